@@ -1,0 +1,152 @@
+"""Linear algebra on each component's covariance.
+
+Compiled because, on small data, NumPy's overhead for these few lines would exceed the pass.
+Covariances are (runs, k, d, d), or (runs, k, d, 1) when diagonal.
+"""
+
+import math
+
+import numpy as np
+from numba.core import types
+
+from ..arrays import Array
+from .jit import filled, given, helper, kernel
+
+# A variance left after regressing on the earlier columns, relative to the column's own: below
+# this it is rounding error.
+_SINGULAR = 1e-13
+# A shift of the mean that exceeds the variance by this factor costs three digits.
+_FAR = 1e3
+
+
+@kernel(given(2), given(3), given(4), given(3), given(3), given(4), given(1, types.bool_))
+def moments(
+    counts: Array,
+    sums: Array,
+    scatter: Array,
+    centres: Array,
+    old_means: Array,
+    old_covariances: Array,
+    mean_is_fixed: Array,
+) -> tuple[Array, Array, bool]:
+    """Each component's mean, its covariance about that mean, and whether digits were lost.
+
+    A fixed mean must be its own centre. A component with no rows stays as it is.
+    """
+    runs, k, d, width = old_covariances.shape
+    means, covariances, cancelled = np.empty(sums.shape), np.empty(old_covariances.shape), False
+    full, shift = width > 1, np.empty(d)
+    for r in range(runs):
+        for c in range(k):
+            count = counts[r, c]
+            for i in range(d):
+                shift[i] = 0.0 if mean_is_fixed[c] else sums[r, c, i] / count
+                means[r, c, i] = centres[r, c, i] + shift[i] if count else old_means[r, c, i]
+                for j in range(i * full + 1):
+                    value = scatter[r, c, i, j] / count - shift[i] * shift[j if full else i]
+                    covariances[r, c, i, j] = value if count else old_covariances[r, c, i, j]
+                    if full:
+                        covariances[r, c, j, i] = covariances[r, c, i, j]
+                cancelled |= shift[i] ** 2 > _FAR * covariances[r, c, i, i * full]
+    return means, covariances, cancelled
+
+
+@helper
+def _eliminate(matrix: Array, j: int, lower: Array, pivot: float) -> None:
+    """Move column j of a symmetric matrix's upper triangle into L, and reduce the rest."""
+    source = matrix[j]
+    for i in range(j + 1, len(matrix)):
+        factor = lower[i, j] = source[i] / pivot
+        row, known = matrix[i, i:], source[i:]
+        for column in range(len(row)):
+            row[column] -= factor * known[column]
+
+
+@kernel(given(2), given(3), filled(4), types.float64)
+def factorize(
+    weights: Array, means: Array, covariances: Array, resolution: float
+) -> tuple[Array, Array, Array, Array]:
+    """Factor as L D Lᵀ, first raising in place any variance that rounding cannot tell from zero.
+
+    Returns log(weight × normalising constant), D^(-1/2), L, and which components are at the floor.
+    The floor follows each component's own mean, so that a distant group cannot raise it. Only a
+    spike at zero falls to the far smaller term from the data's overall size.
+    """
+    runs, k, d, width = covariances.shape
+    full = width > 1
+    offsets, scales = np.empty((runs, k)), np.empty((runs, k, d))
+    lower, floored = np.zeros((runs, k, d * full, d * full)), np.zeros((runs, k), np.bool_)
+    rest, overall = np.empty((d, width)), np.empty(d)
+    for r in range(runs):
+        for j in range(d):
+            square = 0.0
+            for c in range(k):
+                square += weights[r, c] * (means[r, c, j] ** 2 + covariances[r, c, j, j * full])
+            overall[j] = max(resolution**4 * (square if square > 0 else 1.0), 1e-300)
+        for c in range(k):
+            covariance = covariances[r, c]
+            for i in range(d):
+                for j in range(width):
+                    rest[i, j] = covariance[i, j]
+            offset = math.log(weights[r, c]) - d / 2 * math.log(2 * math.pi)
+            for j in range(d):
+                pivot, variance = rest[j, j * full], covariance[j, j * full]
+                floor = max(
+                    (4 * resolution * means[r, c, j]) ** 2, _SINGULAR * variance, overall[j]
+                )
+                floored[r, c] |= not pivot > 2 * floor
+                # The slack on both sides makes a second call change nothing.
+                if not pivot > floor / 2:
+                    covariance[j, j * full] = variance - pivot + floor
+                    pivot = floor
+                if full:
+                    _eliminate(rest, j, lower[r, c], pivot)
+                scales[r, c, j] = 1 / math.sqrt(pivot)
+                offset += math.log(scales[r, c, j])
+            offsets[r, c] = offset
+    return offsets, scales, lower, floored
+
+
+@helper
+def _subtract_row(matrix: Array, target: int, factor: float, source: int) -> None:
+    for column in range(matrix.shape[1]):
+        matrix[target, column] -= factor * matrix[source, column]
+
+
+@helper
+def _solve(lower: Array, scales: Array, matrix: Array) -> None:
+    """Multiply `matrix` by the inverse covariance, in place."""
+    for i in range(len(lower)):
+        for j in range(i):
+            _subtract_row(matrix, i, lower[i, j], j)
+    for i in range(len(scales)):
+        for column in range(matrix.shape[1]):
+            matrix[i, column] *= scales[i] ** 2
+    for i in range(len(lower) - 1, 0, -1):
+        for j in range(i):
+            _subtract_row(matrix, j, lower[i, j], i)
+
+
+@kernel(given(2), given(3), given(4), given(4), given(3), given(4))
+def score(
+    counts: Array, sums: Array, scatter: Array, covariances: Array, scales: Array, lower: Array
+) -> tuple[Array, Array]:
+    """The gradients Σ⁻¹ Σ r (x − μ) for the means and ½ Σ⁻¹ (S − n Σ) Σ⁻¹ for the covariances."""
+    runs, k, d, width = covariances.shape
+    full = width > 1
+    by_mean, by_covariance = np.empty((runs, k, d, 1)), np.empty(covariances.shape)
+    for r in range(runs):
+        for c in range(k):
+            gradient = by_covariance[r, c]
+            for i in range(d):
+                by_mean[r, c, i, 0] = sums[r, c, i]
+                for j in range(width):
+                    seen = scatter[r, c, j, i] if j > i else scatter[r, c, i, j]
+                    gradient[i, j] = (seen - counts[r, c] * covariances[r, c, i, j]) / 2
+            _solve(lower[r, c], scales[r, c], by_mean[r, c])
+            _solve(lower[r, c], scales[r, c], gradient)
+            for i in range(d * full):
+                for j in range(i):
+                    gradient[i, j], gradient[j, i] = gradient[j, i], gradient[i, j]
+            _solve(lower[r, c], scales[r, c], gradient)
+    return by_mean, by_covariance

@@ -1,0 +1,99 @@
+"""The quasi-Newton direction, from remembered steps."""
+
+import numpy as np
+from numba.core import types
+
+from ..arrays import Array
+from .jit import filled, given, helper, kernel
+
+# The three vectors of a point, and of the difference between two points.
+PLACE, GRADIENT, STEPPED = range(3)
+
+
+@helper
+def _dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@helper
+def _add(target: Array, factor: float, source: Array) -> None:
+    for i in range(len(target)):
+        target[i] += factor * source[i]
+
+
+@helper
+def _direction(base: Array, memory: Array, count: int, work: Array, out: Array) -> None:
+    """Limited-memory BFGS whose first guess at the inverse Hessian is the one EM implies.
+
+    That matrix is never formed: it maps gradients to EM steps, and both are remembered. With
+    all steps kept this is QN2 of Jamshidian and Jennrich (1997).
+    """
+    size = len(memory)
+    gradient, alphas, curvatures = work[0], work[1], work[2]
+    for i in range(len(out)):
+        gradient[i], out[i] = base[GRADIENT, i], base[STEPPED, i] - base[PLACE, i]
+    for age in range(min(count, size)):
+        pair = memory[(count - 1 - age) % size]
+        curvatures[age] = -_dot(pair[PLACE], pair[GRADIENT])
+        alphas[age] = _dot(pair[PLACE], gradient[: len(out)]) / curvatures[age]
+        _add(gradient[: len(out)], alphas[age], pair[GRADIENT])
+        _add(out, alphas[age], pair[STEPPED])
+        _add(out, -alphas[age], pair[PLACE])
+    for age in range(min(count, size) - 1, -1, -1):
+        pair = memory[(count - 1 - age) % size]
+        _add(out, alphas[age] + _dot(pair[GRADIENT], out) / curvatures[age], pair[PLACE])
+
+
+@kernel(
+    given(3),
+    given(1, types.bool_),
+    filled(3),
+    filled(4),
+    filled(1, types.int64),
+    filled(2),
+    filled(2),
+)
+def update(
+    point: Array, moved: Array, base: Array, memory: Array, counts: Array, leap: Array, pace: Array
+) -> None:
+    """Remember each run's new point, if it moved, and say where to try next.
+
+    The next point is `base[STEPPED] + reach × leap`. A run's `pace` holds that reach, the factor
+    by which its direction is stretched, and the gain predicted.
+    """
+    length = base.shape[2]
+    work, change = np.empty((3, max(length, memory.shape[1]))), np.empty((3, length))
+    for r in range(len(base)):
+        reach, stretch = pace[r, 0], pace[r, 1]
+        if not moved[r]:
+            pace[r, 0] = reach / 4 if reach > 0.1 else 0.0
+            continue
+        for part in range(3):
+            for i in range(length):
+                change[part, i] = point[r, part, i] - base[r, part, i]
+                base[r, part, i] = point[r, part, i]
+        curvature = -_dot(change[PLACE], change[GRADIENT])
+        if reach == 0 and pace[r, 3]:
+            counts[r] = 0
+        if curvature > 0:
+            slot = memory[r, counts[r] % memory.shape[1]]
+            for part in range(3):
+                for i in range(length):
+                    slot[part, i] = change[part, i]
+            counts[r] += 1
+        # Where the likelihood curves upward there is no top to aim at: lengthen the stride.
+        stretch = max(2.0, 2 * stretch * reach) if curvature < 0 else 1.0
+        _direction(base[r], memory[r], counts[r], work, leap[r])
+        slope = _dot(base[r, GRADIENT], leap[r])
+        if not 0 < slope < np.inf:
+            counts[r] = 0
+            _direction(base[r], memory[r], counts[r], work, leap[r])
+        for i in range(length):
+            leap[r, i] = stretch * leap[r, i] - (base[r, STEPPED, i] - base[r, PLACE, i])
+        pace[r, 0] = 1.0 if counts[r] or stretch > 1 else 0.0
+        pace[r, 1] = stretch
+        pace[r, 2] = slope / 2 if counts[r] and stretch == 1 else np.inf
+        pace[r, 3] = pace[r, 0]

@@ -1,0 +1,179 @@
+"""Tiles, and the part of the E-step that all families share.
+
+A tile holds a few hundred rows of data, transposed: `tile[j, t]` is column (or component) j of
+row t. It stays in cache from the log-densities to the statistics. Its `size` rows are padded to
+whole strips, with weight zero.
+"""
+
+import numpy as np
+from numba.core import types
+
+from ..arrays import Array
+from .elementary import exp, log
+from .jit import allocating, filled, given, helper, inlined, kernel
+from .lanes import STRIP, if_above, load_strip, store, strip_of, total
+
+TILE = 256
+
+WEIGHTS, LABELS = given(1), given(1, types.int32)
+# Where prediction writes log-densities, probabilities and labels. An empty one is not wanted.
+OUTPUTS = filled(1), filled(2), filled(1, types.int64)
+
+# Rows of the `margin` that goes with a tile of log-densities.
+_WEIGHT, _LOGLIK, _MASS, _BEST = range(4)
+
+
+@allocating
+def aligned_zeros(height: int, width: int) -> Array:
+    memory = np.zeros(height * width + 8)
+    skip = -(np.intp(memory.ctypes.data) // 8) % 8
+    return memory[skip : skip + height * width].reshape(height, width)
+
+
+@allocating
+def new_tile(height: int) -> Array:
+    """The spare columns keep the rows out of each other's cache sets."""
+    return aligned_zeros(height, np.intp(TILE + 8))
+
+
+@allocating
+def new_margin() -> Array:
+    return new_tile(np.intp(4))
+
+
+@inlined
+def padded(size: int) -> int:
+    return -(-size // STRIP) * STRIP
+
+
+@helper
+def load_tile(values: Array, start: int, size: int, tile: Array) -> None:
+    """Transpose rows of `values`, in any layout, into the tile. The last row fills the padding."""
+    rows = values[start : start + size]
+    for j in range(rows.shape[1]):
+        for t in range(size):
+            tile[j, t] = rows[t, j]
+        for t in range(size, padded(size)):
+            tile[j, t] = rows[size - 1, j]
+
+
+@helper
+def _softmax(joint: Array, size: int, margin: Array) -> None:
+    """Turn log(weight × density) into probabilities times the row's weight, in place.
+
+    Several short loops beat one long one: the processor can overlap their iterations.
+    """
+    for t in range(0, size, STRIP):
+        top = load_strip(joint, 0, t)
+        for c in range(1, len(joint)):
+            value = load_strip(joint, c, t)
+            top = if_above(value, top, value, top)
+        store(margin, _LOGLIK, t, top)
+        store(margin, _MASS, t, strip_of(0.0))
+    for c in range(len(joint)):
+        for t in range(0, size, STRIP):
+            share = exp(load_strip(joint, c, t) - load_strip(margin, _LOGLIK, t))
+            store(joint, c, t, share)
+            store(margin, _MASS, t, load_strip(margin, _MASS, t) + share)
+    for t in range(0, size, STRIP):
+        mass = load_strip(margin, _MASS, t)  # at least one, unless the row is impossible
+        scale = if_above(mass, 0.0, load_strip(margin, _WEIGHT, t) / mass, 0.0)
+        for c in range(len(joint)):
+            store(joint, c, t, load_strip(joint, c, t) * scale)
+    for t in range(0, size, STRIP):
+        store(
+            margin, _LOGLIK, t, load_strip(margin, _LOGLIK, t) + log(load_strip(margin, _MASS, t))
+        )
+
+
+@helper
+def weigh(weights: Array, start: int, size: int, margin: Array) -> None:
+    """Put the rows' weights in the margin. No weights means ones."""
+    for t in range(0, size, STRIP):
+        store(margin, _WEIGHT, t, strip_of(1.0))
+    weights = weights[start : start + size]
+    for t in range(len(weights)):
+        margin[_WEIGHT, t] = weights[t]
+    for t in range(size, padded(size)):
+        margin[_WEIGHT, t] = 0.0
+
+
+@helper
+def respond(joint: Array, size: int, labels: Array, margin: Array, counts: Array) -> float:
+    """Turn `joint` into weighted responsibilities, add to `counts`, return the log-likelihood."""
+    for t in range(len(labels)):
+        if labels[t] >= 0:
+            for c in range(len(joint)):
+                if c != labels[t]:
+                    joint[c, t] = -np.inf
+    _softmax(joint, size, margin)
+    for c in range(len(joint)):
+        count = strip_of(0.0)
+        for t in range(0, size, STRIP):
+            count += load_strip(joint, c, t)
+        counts[c] += total(count)
+    loglik = strip_of(0.0)
+    for t in range(0, size, STRIP):
+        weight = load_strip(margin, _WEIGHT, t)
+        loglik += if_above(weight, 0.0, weight * load_strip(margin, _LOGLIK, t), 0.0)
+    return total(loglik)
+
+
+@helper
+def report(
+    joint: Array, start: int, size: int, margin: Array, logpdf: Array, proba: Array, best: Array
+) -> bool:
+    """Write a tile's predictions. True if no component can produce one of its rows."""
+    impossible = strip_of(0.0)
+    for t in range(0, size, STRIP):
+        top, index = strip_of(-np.inf), strip_of(0.0)
+        for c in range(len(joint)):
+            value = load_strip(joint, c, t)
+            index = if_above(value, top, float(c), index)
+            top = if_above(value, top, value, top)
+        store(margin, _BEST, t, index)
+        impossible = if_above(top, -np.inf, impossible, 1.0)
+    if len(logpdf) or len(proba):
+        for t in range(0, size, STRIP):
+            store(margin, _WEIGHT, t, strip_of(1.0))
+        _softmax(joint, size, margin)
+    logpdf, proba = logpdf[start : start + size], proba[start : start + size]
+    for t in range(len(logpdf)):
+        logpdf[t] = margin[_LOGLIK, t]
+    for t in range(len(proba)):
+        for c in range(len(joint)):
+            proba[t, c] = joint[c, t]
+    best = best[start : start + size]
+    for t in range(len(best)):
+        best[t] = int(margin[_BEST, t])
+    return total(impossible) > 0
+
+
+@kernel(filled(3), WEIGHTS, LABELS)
+def respond_block(joint: Array, weights: Array, labels: Array) -> tuple[Array, Array]:
+    """`respond` on a whole block (runs, rows, k), in place. Gives log-likelihoods and counts."""
+    runs, n, k = joint.shape
+    loglik, counts = np.zeros(runs), np.zeros((runs, k))
+    tile, margin = new_tile(k), new_margin()
+    for start in range(0, n, TILE):
+        size = min(TILE, n - start)
+        weigh(weights, start, size, margin)
+        for run in range(runs):
+            load_tile(joint[run], start, size, tile)
+            loglik[run] += respond(tile, size, labels[start : start + size], margin, counts[run])
+            for t in range(size):
+                for c in range(k):
+                    joint[run, start + t, c] = tile[c, t]
+    return loglik, counts
+
+
+@kernel(filled(2), *OUTPUTS)
+def report_block(joint: Array, logpdf: Array, proba: Array, best: Array) -> bool:
+    """`report` on a whole block (rows, k)."""
+    n, k = joint.shape
+    tile, margin, impossible = new_tile(k), new_margin(), False
+    for start in range(0, n, TILE):
+        size = min(TILE, n - start)
+        load_tile(joint, start, size, tile)
+        impossible |= report(tile, start, size, margin, logpdf, proba, best)
+    return impossible
