@@ -1,0 +1,28 @@
+"""Checks of the numbers that users pass as arguments."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array
+from .errors import DataError
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise DataError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def finite_array(name: str, value: Any) -> Array:
+    """A float64 copy of a parameter."""
+    try:
+        array = np.array(np.real_if_close(value), order="C").astype(float, casting="same_kind")
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{name} must be a regular array of real numbers") from error
+    if array.size == 0:
+        raise DataError(f"{name} is empty")
+    if not np.isfinite(array).all():
+        raise DataError(f"{name} must be finite, but holds {array[~np.isfinite(array)][0]}")
+    return array

@@ -1,0 +1,1 @@
+"""Arrays, data frames and files, turned into checked rows of numbers."""

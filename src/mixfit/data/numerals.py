@@ -1,0 +1,59 @@
+"""How people write numbers, and the absence of one, in a file's cells."""
+
+import re
+from collections.abc import Iterable
+
+MISSING = (
+    "",
+    "na",
+    "n/a",
+    "#n/a",
+    "<na>",
+    "nan",
+    "null",
+    "none",
+    "missing",
+    ".",
+    "?",
+    "-",
+    "--",
+    "—",
+)
+
+_SPACES = "' ’\u00a0\u202f"  # between thousands, whatever the decimal mark
+
+
+def separators(decimal: str) -> str:
+    """The characters that may stand between thousands."""
+    return _SPACES + ("," if decimal == "." else ".")
+
+
+def pattern(decimal: str) -> str:
+    """A regular expression, for Python and DuckDB alike, of a number with this decimal mark."""
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{separators(decimal)}][0-9]{{3}})+)"
+    digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    return rf"[-+−]?(?:{digits}(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
+
+
+_NUMBER = {decimal: re.compile(pattern(decimal)) for decimal in ".,"}
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def decimal_marks(cell: str) -> list[str]:
+    """The marks with which a cell reads as a number: none for text, both for `7` and `1,234`."""
+    return [decimal for decimal, number in _NUMBER.items() if number.fullmatch(cell.strip())]
+
+
+def is_numeric(cells: Iterable[str]) -> bool:
+    """Whether at least half of the cells that hold anything hold a number."""
+    numeric = [bool(decimal_marks(cell)) for cell in cells if not is_missing(cell)]
+    return 2 * sum(numeric) >= len(numeric) > 0
+
+
+def evident_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that most cells need, or None if none needs either."""
+    needed = [marks[0] for marks in map(decimal_marks, cells) if len(marks) == 1]
+    return max(".,", key=needed.count) if needed else None

@@ -1,0 +1,141 @@
+"""Rows ready for a pass: modelled values, with their weights and known labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import DataError, counted, listed
+from .sources import as_table
+from .table import Table
+
+UNKNOWN = -1  # the label of a row whose component is hidden
+
+_NO_WEIGHTS, _NO_LABELS = np.empty(0), np.empty(0, np.int32)
+
+
+@dataclass(frozen=True)
+class Rows:
+    values: Array  # (n, d), of any numeric type and layout
+    weights: Array | None = None  # (n,) float64
+    labels: Array | None = None  # (n,) int32
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, index: slice | Array) -> "Rows":
+        return Rows(
+            self.values[index],
+            None if self.weights is None else self.weights[index],
+            None if self.labels is None else self.labels[index],
+        )
+
+    @property
+    def total_weight(self) -> float:
+        return len(self) if self.weights is None else float(self.weights.sum())
+
+    def for_kernel(self) -> tuple[Array, Array, Array]:
+        """Values, weights and labels as compiled code takes them. This may copy: use on blocks."""
+        return (
+            np.asarray(self.values, np.float64),
+            _NO_WEIGHTS if self.weights is None else self.weights,
+            _NO_LABELS if self.labels is None else self.labels,
+        )
+
+    def collapsed(self) -> "Rows":
+        """Repeated rows of small non-negative whole numbers as one weighted row each."""
+        columns = list(self.values.T) + ([] if self.labels is None else [self.labels - UNKNOWN])
+        sizes = [int(column.max()) + 1 for column in columns]
+        if np.prod(sizes, dtype=float) >= 2**62:
+            return self
+        codes = np.ravel_multi_index([column.astype(np.intp) for column in columns], sizes)
+        if np.prod(sizes) <= 4 * len(self):  # counting beats sorting
+            weights = np.bincount(codes, self.weights)
+            distinct = np.flatnonzero(weights)
+            weights = weights[distinct]
+        else:
+            distinct, inverse = np.unique(codes, return_inverse=True)
+            weights = np.bincount(inverse, self.weights)
+        table, width = np.column_stack(np.unravel_index(distinct, sizes)), self.values.shape[1]
+        labels = None if self.labels is None else (table[:, width] + UNKNOWN).astype(np.int32)
+        return Rows(table[:, :width].astype(float), weights.astype(float), labels)
+
+
+def per_row(table: Table, name: str, argument: Any) -> tuple[Table, int]:
+    """Where a per-row argument's values are: in a column of `table`, or in a table of their own."""
+    if isinstance(argument, str):
+        return table, table.find(argument)
+    try:
+        own = as_table(argument)
+    except DataError as error:
+        raise DataError(
+            f"{name} must be a column's name or have one value a row: {error}"
+        ) from None
+    if (own.n_rows, own.width) != (table.n_rows, 1):
+        shape = counted(own.n_rows, "value") if own.width == 1 else f"{own.width} columns"
+        raise DataError(f"{name} has {shape}, but the data has {counted(table.n_rows, 'row')}")
+    own.names = [name]
+    return own, 0
+
+
+def read_weights(table: Table, sample_weight: Any, empty: Array | None) -> Array | None:
+    if sample_weight is None:
+        return None
+    source, position = per_row(table, "sample_weight", sample_weight)
+    weights = np.ascontiguousarray(source.finite_numbers([position])[0][:, 0], np.float64)
+    if empty is not None:  # such a row needs no weight
+        weights = np.where(empty & np.isnan(weights), 0, weights)
+    source.require(weights == weights, weights, [position], "the weight is missing")
+    source.require(weights >= 0, weights, [position], "the weight {} is negative")
+    return weights
+
+
+def read_labels(
+    table: Table, labels: Any, k: int | None, names: tuple[str, ...] | None
+) -> tuple[Array, int, tuple[str, ...] | None]:
+    """Each row's component, the number of components, and their names if labels give them.
+
+    Whole numbers below k are components. Other labels are names: those in `names`, or else
+    given to the components in sorted order. None, NaN, "" and -1 mean unknown.
+    """
+    source, position = per_row(table, "labels", labels)
+    cells = source.cells(position)
+    if cells.dtype.kind in "fiu":
+        distinct, inverse = np.unique(cells, return_inverse=True)
+        seen = distinct.tolist()
+    else:
+        places: dict[Any, int] = {}
+        inverse = np.array([places.setdefault(cell, len(places)) for cell in cells.tolist()])
+        seen = list(places)
+    seen = [_label(cell) for cell in seen]
+    known = sorted(
+        {label for label in seen if label is not None}, key=lambda x: (type(x) is str, x)
+    )
+    if k is None and not known:
+        raise DataError("every label is unknown, so give k")
+    k = k or len(known)
+
+    if names and all(str(label) in names for label in known):
+        components = {label: names.index(str(label)) for label in known}
+    elif all(type(label) is int and 0 <= label < k for label in known):
+        components = {label: label for label in known}
+    elif not names and (len(known) == k or (len(known) < k and type(known[-1]) is str)):
+        components = {label: index for index, label in enumerate(known)}
+        unseen = (f"other {index + 1}" for index in range(k - len(known)))
+        names = (*map(str, known), *unseen)
+    else:
+        allowed = listed(map(repr, names)) if names else f"0 to {k - 1}"
+        raise DataError(
+            f"the labels {listed(map(repr, known))} do not fit {counted(k, 'component')} "
+            f"({allowed}; -1 or None for unknown)"
+        )
+    return np.array([components.get(label, UNKNOWN) for label in seen], np.int32)[inverse], k, names
+
+
+def _label(cell: Any) -> int | float | str | None:
+    if cell is None or cell != cell or cell in ("", UNKNOWN):
+        return None
+    if isinstance(cell, int | float | np.number) and not isinstance(cell, bool):
+        return int(cell) if float(cell).is_integer() else float(cell)
+    return str(cell)

@@ -1,0 +1,55 @@
+"""Telling what kind of data the user passed."""
+
+import os
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from ..errors import DataError
+from .csv_file import read_csv
+from .table import ArrayTable, Table
+
+
+def as_table(data: Any, ragged: bool = False) -> Table:
+    """`data` as a table with at least one cell. With `ragged`, short rows end in missing cells."""
+    table = _open(data, ragged)
+    if not table.n_rows or not table.width:
+        raise DataError(f"the data is empty: it has no {'columns' if table.n_rows else 'rows'}")
+    return table
+
+
+def _open(data: Any, ragged: bool) -> Table:
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return read_csv(data)
+    if isinstance(data, np.ma.MaskedArray):
+        return ArrayTable(np.where(np.ma.getmaskarray(data), np.nan, data))
+    if isinstance(data, np.ndarray):
+        return ArrayTable(np.asarray(data))
+    if isinstance(data, list | tuple | range):
+        return ArrayTable(_from_list(data, ragged))
+    from .frames import from_frame
+
+    if table := from_frame(data):
+        return table
+    if hasattr(data, "__array__") and np.ndim(data):
+        return ArrayTable(np.asarray(data))
+    raise DataError(
+        f"data must be a list, an array, a data frame or a file's path, not {type(data).__name__}"
+    )
+
+
+def _from_list(rows: Any, ragged: bool) -> Any:
+    try:
+        array = np.array(rows)
+    except ValueError:
+        lengths = [len(row) if hasattr(row, "__len__") else None for row in rows]
+        if ragged and None not in lengths:
+            return np.array(list(zip_longest(*rows)), object).T
+        odd = next((at for at, length in enumerate(lengths) if length != lengths[0]), None)
+        place = f": row {odd} differs from row 0" if odd else ""
+        raise DataError(f"the rows must all have the same shape{place}") from None
+    # NumPy would turn the numbers and NaNs in a list with any text into text too.
+    return np.array(rows, object) if array.dtype.kind == "U" else array

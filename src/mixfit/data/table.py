@@ -1,0 +1,140 @@
+"""One view of whatever the user brought: columns by name, cells as numbers, rows by place."""
+
+import difflib
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import DataError, counted, listed
+
+Column = str | int  # a name or a position
+
+LARGEST = 1e150  # squares, and sums of squares, must not overflow
+
+
+class Table(ABC):
+    """Rows and columns. `names` is None where the columns have none."""
+
+    names: Sequence[str] | None = None
+    n_rows: int
+    width: int
+
+    @abstractmethod
+    def numbers(self, positions: Sequence[int]) -> Array:
+        """These columns as a 2-D array, with NaN in missing cells. Text is an error."""
+
+    @abstractmethod
+    def cells(self, position: int) -> Array:
+        """One column as it is, text included."""
+
+    def is_text(self, position: int) -> bool:
+        """Whether a column is something other than numbers, as opposed to numbers with a typo."""
+        return False
+
+    def row_name(self, row: Any) -> str:
+        return f"row {row}"
+
+    def column_name(self, position: int) -> str:
+        return f"column {self.names[position]!r}" if self.names else f"column {position}"
+
+    def unclaimed(self, claimed: Sequence[Any]) -> list[int]:
+        """The columns to model when none are named: all but those that `claimed` names."""
+        taken = {self.find(column) for column in claimed if isinstance(column, str)}
+        return [position for position in range(self.width) if position not in taken]
+
+    def find(self, column: Column) -> int:
+        """A column's position. Case and spacing matter only where they tell names apart."""
+        if not isinstance(column, str):
+            if not 0 <= column < self.width:
+                raise DataError(f"no column {column}: the data has {counted(self.width, 'column')}")
+            return column
+        if self.names is None:
+            raise DataError(f"no column {column!r}: the data has no column names")
+        for spelled in str, _loosely:
+            matches = [at for at, name in enumerate(self.names) if spelled(name) == spelled(column)]
+            if len(matches) == 1:
+                return matches[0]
+            if matches:
+                raise DataError(f"{len(matches)} columns are named {column!r}; rename one")
+        near = difflib.get_close_matches(column, self.names, n=1)
+        hint = (
+            f"did you mean {near[0]!r}?" if near else f"there are {listed(map(repr, self.names))}"
+        )
+        raise DataError(f"no column {column!r}; {hint}")
+
+    def locate(self, columns: Sequence[Column]) -> list[int]:
+        """The positions of a model's columns. A bare array stands for named ones, in order."""
+        if self.names is None and all(isinstance(column, str) for column in columns):
+            if len(columns) != self.width:
+                raise DataError(
+                    f"expected the columns {listed(map(repr, columns))}, "
+                    f"but the data has {counted(self.width, 'unnamed column')}"
+                )
+            return list(range(self.width))
+        positions = [self.find(column) for column in columns]
+        if len(set(positions)) < len(positions):
+            raise DataError(f"a column is listed twice in {listed(map(repr, columns))}")
+        return positions
+
+    def refuse(self, row: int, position: int, cause: str) -> NoReturn:
+        raise DataError(f"{self.column_name(position)}, {self.row_name(row)}: {cause}")
+
+    def require(self, good: Any, values: Any, positions: Sequence[int], cause: str) -> None:
+        """Refuse the first cell of `values` that is not `good`. `cause` may quote it with {}."""
+        if not good.all():
+            row, column = divmod(int((~good * 1).argmax()), len(positions))
+            value = values.reshape(-1, len(positions))[row, column]
+            self.refuse(row, positions[column], cause.format(f"{float(value):g}"))
+
+    def finite_numbers(self, positions: Sequence[int]) -> tuple[Array, Any]:
+        """Numbers that are safe to compute with, and a mask of the missing cells, if any."""
+        values = self.numbers(positions)
+        if float(values.min()) >= -LARGEST and float(values.max()) <= LARGEST:
+            return values, None
+        self.require(abs(values) != np.inf, values, positions, "{} is infinite")
+        if values.itemsize >= 8:
+            too_large = f"{{}} is beyond the limit of ±{LARGEST:g}; rescale the column"
+            self.require(~(abs(values) > LARGEST), values, positions, too_large)
+        return values, values != values
+
+    def _parse(self, cells: Array, position: int) -> Array:
+        """A column of any type as floats."""
+        if cells.dtype.kind in "fiub":
+            return cells
+        if cells.dtype.kind in "cmM":
+            kind = "complex numbers" if cells.dtype.kind == "c" else "dates or times"
+            raise DataError(f"{self.column_name(position)} holds {kind}, not real numbers")
+        values = np.empty(len(cells))
+        for row, cell in enumerate(cells.tolist()):
+            try:
+                values[row] = np.nan if cell is None else float(cell)
+            except (TypeError, ValueError, OverflowError):
+                what = "text, not a number" if isinstance(cell, str) else "not a number"
+                self.refuse(row, position, f"{cell!r:.60} is {what}")
+        return values
+
+
+def _loosely(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+class ArrayTable(Table):
+    """A list or an array. Numeric arrays are used where they lie, in their own type."""
+
+    def __init__(self, array: Any) -> None:
+        if array.ndim not in (1, 2):
+            raise DataError(f"data must have 1 or 2 dimensions, not the shape {tuple(array.shape)}")
+        self.array = array[:, None] if array.ndim == 1 else array
+        self.n_rows, self.width = self.array.shape
+
+    def cells(self, position: int) -> Array:
+        return self.array[:, position]
+
+    def numbers(self, positions: Sequence[int]) -> Array:
+        if self.array.dtype.kind not in "fiub":
+            return np.column_stack([self._parse(self.cells(at), at) for at in positions])
+        return self.array if positions == list(range(self.width)) else self.array[:, positions]
