@@ -1,0 +1,27 @@
+"""Finite mixture models by expectation-maximisation."""
+
+from .api import fit, step, watch
+from .data.csv_file import read_csv
+from .errors import DataError, FitWarning
+from .families import Binomial, Family, Gaussian
+from .history import Step
+from .mixture import Mixture, load
+from .result import Fit
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Binomial",
+    "DataError",
+    "Family",
+    "Fit",
+    "FitWarning",
+    "Gaussian",
+    "Mixture",
+    "Step",
+    "fit",
+    "load",
+    "read_csv",
+    "step",
+    "watch",
+]

@@ -1,0 +1,70 @@
+"""Iterating EM."""
+
+import math
+from collections.abc import Callable, Container
+
+import numpy as np
+
+from ..families.base import Parameters, Totals, of_runs
+from .acceleration import QuasiNewton
+from .problem import Problem
+from .run import Run, Settings
+
+
+class Climb:
+    """A batch of runs that go uphill together, at one pass and one trip through Python a step."""
+
+    def __init__(self, problem: Problem, starts: Parameters, settings: Settings) -> None:
+        self.problem, self.point = problem, starts
+        self.runs = [Run(starts, index) for index in range(len(starts["weights"]))]
+        self.active = list(self.runs)
+        self._mass = problem.rows.total_weight
+        # Weights that add to less than the rows shrink every gain, so the tolerance follows.
+        tol = settings.tol * min(1, self._mass / len(problem.rows))
+        self._settings = settings._replace(tol=tol)
+        self._leaps = QuasiNewton(problem, starts) if settings.accelerate else None
+        self._totals: Totals | None = None
+        self._moved: list[bool] = []
+
+    def advance(self) -> None:
+        """Take every active run to its next point."""
+        leaps = self._leaps
+        if self._totals is not None:
+            stepped = self.problem.maximize(self.point, self._totals)
+            self.point = (
+                leaps.propose(self.point, self._totals, stepped, self._moved) if leaps else stepped
+            )
+        self._totals = self.problem.passes.sweep(self.point)
+        self._moved, over = [], False
+        rounding = self.problem.passes.noise
+        for index, loglik in enumerate(self._totals.loglik.tolist()):
+            run = self.active[index]
+            leapt, predicted = leaps.forecasts[index] if leaps else (False, None)
+            if math.isfinite(loglik):
+                noise = rounding * (abs(loglik) + self._mass)
+                moves = run.visit(loglik, leapt, predicted, noise, self._settings)
+            else:
+                moves, run.finished = False, not leapt
+            if moves:
+                run.batch, run.index = self.point, index
+            self._moved.append(moves)
+            over |= run.finished
+        if over:
+            self.keep({run for run in self.active if not run.finished})
+
+    def keep(self, runs: Container[Run]) -> None:
+        """Go on with only these of the active runs."""
+        kept = [index for index, run in enumerate(self.active) if run in runs]
+        self.active = [self.active[index] for index in kept]
+        if kept and self._totals is not None:
+            rows = np.array(kept)
+            self.point, self._totals = of_runs(self.point, rows), self._totals.of_runs(rows)
+            self._moved = [self._moved[index] for index in kept]
+            if self._leaps:
+                self._leaps.keep(rows)
+
+    def finish(self, watch: Callable[[], object] = lambda: None) -> list[Run]:
+        while self.active:
+            self.advance()
+            watch()
+        return self.runs

@@ -1,0 +1,60 @@
+"""One run's progress, and the rule that stops it."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..families.base import Parameters, of_runs
+
+# One small estimate can be chance; this many in a row is not.
+_CALM_STEPS = 3
+
+
+class Settings(NamedTuple):
+    max_iter: int
+    tol: float  # of the total log-likelihood still to gain; zero never stops a run
+    accelerate: bool
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    """A run's best point so far: row `index` of `batch`."""
+
+    batch: Parameters
+    index: int
+    loglik: float = -math.inf
+    n_iter: int = -1  # the start is visited like any other point
+    converged: bool = False
+    finished: bool = False
+    _gain: float = math.nan  # of the last step, if it was a plain one
+    _calm: int = 0
+
+    @property
+    def parameters(self) -> Parameters:
+        return of_runs(self.batch, slice(self.index, self.index + 1))
+
+    def visit(
+        self, loglik: float, leapt: bool, predicted: float | None, noise: float, settings: Settings
+    ) -> bool:
+        """Judge the next point, and say whether the run moves to it.
+
+        `leapt` marks a point that no plain step led to, so that it may be worse. `predicted` is
+        the gain that the accelerator thought was left, and `noise` the rounding error of `loglik`.
+        """
+        gain = loglik - self.loglik
+        moves = gain >= 0 or not leapt
+        if predicted is None:
+            predicted = _aitken(self._gain, gain)
+        calm = max(predicted, gain) < settings.tol or abs(gain) <= noise
+        if moves:
+            self.loglik, self._gain = loglik, math.nan if leapt else gain
+            self.n_iter += 1
+        self._calm = self._calm + 1 if calm else 0
+        self.converged = self._calm >= _CALM_STEPS or (not leapt and gain <= noise)
+        self.finished = (self.converged and settings.tol > 0) or self.n_iter >= settings.max_iter
+        return moves
+
+
+def _aitken(before: float, gain: float) -> float:
+    """The gain still to come if gains keep shrinking by the ratio of the last two."""
+    return gain * gain / (before - gain) if gain < before < math.inf else math.inf

@@ -1,0 +1,179 @@
+"""The mixture distribution."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from . import model_file
+from .arrays import Array
+from .checks import finite_array, whole_number
+from .data.rows import Rows
+from .data.sources import as_table
+from .errors import DataError, counted
+from .families.base import Family, Parameters
+from .files import FilePath
+from .passes import open_pass
+from .passes.base import Output
+
+
+class Mixture:
+    """An immutable mixture of k components of one family.
+
+    Args:
+        family: Such as `Gaussian()` or `Binomial(trials=10)`.
+        weights: The components' shares, which add to one. Equal by default.
+        names: What to call the components, and what `labels=` may call them.
+        **parameters: The family's parameters, with one entry a component. They become attributes.
+
+    Methods take data in any form that `fit` does. A row with no modelled value says nothing:
+    its log-density is 0 and its probabilities are the weights.
+    """
+
+    family: Family
+    names: tuple[str, ...] | None
+    parameters: Parameters  # as the EM driver holds them: one run, settled
+
+    def __init__(
+        self,
+        family: Family,
+        weights: Any = None,
+        *,
+        names: Sequence[str] | None = None,
+        **parameters: Any,
+    ) -> None:
+        if not isinstance(family, Family):
+            raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}")
+        own = family.parameters(**parameters)
+        k = own[family.estimated[0]].shape[1]
+        if names is not None:
+            names = tuple(map(str, names))
+            if len(names) != k or len(set(names)) != k:
+                raise DataError(f"names must be {counted(k, 'different name')}, not {names}")
+        self._set(family, family.settle(own | {"weights": _weights(weights, k)[None]}), names)
+
+    @classmethod
+    def of(cls, family: Family, parameters: Parameters, names: tuple[str, ...] | None) -> Self:
+        """The mixture for one run of settled parameters, which are trusted."""
+        model = cls.__new__(cls)
+        model._set(family, parameters, names)
+        return model
+
+    def _set(self, family: Family, parameters: Parameters, names: tuple[str, ...] | None) -> None:
+        for array in parameters.values():
+            array.flags.writeable = False
+        vars(self).update(family=family, parameters=parameters, names=names)
+
+    @property
+    def k(self) -> int:
+        return len(self.weights)
+
+    @property
+    def weights(self) -> Array:
+        return self.parameters["weights"][0]
+
+    def __getattr__(self, name: str) -> Array:
+        if name not in self.family.attributes:
+            raise AttributeError(f"a {type(self.family).__name__} mixture has no {name!r}")
+        array = self.family.attribute(name, self.parameters)
+        array.flags.writeable = False
+        return array
+
+    def __setattr__(self, name: str, value: Any) -> NoReturn:
+        raise AttributeError("a Mixture cannot be changed; make a new one")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.family.attributes]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.of, (self.family, self.parameters, self.names)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Mixture) and self._contents() == other._contents()
+
+    def __repr__(self) -> str:
+        def show(name: str) -> str:
+            array = np.array2string(getattr(self, name), precision=4, separator=", ", threshold=50)
+            return f"{name}={' '.join(array.split())}"
+
+        shown = ", ".join(map(show, ["weights", *self.family.reported]))
+        return f"Mixture({self.family!r}, {shown}{f', names={self.names}' if self.names else ''})"
+
+    def _arguments(self) -> dict[str, Any]:
+        own = self.family.arguments(self.parameters)
+        return {"weights": self.weights, "names": self.names, **own}
+
+    def _contents(self) -> dict[str, Any]:
+        return model_file.contents(self.family, self._arguments())
+
+    def using(self, family: Family | None = None, **options: Any) -> "Mixture":
+        """The same components with other options for their family, as in `using(trials=20)`."""
+        family = replace(family or self.family, **options)
+        if type(family) is not type(self.family):
+            raise DataError(f"the model's family is {self.family!r}, not {family!r}")
+        own = {name: getattr(self, name) for name in family.estimated}
+        return Mixture(family, self.weights, names=self.names, **own)
+
+    def logpdf(self, data: Any, *, n_jobs: int | None = None) -> Array:
+        """Each row's log-density (or log-probability), with all constants: (n,)."""
+        return self._predict(data, "logpdf", 0.0, n_jobs)
+
+    def pdf(self, data: Any, *, n_jobs: int | None = None) -> Array:
+        """Each row's density (or probability): (n,)."""
+        return np.exp(self.logpdf(data, n_jobs=n_jobs))
+
+    def predict(self, data: Any, *, n_jobs: int | None = None) -> Array:
+        """Each row's most probable component, 0 to k − 1: (n,)."""
+        return self._predict(data, "label", self.weights.argmax(), n_jobs)
+
+    def predict_proba(self, data: Any, *, n_jobs: int | None = None) -> Array:
+        """The probability that each row came from each component: (n, k)."""
+        return self._predict(data, "proba", self.weights, n_jobs)
+
+    def _predict(self, data: Any, output: Output, prior: Any, n_jobs: int | None) -> Array:
+        table = as_table(data, self.family.ragged)
+        values, empty = self.family.read(table)
+        self.family.check_values(self.parameters, values)
+        with open_pass(self.family, Rows(values), n_jobs) as rows:
+            result, impossible = rows.predict(self.parameters, output)
+            if empty is not None:
+                result[empty] = prior
+        if impossible and output != "logpdf":
+            lost = np.isneginf(self.logpdf(table))
+            if lost.any():
+                row = table.row_name(int(lost.argmax()))
+                raise DataError(f"{row} has zero probability under every component")
+        return result
+
+    def sample(self, n: int, seed: Any = None, *, return_labels: bool = False) -> Any:
+        """Draw n rows: (n,) for one column, else (n, d). Optionally also their components."""
+        rng = np.random.default_rng(seed)
+        labels = rng.choice(self.k, whole_number("n", n, least=0), p=self.weights)
+        values = self.family.sample(self.parameters, labels, rng)
+        return (values, labels) if return_labels else values
+
+    def save(self, path: FilePath) -> None:
+        """Write a JSON file, atomically, that `load` reads back bit for bit."""
+        model_file.write(path, self._contents())
+
+
+def load(path: FilePath) -> Mixture:
+    """Read a model that `Mixture.save` wrote. The file is data: no code in it can run."""
+    return model_file.read(path, Mixture)
+
+
+def _weights(given: Any, k: int) -> Array:
+    if given is None:
+        return np.full(k, 1 / k)
+    weights = finite_array("weights", given)
+    if weights.shape != (k,):
+        raise DataError(
+            f"weights must have the shape ({k},), like the components, not {weights.shape}"
+        )
+    if weights.min() < 0:
+        raise DataError(f"weights cannot be negative, but one is {weights.min():g}")
+    excess = abs(weights.sum() - 1)
+    if excess > 1e-6:
+        raise DataError(f"weights must add to 1, not {weights.sum():.8g}")
+    return weights if excess < 1e-12 else weights / weights.sum()  # a saved model keeps its bits

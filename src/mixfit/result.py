@@ -1,0 +1,112 @@
+"""The result of a fit."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .errors import counted
+from .files import FilePath
+from .history import History
+from .inputs import Inputs
+from .mixture import Mixture
+from .passes import open_pass
+from .summary import Summary, estimates_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Fit:
+    """A fitted model, with how it was reached. It refers to the data, which plots need.
+
+    Attributes:
+        model: The fitted `Mixture`.
+        loglik: Its total log-likelihood, with all constants.
+        n_parameters: How many numbers were estimated.
+        n_rows: The rows used; `n_missing` more had no modelled value.
+        converged: Whether the maximum was reached.
+        degenerate: Whether a component has collapsed, which makes `loglik` meaningless.
+        n_iter: The steps taken.
+        history: Each `Step`, from the start.
+        warnings: The text of each `FitWarning`.
+    """
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        history: History,
+        n_parameters: int,
+        converged: bool,
+        warnings: list[str],
+    ) -> None:
+        self._inputs, self.history = inputs, history
+        self.model: Mixture = history[-1].model
+        self.loglik: float = history[-1].loglik
+        self.n_iter: int = history[-1].iteration
+        self.n_rows, self.n_missing = len(inputs.rows), inputs.n_empty
+        self.n_parameters, self.converged, self.warnings = n_parameters, converged, warnings
+        self.degenerate = bool(self.model.parameters["degenerate"].any())
+
+    @property
+    def aic(self) -> float:
+        """2 p − 2 loglik. Smaller is better."""
+        return 2 * self.n_parameters - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        """p ln n − 2 loglik, where n is the rows' total weight. Smaller is better."""
+        return self.n_parameters * math.log(self._inputs.rows.total_weight) - 2 * self.loglik
+
+    @cached_property
+    def icl(self) -> float:
+        """BIC − 2 Σ ln(the probability of each row's likeliest component). Smaller is better."""
+        rows, parameters = self._inputs.for_passes(), self.model.parameters
+        with open_pass(self.model.family, rows) as passes:
+            labels = np.asarray(passes.predict(parameters, "label")[0], np.int32)
+            if rows.labels is not None:
+                labels = np.where(rows.labels < 0, labels, rows.labels)
+            classified = passes.over(replace(rows, labels=labels)).sweep(parameters)
+        return self.bic + 2 * (self.loglik - float(classified.loglik[0]))
+
+    def summary(self) -> Summary:
+        """The estimates as a table that prints in a terminal or a notebook."""
+        model = self.model
+        rows = counted(self.n_rows, "row")
+        if self._inputs.rows.weights is not None:
+            rows += f" of total weight {self._inputs.rows.total_weight:,.10g}"
+        state = "converged in" if self.converged else "stopped after"
+        above = [
+            f"{model.family.describe()}: {counted(model.k, 'component')}, {rows}",
+            f"log-likelihood {self.loglik:,.3f}, {counted(self.n_parameters, 'parameter')}, "
+            f"BIC {self.bic:,.2f}; {state} {counted(self.n_iter, 'step')}",
+        ]
+        return Summary(above, estimates_table(model), [f"Warning: {w}" for w in self.warnings])
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+    def plot(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
+        """The data with the fitted components. With `path`, also save the picture."""
+        from .plots import plot_model
+
+        return plot_model(self.model, self._inputs.rows, path, ax)
+
+    def plot_history(
+        self, path: FilePath | None = None, *, truth: Mixture | None = None
+    ) -> "Figure":
+        """Six panels that show how a fit to one column converged, beside the `truth` if known."""
+        from .plots import plot_history
+
+        return plot_history(self.history, self._inputs.rows, truth, path)
+
+    def animate(self, path: FilePath, *, truth: Mixture | None = None) -> None:
+        """Write `plot_history`, step by step, as a GIF."""
+        from .plots import save_animation
+
+        save_animation(self.history, self._inputs.rows, truth, path)

@@ -1,0 +1,82 @@
+"""A fit's estimates as a table, in plain text and in HTML."""
+
+import html
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array
+from .mixture import Mixture
+from .text import printable
+
+_MOST = 40  # components, or columns, shown
+_WIDEST = 6  # with more components, each gets a line instead of a column
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """Lines of text around a table whose first row and column are headings."""
+
+    above: Sequence[str]
+    table: Sequence[Sequence[str]]
+    below: Sequence[str]
+
+    def __repr__(self) -> str:
+        table = [list(map(printable, row)) for row in self.table]
+        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+        lines = [
+            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table
+        ]
+        parts = map(printable, self.above), lines, map(printable, self.below)
+        return "\n\n".join(filter(None, map("\n".join, parts)))
+
+    def _repr_html_(self) -> str:
+        def tagged(tag: str, texts: Sequence[str]) -> str:
+            return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
+
+        rows = [tagged("th", self.table[0])]
+        rows += [tagged("th", row[:1]) + tagged("td", row[1:]) for row in self.table[1:]]
+        body = "".join(f"<tr>{row}</tr>" for row in rows)
+        return f"{tagged('p', self.above)}<table>{body}</table>{tagged('p', self.below)}"
+
+
+def component_names(model: Mixture) -> list[str]:
+    return list(model.names or (f"component {index}" for index in range(model.k)))
+
+
+def column_names(model: Mixture, d: int) -> list[str]:
+    columns = model.family.columns if isinstance(model.family.columns, tuple) else range(d)
+    return [column if isinstance(column, str) else f"column {column}" for column in columns]
+
+
+def singular(parameter: str) -> str:
+    return parameter[:-3] + "y" if parameter.endswith("ies") else parameter.removesuffix("s")
+
+
+def estimates_table(model: Mixture) -> list[list[str]]:
+    table = [["", *component_names(model)], ["weight", *_aligned(model.weights)]]
+    for name in model.family.reported:
+        values = getattr(model, name).reshape(model.k, -1)
+        d = values.shape[1]
+        columns = [f" {column}" for column in column_names(model, d)] if d > 1 else [""]
+        for column, row in zip(columns[:_MOST], values.T, strict=False):
+            table.append([singular(name) + column, *_aligned(row)])
+        if d > _MOST:
+            table.append([f"({d - _MOST} more)", *["..."] * model.k])
+    if model.k > _MOST:
+        table = [[*row[: _MOST + 1], "..."] for row in table]
+    if model.k > max(_WIDEST, len(table)):
+        return [list(column) for column in zip(*table, strict=True)]
+    return table
+
+
+def _aligned(values: Array) -> list[str]:
+    """With equal decimals: enough for four digits of the largest, and three of their range."""
+    largest = np.abs(values).max()
+    if largest and not 1e-4 <= largest < 1e12:
+        return [f"{value:.4g}" for value in values]
+    detail = min(largest, 10 * np.ptp(values) or largest) or 1
+    decimals = min(max(3 - math.floor(math.log10(max(detail, 1e-10 * largest))), 0), 8)
+    return [f"{value:.{decimals}f}" for value in values]
