@@ -1,0 +1,5 @@
+"""`python -m mixfit`."""
+
+from .cli import main
+
+main()

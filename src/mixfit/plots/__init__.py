@@ -1,0 +1,6 @@
+"""Pictures of a model, its data and its history. Importing this loads matplotlib."""
+
+from .convergence import Live, has_screen, plot_history, save_animation
+from .model import plot_model
+
+__all__ = ["Live", "has_screen", "plot_history", "plot_model", "save_animation"]

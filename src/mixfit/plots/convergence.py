@@ -1,0 +1,215 @@
+"""EM on one column, step by step: as a still, as a GIF, and live."""
+
+import io
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from PIL import Image
+
+from ..arrays import Array
+from ..data.rows import Rows
+from ..errors import DataError
+from ..files import FilePath, replacing
+from ..history import Step
+from ..inputs import read_inputs
+from ..mixture import Mixture
+from .histograms import histogram_of, predicted
+from .style import INK, colours, legend, new_figure, save, some_values, tidy
+
+_SIZE, _MOST_FRAMES, _FRAME_MS = (12, 6.8), 60, 120
+
+
+class Panels:
+    """The data and the fitted density, the responsibilities, and a trace of each parameter."""
+
+    def __init__(self, figure: Figure, model: Mixture, rows: Rows, truth: Mixture | None) -> None:
+        histogram = histogram_of(model, rows)
+        if histogram is None:
+            raise DataError(f"this picture is for one column, not {rows.values.shape[1]}")
+        self.figure, self._histogram, self._truth = figure, histogram, truth
+        self._names, self._values = ("weights", *model.family.reported), some_values(rows)
+        if truth is not None:
+            if not isinstance(truth, Mixture) or type(truth.family) is not type(model.family):
+                raise DataError(f"truth must be a Mixture of the family {model.family!r}")
+            truth.family.check_values(truth.parameters, self._values)
+
+        halves = figure.add_gridspec(2)
+        top, bottom = (figure.add_subfigure(halves[row]) for row in (0, 1))
+        self._density, shares, self._loglik_ax = top.subplots(1, 3)
+        self._trace_axes = bottom.subplots(1, len(self._names))
+        palette, marker = colours(model.k), histogram.marker
+        histogram.draw(self._density)
+        self._curves = [self._density.plot([], color=c, marker=marker)[0] for c in palette]
+        [self._total] = self._density.plot([], color=INK, lw=2, marker=marker)
+        places = histogram.place(self._values)
+        self._shares = [shares.plot(places, 0 * places, ".", color=c, ms=4)[0] for c in palette]
+        shares.set_ylim(-0.04, 1.04)
+        tidy(shares, histogram.labels[0], "responsibility")
+        [self._loglik] = self._loglik_ax.plot([], color=INK, marker="o", markevery=[-1])
+        self._loglik_ax.ticklabel_format(axis="y", useOffset=False)
+        self._traces = [
+            [ax.plot([], color=c, marker="o", markevery=[-1])[0] for c in palette]
+            for ax in self._trace_axes
+        ]
+        labels = "log-likelihood", *self._names
+        for ax, label in zip((self._loglik_ax, *self._trace_axes), labels, strict=True):
+            tidy(ax, "step", label)
+            ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+
+        others, self._true_lines, self._highest = (
+            [(self._total, "fitted")],
+            [],
+            histogram.heights.max(),
+        )
+        if truth is not None:
+            x, heights = histogram.curves(truth)
+            self._density.plot(x, heights.sum(axis=1), "--", color=INK, lw=1.2)
+            others.append((Line2D([], [], ls="--", color=INK, lw=1.2), "true"))
+            self._true_lines = [
+                [ax.axhline(value, ls="--", lw=1.2) for value in true]
+                for ax, true in zip(self._trace_axes, self._traced(truth), strict=True)
+            ]
+        legend(figure, model, others, loc="outside lower center", ncols=8)
+        self._title = figure.suptitle(" ")
+
+    def _traced(self, model: Mixture) -> Array:
+        return np.array([getattr(model, name).ravel() for name in self._names])
+
+    def show(self, steps: Sequence[Step], rescale: bool = True) -> None:
+        """Draw the last of `steps`, and the traces of them all."""
+        last, model = steps[-1], steps[-1].model
+        self._title.set_text(f"step {last.iteration}    log-likelihood {last.loglik:,.3f}")
+        x, heights = self._histogram.curves(model)
+        self._total.set_data(x, heights.sum(axis=1))
+        shares = predicted(model, self._values, "proba")
+        iterations = [step.iteration for step in steps]
+        traces = np.array([self._traced(step.model) for step in steps])
+        self._loglik.set_data(iterations, [step.loglik for step in steps])
+        for component in range(model.k):
+            self._curves[component].set_data(x, heights[:, component])
+            self._shares[component].set_ydata(shares[:, component])
+            for panel, lines in enumerate(self._traces):
+                lines[component].set_data(iterations, traces[:, panel, component])
+        if rescale:
+            top = np.clip(heights.sum(axis=1).max(), self._highest, 2 * self._highest)
+            self._density.set(
+                xlim=(x[0], x[-1]) if x[0] < self._histogram.edges[0] else None,
+                ylim=(0, 1.08 * top),
+            )
+            for ax in (self._loglik_ax, *self._trace_axes):
+                ax.relim()
+                ax.autoscale_view()
+                ax.set_xlim(np.array([-0.03, 1.03]) * max(last.iteration, 5))
+            self._match_truth(model)
+
+    def _match_truth(self, model: Mixture) -> None:
+        """Give each true component the colour of the fitted one that is nearest, one to one."""
+        if self._truth is None:
+            return
+        from scipy.optimize import linear_sum_assignment
+
+        gaps = self._traced(self._truth)[1:, :, None] - self._traced(model)[1:, None, :]
+        matches = dict(zip(*linear_sum_assignment((gaps**2).sum(axis=0)), strict=True))
+        for lines in self._true_lines:
+            for true, line in enumerate(lines):
+                line.set_color(colours(model.k)[matches[true]] if true in matches else "grey")
+
+
+def plot_history(
+    history: Sequence[Step], rows: Rows, truth: Mixture | None, path: FilePath | None
+) -> Figure:
+    panels = Panels(new_figure(_SIZE, shown=path is None), history[0].model, rows, truth)
+    panels.show(history)
+    return save(panels.figure, path)
+
+
+def save_animation(
+    history: Sequence[Step], rows: Rows, truth: Mixture | None, path: FilePath
+) -> None:
+    if Path(path).suffix.lower() != ".gif":
+        raise DataError(f"an animation is a GIF, so its name must end in .gif: {path}")
+    figure = new_figure(_SIZE, shown=False)
+    figure.set_dpi(80)
+    panels, canvas = Panels(figure, history[0].model, rows, truth), FigureCanvasAgg(figure)
+    panels.show(history)  # the end fixes the scales and the layout for every frame
+    canvas.draw()
+    figure.set_layout_engine("none")
+
+    def frame(length: int) -> Image.Image:
+        panels.show(history[:length], rescale=False)
+        canvas.draw()
+        return Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB")
+
+    lengths: Any = range(1, len(history) + 1)
+    if len(history) > _MOST_FRAMES:  # early steps change the most
+        lengths = np.unique(np.geomspace(1, len(history), _MOST_FRAMES).round().astype(int))
+    with replacing(path) as draft:
+        palette = frame(len(history)).quantize(method=Image.Quantize.MAXCOVERAGE)
+        first, *rest = (
+            frame(n).quantize(palette=palette, dither=Image.Dither.NONE) for n in lengths
+        )
+        durations = [_FRAME_MS] * len(rest) + [2500]
+        first.save(draft, save_all=True, append_images=rest, duration=durations, loop=0)
+
+
+def _in_notebook() -> bool:
+    return "ipykernel" in sys.modules
+
+
+def has_screen() -> bool:
+    """Whether a live picture has a notebook or a window to appear in."""
+    import matplotlib
+    from matplotlib.backends import backend_registry
+
+    return (
+        _in_notebook() or backend_registry.resolve_backend(matplotlib.get_backend())[1] is not None
+    )
+
+
+class Live:
+    """A callback for `fit` that redraws the panels at each step. See `mixfit.watch`."""
+
+    def __init__(self, data: Any, truth: Mixture | None, sample_weight: Any, pause: float) -> None:
+        if not has_screen():
+            raise DataError("there is no screen to draw on; write a GIF with fit.animate('em.gif')")
+        self._data, self._truth, self._weights, self._pause = data, truth, sample_weight, pause
+        self._steps: list[Step] = []
+        self._display: Any = None
+
+    def __call__(self, step: Step) -> None:
+        if step.iteration == 0:
+            rows = read_inputs(self._data, None, None, self._weights, None, step.model).rows
+            self.figure = new_figure(_SIZE, shown=not _in_notebook())
+            self._panels, self._steps = Panels(self.figure, step.model, rows, self._truth), []
+        self._steps.append(step)
+        self._panels.show(self._steps)
+        (self._in_cell if _in_notebook() else self._in_window)(first=step.iteration == 0)
+
+    def _in_cell(self, first: bool) -> None:
+        from IPython import display
+
+        picture = io.BytesIO()
+        self.figure.savefig(picture, format="png", dpi=80)
+        image = display.Image(picture.getvalue())
+        if first:
+            self._display = display.display(image, display_id=True)
+        elif self._display:
+            self._display.update(image)
+        time.sleep(self._pause)
+
+    def _in_window(self, first: bool) -> None:
+        import matplotlib.pyplot as plt
+
+        if first:
+            self.figure.show()
+        if plt.fignum_exists(self.figure.number):  # closing the window lets the fit run on
+            self.figure.canvas.draw_idle()
+            self.figure.canvas.start_event_loop(max(self._pause, 0.001))

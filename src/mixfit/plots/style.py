@@ -1,0 +1,83 @@
+"""What all the pictures share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ..arrays import Array
+from ..data.rows import Rows
+from ..errors import DataError
+from ..files import FilePath, replacing
+from ..mixture import Mixture
+from ..summary import component_names
+from ..text import printable
+
+INK, DATA = "#222222", "#d0d0d0"
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, then three of Paul Tol's.
+_PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"]
+_PALETTE += ["#332288", "#999933", "#882255"]
+_MOST_POINTS, _MOST_IN_LEGEND = 4000, 12
+
+
+def colours(k: int) -> Array:
+    if k <= len(_PALETTE):
+        return to_rgba_array(_PALETTE[:k])
+    return colormaps["viridis"](np.linspace(0, 0.95, k))
+
+
+def literal(text: str) -> str:
+    """Text that matplotlib will not read as mathematics."""
+    return printable(text).replace("$", r"\$")
+
+
+def new_figure(size: tuple[float, float], shown: bool) -> Figure:
+    """A figure that pyplot can show, or one that is only for saving."""
+    if not shown:
+        return Figure(size, layout="constrained")
+    import matplotlib.pyplot as plt
+
+    return plt.figure(figsize=size, layout="constrained")
+
+
+def tidy(ax: Axes, x: str = "", y: str = "") -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.set(xlabel=literal(x), ylabel=literal(y))
+
+
+def legend(
+    place: Any, model: Mixture, others: Sequence[tuple[Any, str]] = (), **options: Any
+) -> None:
+    entries = list(others)
+    if model.k <= _MOST_IN_LEGEND:
+        pairs = zip(colours(model.k), component_names(model), strict=True)
+        entries = [(Line2D([], [], color=c, lw=3), literal(name)) for c, name in pairs] + entries
+    if entries:
+        place.legend(*zip(*entries, strict=True), frameon=False, **options)
+
+
+def some_values(rows: Rows) -> Array:
+    """Few enough rows to draw as points, chosen by weight if there are too many."""
+    if rows.weights is not None:
+        rows = rows[rows.weights > 0]
+    if len(rows) > _MOST_POINTS:
+        chances = None if rows.weights is None else rows.weights / rows.total_weight
+        rows = rows[np.random.default_rng(0).choice(len(rows), _MOST_POINTS, p=chances)]
+    return rows.for_kernel()[0]
+
+
+def save(figure: Figure, path: FilePath | None) -> Figure:
+    if path is not None:
+        kind = Path(path).suffix[1:].lower() or "png"
+        if kind not in figure.canvas.get_supported_filetypes():
+            raise DataError(f"cannot save a picture as .{kind}; use .png, .svg or .pdf")
+        with replacing(path) as draft:
+            figure.savefig(draft, format=kind, dpi=130)
+    return figure
