@@ -1,0 +1,141 @@
+"""The command line, the demos and the examples, as users run them."""
+
+import csv
+import io
+import json
+import os
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+
+import mixfit as mf
+from mixfit.cli import main
+
+BILL = ["-c", "bill_length_mm", "-c", "Flipper_Length_mm"]
+
+
+@pytest.fixture
+def mixfit(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["mixfit", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capsys.readouterr()
+        assert stopped.value.code == status, printed.err
+        return printed
+
+    return run
+
+
+def test_fit_predict_and_sample(mixfit, penguins):
+    printed = mixfit("fit", penguins, *BILL, "-k", 3, "-o", "m.json", "--plot", "p.png", "--json")
+    facts = json.loads(printed.out)
+    assert (facts["k"], facts["n_rows"], facts["n_missing"], facts["converged"]) == (
+        3,
+        342,
+        2,
+        True,
+    )
+    assert "line 5" in facts["warnings"][0] and Image.open("p.png").width > 500
+
+    table = pd.read_csv(io.StringIO(mixfit("predict", "m.json", penguins).out))
+    pd.testing.assert_frame_equal(table.iloc[:, :8], pd.read_csv(penguins))
+    assert table.log_density.sum() == pytest.approx(facts["loglik"])
+    assert table.group.isna().sum() == 2
+    assert pd.crosstab(table.species, table.group).max(axis=1).sum() > 320
+
+    mixfit("sample", "m.json", "-n", 5000, "--seed", 0, "-o", "drawn.csv")
+    assert_allclose(pd.read_csv("drawn.csv").groupby("group").mean(), facts["means"], rtol=0.01)
+
+
+def test_binomial_with_labels(mixfit):
+    Path("coins.csv").write_text("heads,n,coin\n5,10,B\n9,10,A\n8,10,A\n4,10,B\n7,10,A\n")
+    facts = json.loads(
+        mixfit("fit", "coins.csv", "--trials", "n", "--labels", "coin", "--json").out
+    )
+    assert (facts["names"], facts["probabilities"]) == (["A", "B"], pytest.approx([0.8, 0.45]))
+
+
+def test_default_columns_are_said(mixfit, penguins):
+    Path("some.csv").write_text(pd.read_csv(penguins).iloc[:, :4].to_csv())
+    printed = mixfit("fit", "some.csv", "-k", 2)
+    assert "left out, as not numbers: column 'species', column 'island'" in printed.err
+    assert "mean bill_depth_mm" in printed.out and "11 parameters" in printed.out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "absent.csv", "-k", 2], "absent.csv: No such file"),
+        (["fit", "x.csv", "-k", 1, "-c", "sise"], "did you mean 'size'"),
+        (["fit", "x.csv", "-k", 1, "-o", "./x.csv"], "would replace x.csv"),
+        (["fit", "x.csv", "-k", 1, "--trials", 9, "--covariance", "tied"], "does not apply"),
+        (["fit", "x.csv", "-k", 1, "--family", "zipf"], "must be one of"),
+        (["predict", "x.csv", "x.csv"], "not a mixfit model"),
+    ],
+)
+def test_errors_are_one_line(mixfit, arguments, message):
+    Path("x.csv").write_text("size\n1\n2\n4\n")
+    assert message in mixfit(*arguments, status=1).err.splitlines()[-1]
+    assert Path("x.csv").read_text() == "size\n1\n2\n4\n"
+
+
+def test_text_stays_text(mixfit):
+    Path("x.csv").write_text("$x^$,\x1b[31m<b>,note\n" + "1,2,=1+1\n-2,5,a\n4,3,b\n3,9,c\n" * 20)
+    printed = mixfit("fit", "x.csv", "-k", 1, "-o", "m.json", "--plot", "p.svg")
+    assert "\x1b" not in printed.out + printed.err
+    rows = list(csv.reader(io.StringIO(mixfit("predict", "m.json", "x.csv").out)))
+    assert (rows[1][2], rows[2][0]) == ("'=1+1", "-2")
+    assert "<b>" not in mf.fit("x.csv", start=mf.load("m.json"))._repr_html_()
+
+
+def test_coins_demo(mixfit):
+    printed = mixfit("demo", "coins").out
+    for figure in "0.800000", "0.449", "21.297", "0.713012", "0.796744", "-9.796925", "0.52275":
+        assert figure in printed
+
+
+def test_gaussians_demo_makes_a_gif_with_no_screen(mixfit):
+    assert "after 3 steps" in mixfit("demo", "gaussians", "--steps", 3).out
+    assert Image.open("gaussians.gif").n_frames == 4
+
+
+@pytest.mark.filterwarnings("ignore:Left out 2 rows")
+@pytest.mark.parametrize(
+    ("name", "figure"),
+    [("two_gaussians", "-3,048.967"), ("two_coins", "-9.796925"), ("many_dimensions", "342 rows")],
+)
+def test_examples(name, figure, penguins, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(penguins.with_name(f"{name}.py"))
+    assert figure in capsys.readouterr().out
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, mixfit; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numba", "scipy", "matplotlib", "pandas", "duckdb", "torch"} & set(loaded)
+
+
+def test_with_no_writable_cache_and_narrow_registers():
+    code = """if True:
+        from numba.core import caching
+        def refuse(self): raise PermissionError
+        caching._CacheLocator.ensure_cache_path = refuse
+        import naive, numpy, mixfit
+        model = naive.random_gaussians(9, 3)
+        x = model.sample(300, seed=0)
+        print(abs(mixfit.step(model, x).covariances - naive.gaussian_step(model, x)[2]).max())"""
+    narrow = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    error = subprocess.check_output(
+        [sys.executable, "-c", code], env=narrow, cwd=Path(__file__).parent
+    )
+    assert float(error) < 1e-10

@@ -1,0 +1,76 @@
+import sys
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from naive import random_gaussians
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import mixfit as mf
+
+TRUTH = mf.Mixture(mf.Gaussian(), [0.2, 0.3, 0.5], means=[0, 5, 12], sds=[1, 1, 2])
+X = TRUTH.sample(500, seed=0)
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def panels(figure):
+    return {ax.get_ylabel(): ax for ax in figure.axes}
+
+
+def test_history_traces_the_fit_and_matches_the_truth():
+    start = mf.Mixture(mf.Gaussian(), means=[11, 1, 4], sds=2)
+    fit = mf.fit(X, start=start)
+    axes = panels(fit.plot_history(truth=TRUTH))
+    assert set(axes) == {"density", "responsibility", "log-likelihood", "weights", "means", "sds"}
+    assert_allclose(axes["log-likelihood"].lines[0].get_ydata(), [s.loglik for s in fit.history])
+    traces, true = axes["means"].lines[:3], axes["means"].lines[3:]
+    for trace in traces:
+        [match] = [line for line in true if np.array_equal(line.get_color(), trace.get_color())]
+        assert trace.get_ydata()[-1] == pytest.approx(match.get_ydata()[0], abs=0.4)
+
+
+@pytest.mark.parametrize("k", [1, 2, 4])
+def test_any_k_with_a_truth_of_another_k(k):
+    fit = mf.fit(X, k=k)
+    assert len(panels(fit.plot_history(truth=TRUTH))["sds"].lines) == k + 3
+    x, density = panels(fit.plot())["density"].lines[0].get_data()
+    assert_allclose(density, fit.model.pdf(x))
+
+
+def test_expected_counts():
+    fit = mf.fit([5, 9, 8, 4, 7], mf.Binomial(10), k=1)
+    x, expected = panels(fit.plot())["rows"].lines[0].get_data()
+    assert_allclose(expected, 5 * stats.binom.pmf(x, 10, 0.66))
+    assert "probabilities" in panels(fit.plot_history())
+
+
+@pytest.mark.parametrize(("d", "count"), [(2, 1), (3, 6), (9, 1)])
+def test_more_columns(d, count):
+    model = random_gaussians(d, 2, spread=6)
+    fit = mf.fit(model.sample(300, seed=0), start=model)
+    assert len(fit.plot().axes) == count
+    with pytest.raises(mf.DataError, match="for one column"):
+        fit.plot_history()
+
+
+def test_live_in_a_notebook_updates_one_picture(monkeypatch):
+    shown = []
+
+    class Handle:
+        update = shown.append
+
+    monkeypatch.setitem(sys.modules, "ipykernel", sys)
+    monkeypatch.setattr("IPython.display.display", lambda image, **_: shown.append(image) or Handle)
+    mf.fit(X, start=TRUTH, tol=0, max_iter=2, callback=mf.watch(X, pause=0), progress=False)
+    assert len({image.data for image in shown}) == 3
+
+
+def test_live_without_a_screen_points_to_the_gif():
+    with pytest.raises(mf.DataError, match="animate"):
+        mf.watch(X)
