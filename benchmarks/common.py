@@ -39,6 +39,36 @@ def best_time(call, seconds=1.0, least=3):
     return min(times)
 
 
+def sklearn_model(model, convert=np.array, **options):
+    from sklearn.mixture import GaussianMixture
+
+    precisions = {
+        "full": lambda: np.linalg.inv(model.covariances),
+        "tied": lambda: np.linalg.inv(model.covariances[0]),
+        "diag": lambda: model.sds**-2,
+        "spherical": lambda: model.sds[:, 0] ** -2,
+    }[model.family.covariance]()
+    return GaussianMixture(
+        model.k,
+        covariance_type=model.family.covariance,
+        weights_init=convert(model.weights),
+        means_init=convert(model.means),
+        precisions_init=convert(precisions),
+        init_params="random",
+        tol=0,
+        **options,
+    )
+
+
+def sklearn_step(x, model, steps, **options):
+    """The difference of two fits, which leaves out checks, the start and the final E-step."""
+    short, long = (
+        best_time(lambda n=n: sklearn_model(model, max_iter=n, **options).fit(x), 0.3, 2)
+        for n in (1, 1 + steps)
+    )
+    return (long - short) / steps
+
+
 def ms(seconds):
     return (
         "-" if seconds is None else np.format_float_positional(1e3 * seconds, 3, False, False, "-")

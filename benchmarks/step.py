@@ -12,7 +12,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from common import best_time, header, ms, processor, row, simulate
+from common import best_time, header, ms, processor, row, simulate, sklearn_model, sklearn_step
 
 import mixfit as mf
 
@@ -39,35 +39,6 @@ LAYOUTS = {
     "Fortran": np.asfortranarray,
     "read-only": lambda x: np.broadcast_to(x, x.shape),
 }
-
-
-def sklearn_model(model, **options):
-    from sklearn.mixture import GaussianMixture
-
-    precisions = {
-        "full": lambda: np.linalg.inv(model.covariances),
-        "tied": lambda: np.linalg.inv(model.covariances[0]),
-        "diag": lambda: model.sds**-2,
-        "spherical": lambda: model.sds[:, 0] ** -2,
-    }[model.family.covariance]()
-    return GaussianMixture(
-        model.k,
-        covariance_type=model.family.covariance,
-        weights_init=model.weights,
-        means_init=model.means,
-        precisions_init=precisions,
-        tol=0,
-        **options,
-    )
-
-
-def sklearn_step(x, model, steps):
-    """The difference of two fits, which leaves out checks, the start and the final E-step."""
-    short, long = (
-        best_time(lambda n=n: sklearn_model(model, max_iter=n).fit(x), 0.3, 2)
-        for n in (1, 1 + steps)
-    )
-    return (long - short) / steps
 
 
 def pomegranate_step(x, model, steps):

@@ -38,13 +38,15 @@ def fit(
     accelerate: bool = True,
     seed: Any = 0,
     n_jobs: int | None = None,
+    device: Any = None,
     callback: Callable[[Step], object] | None = None,
     progress: bool | None = None,
 ) -> Fit:
     """Fit a mixture by maximum likelihood.
 
     Args:
-        data: A list, a 1-D or 2-D array, a pandas, Polars or Arrow table, or a CSV file's path.
+        data: A list, a 1-D or 2-D array, a pandas, Polars or Arrow table, a CSV file's path,
+            or a torch tensor.
         family: `Gaussian()` by default, or the family of `start`.
         k: The number of components. `start` or `labels` can supply it.
         sample_weight: How many times each row counts: an array or a column's name.
@@ -60,6 +62,7 @@ def fit(
         accelerate: False takes textbook EM steps.
         seed: For the search. The default makes fits repeatable; None draws a new one.
         n_jobs: Threads; all cores by default. It never changes the result.
+        device: "cuda" runs a Gaussian mixture's passes on a GPU. A tensor brings its own.
         callback: Called with each `Step`, the start first. Raise StopIteration to end the fit.
         progress: Whether slow work shows progress; by default on terminals and in notebooks.
     """
@@ -71,7 +74,7 @@ def fit(
         raise DataError("give the number of components, as in fit(data, k=2)")
 
     with (
-        open_pass(inputs.family, inputs.for_passes(), n_jobs) as passes,
+        open_pass(inputs.family, inputs.for_passes(), n_jobs, device) as passes,
         Progress(progress, " steps") as bar,
     ):
         problem = Problem(passes, held)
@@ -83,11 +86,14 @@ def fit(
         climb = Climb(problem, point, settings)
         history = _record(climb, inputs, callback, bar)
         [run] = climb.runs
+        loglik, precise = run.loglik, passes.precise()
+        if precise is not passes:
+            loglik = float(precise.sweep(run.parameters).loglik[0])
         notes = diagnosis.of_model(inputs, run.parameters)
         if not run.converged and run.finished and settings.tol:
             notes.append(diagnosis.unconverged(settings))
     _warn(notes)
-    return Fit(inputs, history, problem.count_parameters(point), run.converged, notes)
+    return Fit(inputs, history, loglik, problem.count_parameters(point), run.converged, notes)
 
 
 def step(
@@ -98,10 +104,11 @@ def step(
     labels: Any = None,
     fixed: Any = None,
     n_jobs: int | None = None,
+    device: Any = None,
 ) -> Mixture:
     """The model after one textbook E-step and M-step. The arguments are those of `fit`."""
     inputs = read_inputs(data, None, None, sample_weight, labels, model)
-    with open_pass(inputs.family, inputs.for_passes(), n_jobs) as passes:
+    with open_pass(inputs.family, inputs.for_passes(), n_jobs, device) as passes:
         totals = passes.sweep(model.parameters)
         if not math.isfinite(totals.loglik[0]):
             _refuse_start(inputs, model.parameters)

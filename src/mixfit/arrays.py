@@ -1,7 +1,22 @@
-"""The array type used in annotations throughout."""
+"""The array type used in annotations, and the little that all code knows of torch's tensors."""
 
+import sys
 from typing import Any
 
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+def is_tensor(data: Any) -> bool:
+    torch = sys.modules.get("torch")  # whoever has a tensor has imported it
+    return torch is not None and isinstance(data, torch.Tensor)
+
+
+def on_host(array: Any) -> Array:
+    """A tensor as a NumPy array, in a type that NumPy has. An array as it is."""
+    if not is_tensor(array):
+        return array
+    return (array.float() if array.is_floating_point() and array.itemsize < 4 else array).numpy(
+        force=True
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, on_host
 from .errors import DataError
 
 
@@ -18,7 +18,9 @@ def whole_number(name: str, value: Any, least: int) -> int:
 def finite_array(name: str, value: Any) -> Array:
     """A float64 copy of a parameter."""
     try:
-        array = np.array(np.real_if_close(value), order="C").astype(float, casting="same_kind")
+        array = np.array(np.real_if_close(on_host(value)), order="C").astype(
+            float, casting="same_kind"
+        )
     except (TypeError, ValueError) as error:
         raise DataError(f"{name} must be a regular array of real numbers") from error
     if array.size == 0:

@@ -7,7 +7,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from . import model_file
-from .arrays import Array
+from .arrays import Array, is_tensor, on_host
 from .checks import finite_array, whole_number
 from .data.rows import Rows
 from .data.sources import as_table
@@ -27,8 +27,8 @@ class Mixture:
         names: What to call the components, and what `labels=` may call them.
         **parameters: The family's parameters, with one entry a component. They become attributes.
 
-    Methods take data in any form that `fit` does. A row with no modelled value says nothing:
-    its log-density is 0 and its probabilities are the weights.
+    Methods take data, `n_jobs` and `device` as `fit` does, and give tensors for tensors. A row
+    with no modelled value says nothing: its log-density is 0 and its probabilities are the weights.
     """
 
     family: Family
@@ -115,32 +115,35 @@ class Mixture:
         own = {name: getattr(self, name) for name in family.estimated}
         return Mixture(family, self.weights, names=self.names, **own)
 
-    def logpdf(self, data: Any, *, n_jobs: int | None = None) -> Array:
+    def logpdf(self, data: Any, *, n_jobs: int | None = None, device: Any = None) -> Any:
         """Each row's log-density (or log-probability), with all constants: (n,)."""
-        return self._predict(data, "logpdf", 0.0, n_jobs)
+        return self._predict(data, "logpdf", 0.0, n_jobs, device)
 
-    def pdf(self, data: Any, *, n_jobs: int | None = None) -> Array:
+    def pdf(self, data: Any, *, n_jobs: int | None = None, device: Any = None) -> Any:
         """Each row's density (or probability): (n,)."""
-        return np.exp(self.logpdf(data, n_jobs=n_jobs))
+        logpdf = self.logpdf(data, n_jobs=n_jobs, device=device)
+        return logpdf.exp() if is_tensor(logpdf) else np.exp(logpdf)
 
-    def predict(self, data: Any, *, n_jobs: int | None = None) -> Array:
+    def predict(self, data: Any, *, n_jobs: int | None = None, device: Any = None) -> Any:
         """Each row's most probable component, 0 to k − 1: (n,)."""
-        return self._predict(data, "label", self.weights.argmax(), n_jobs)
+        return self._predict(data, "label", self.weights.argmax(), n_jobs, device)
 
-    def predict_proba(self, data: Any, *, n_jobs: int | None = None) -> Array:
+    def predict_proba(self, data: Any, *, n_jobs: int | None = None, device: Any = None) -> Any:
         """The probability that each row came from each component: (n, k)."""
-        return self._predict(data, "proba", self.weights, n_jobs)
+        return self._predict(data, "proba", self.weights, n_jobs, device)
 
-    def _predict(self, data: Any, output: Output, prior: Any, n_jobs: int | None) -> Array:
+    def _predict(
+        self, data: Any, output: Output, prior: Any, n_jobs: int | None, device: Any
+    ) -> Array:
         table = as_table(data, self.family.ragged)
         values, empty = self.family.read(table)
         self.family.check_values(self.parameters, values)
-        with open_pass(self.family, Rows(values), n_jobs) as rows:
+        with open_pass(self.family, Rows(values), n_jobs, device) as rows:
             result, impossible = rows.predict(self.parameters, output)
             if empty is not None:
-                result[empty] = prior
+                result[empty] = result.new_tensor(prior) if is_tensor(result) else prior
         if impossible and output != "logpdf":
-            lost = np.isneginf(self.logpdf(table))
+            lost = np.isneginf(on_host(self.logpdf(table, device=device)))
             if lost.any():
                 row = table.row_name(int(lost.argmax()))
                 raise DataError(f"{row} has zero probability under every component")

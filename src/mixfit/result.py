@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .arrays import on_host
 from .errors import counted
 from .files import FilePath
 from .history import History
@@ -38,13 +39,14 @@ class Fit:
         self,
         inputs: Inputs,
         history: History,
+        loglik: float,
         n_parameters: int,
         converged: bool,
         warnings: list[str],
     ) -> None:
         self._inputs, self.history = inputs, history
         self.model: Mixture = history[-1].model
-        self.loglik: float = history[-1].loglik
+        self.loglik = loglik
         self.n_iter: int = history[-1].iteration
         self.n_rows, self.n_missing = len(inputs.rows), inputs.n_empty
         self.n_parameters, self.converged, self.warnings = n_parameters, converged, warnings
@@ -65,7 +67,7 @@ class Fit:
         """BIC − 2 Σ ln(the probability of each row's likeliest component). Smaller is better."""
         rows, parameters = self._inputs.for_passes(), self.model.parameters
         with open_pass(self.model.family, rows) as passes:
-            labels = np.asarray(passes.predict(parameters, "label")[0], np.int32)
+            labels = on_host(passes.predict(parameters, "label")[0]).astype(np.int32)
             if rows.labels is not None:
                 labels = np.where(rows.labels < 0, labels, rows.labels)
             classified = passes.over(replace(rows, labels=labels)).sweep(parameters)
@@ -95,7 +97,7 @@ class Fit:
         """The data with the fitted components. With `path`, also save the picture."""
         from .plots import plot_model
 
-        return plot_model(self.model, self._inputs.rows, path, ax)
+        return plot_model(self.model, self._inputs.rows.on_host(), path, ax)
 
     def plot_history(
         self, path: FilePath | None = None, *, truth: Mixture | None = None
@@ -103,10 +105,10 @@ class Fit:
         """Six panels that show how a fit to one column converged, beside the `truth` if known."""
         from .plots import plot_history
 
-        return plot_history(self.history, self._inputs.rows, truth, path)
+        return plot_history(self.history, self._inputs.rows.on_host(), truth, path)
 
     def animate(self, path: FilePath, *, truth: Mixture | None = None) -> None:
         """Write `plot_history`, step by step, as a GIF."""
         from .plots import save_animation
 
-        save_animation(self.history, self._inputs.rows, truth, path)
+        save_animation(self.history, self._inputs.rows.on_host(), truth, path)

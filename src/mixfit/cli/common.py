@@ -28,6 +28,7 @@ Decimal = Annotated[str | None, typer.Option(help="'.' or ','.", rich_help_panel
 Header = Annotated[
     bool | None, typer.Option(help="Whether a line names the columns.", rich_help_panel=_READING)
 ]
+Device = Annotated[str | None, typer.Option(help="'cuda' runs a Gaussian mixture on a GPU.")]
 Trials = Annotated[
     str | None, typer.Option(help="Binomial trials: a number, or the name of a column.")
 ]

@@ -45,6 +45,7 @@ def fit(
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Save a picture (.png, .svg, .pdf).")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    device: common.Device = None,
     separator: common.Separator = None,
     decimal: common.Decimal = None,
     header: common.Header = None,
@@ -60,7 +61,9 @@ def fit(
     chosen = _family(family or ("binomial" if trials else "gaussian"), columns, options)
     if k is None and labels is None:
         raise DataError("give the number of components, as in -k 2")
-    result = api.fit(table, chosen, k, sample_weight=weights, labels=labels, seed=seed)
+    result = api.fit(
+        table, chosen, k, sample_weight=weights, labels=labels, seed=seed, device=device
+    )
     print(json.dumps(_facts(result)) if as_json else result.summary())
     if output:
         result.model.save(output)

@@ -19,6 +19,7 @@ def predict(
     file: common.File,
     output: common.Output = None,
     trials: common.Trials = None,
+    device: common.Device = None,
     separator: common.Separator = None,
     decimal: common.Decimal = None,
     header: common.Header = None,
@@ -27,12 +28,12 @@ def predict(
     common.protect([model, file], [output])
     mixture = load(model).using(**common.trials_option(trials))
     table = common.read_table(file, separator, decimal, header)
-    common.write_rows(_with_predictions(mixture, table), output, table.separator)
+    common.write_rows(_with_predictions(mixture, table, device), output, table.separator)
 
 
-def _with_predictions(model: Mixture, table: CsvTable) -> Iterator[list[Any]]:
-    chances = model.predict_proba(table)
-    numbers = np.column_stack([chances, model.logpdf(table)])
+def _with_predictions(model: Mixture, table: CsvTable, device: str | None) -> Iterator[list[Any]]:
+    chances = model.predict_proba(table, device=device)
+    numbers = np.column_stack([chances, model.logpdf(table, device=device)])
     empty = model.family.read(table)[1]
     if empty is not None and empty.any():
         common.tell(f"{counted(empty.sum(), 'row')} with no modelled value got no group")

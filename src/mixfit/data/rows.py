@@ -1,11 +1,11 @@
 """Rows ready for a pass: modelled values, with their weights and known labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, on_host
 from ..errors import DataError, counted, listed
 from .sources import as_table
 from .table import Table
@@ -17,7 +17,7 @@ _NO_WEIGHTS, _NO_LABELS = np.empty(0), np.empty(0, np.int32)
 
 @dataclass(frozen=True)
 class Rows:
-    values: Array  # (n, d), of any numeric type and layout
+    values: Array  # (n, d), of any numeric type and layout, or a tensor
     weights: Array | None = None  # (n,) float64
     labels: Array | None = None  # (n,) int32
 
@@ -35,10 +35,13 @@ class Rows:
     def total_weight(self) -> float:
         return len(self) if self.weights is None else float(self.weights.sum())
 
+    def on_host(self) -> "Rows":
+        return replace(self, values=on_host(self.values))
+
     def for_kernel(self) -> tuple[Array, Array, Array]:
         """Values, weights and labels as compiled code takes them. This may copy: use on blocks."""
         return (
-            np.asarray(self.values, np.float64),
+            np.asarray(on_host(self.values), np.float64),
             _NO_WEIGHTS if self.weights is None else self.weights,
             _NO_LABELS if self.labels is None else self.labels,
         )
@@ -67,7 +70,7 @@ def per_row(table: Table, name: str, argument: Any) -> tuple[Table, int]:
     if isinstance(argument, str):
         return table, table.find(argument)
     try:
-        own = as_table(argument)
+        own = as_table(on_host(argument))
     except DataError as error:
         raise DataError(
             f"{name} must be a column's name or have one value a row: {error}"

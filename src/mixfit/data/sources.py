@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import is_tensor
 from ..errors import DataError
 from .csv_file import read_csv
 from .table import ArrayTable, Table
+from .tensors import TensorTable
 
 
 def as_table(data: Any, ragged: bool = False) -> Table:
@@ -28,6 +30,8 @@ def _open(data: Any, ragged: bool) -> Table:
         return ArrayTable(np.where(np.ma.getmaskarray(data), np.nan, data))
     if isinstance(data, np.ndarray):
         return ArrayTable(np.asarray(data))
+    if is_tensor(data):
+        return TensorTable(data)
     if isinstance(data, list | tuple | range):
         return ArrayTable(_from_list(data, ragged))
     from .frames import from_frame

@@ -137,4 +137,7 @@ class ArrayTable(Table):
     def numbers(self, positions: Sequence[int]) -> Array:
         if self.array.dtype.kind not in "fiub":
             return np.column_stack([self._parse(self.cells(at), at) for at in positions])
+        return self._chosen(positions)
+
+    def _chosen(self, positions: Sequence[int]) -> Array:
         return self.array if positions == list(range(self.width)) else self.array[:, positions]

@@ -28,6 +28,7 @@ class Run:
     finished: bool = False
     _gain: float = math.nan  # of the last step, if it was a plain one
     _calm: int = 0
+    _falls: int = 0
 
     @property
     def parameters(self) -> Parameters:
@@ -49,8 +50,12 @@ class Run:
         if moves:
             self.loglik, self._gain = loglik, math.nan if leapt else gain
             self.n_iter += 1
+        # Only rounding makes a plain step fall. Once may be a change of precision.
+        self._falls += not leapt and gain < 0
         self._calm = self._calm + 1 if calm else 0
-        self.converged = self._calm >= _CALM_STEPS or (not leapt and gain <= noise)
+        self.converged = (
+            self._calm >= _CALM_STEPS or (not leapt and abs(gain) <= noise) or self._falls > 1
+        )
         self.finished = (self.converged and settings.tol > 0) or self.n_iter >= settings.max_iter
         return moves
 

@@ -17,7 +17,9 @@ def search(problem: Problem, k: int, settings: Settings, rng: np.random.Generato
     rows = problem.rows
     sampled = len(rows) > 2 * _SAMPLE
     if sampled:
-        problem = problem.over(rows[np.sort(rng.choice(len(rows), _SAMPLE, replace=False))])
+        problem = problem.over(
+            rows[np.sort(rng.choice(len(rows), _SAMPLE, replace=False))].on_host()
+        )
     starts = from_partitions(problem, kmeans_partitions(problem, k, _STARTS, rng), k)
     runs = Climb(problem, starts, settings).finish()
     best = max(runs, key=lambda run: (not run.parameters["degenerate"].any(), run.loglik))

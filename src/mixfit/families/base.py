@@ -149,7 +149,7 @@ class Family(ABC):
 
     @abstractmethod
     def settle(self, parameters: Parameters) -> Parameters:
-        """Bring parameters into their range, perhaps in place, and add what the pass derives from them.
+        """Clip parameters to their range, perhaps in place, and add what the pass derives.
 
         The result's "degenerate" (runs, k) marks the components that were out of range.
         """
@@ -161,6 +161,13 @@ class Family(ABC):
     @abstractmethod
     def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
         """How many numbers of the components are free."""
+
+    def row_cost(self, parameters: Parameters) -> int:
+        """Roughly the arithmetic that a pass does for each row, over all runs."""
+        cost = 30 * parameters["weights"].size  # the softmax
+        for name in self.estimated:
+            cost += 2 * parameters[name].size
+        return cost
 
     # Starting, ordering and sampling.
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, is_tensor, on_host
 from ..checks import finite_array, whole_number
 from ..data.rows import Rows, per_row
 from ..data.table import Table
@@ -40,7 +40,7 @@ class Binomial(ArrayFamily):
         elif trials is not None and not isinstance(trials, str):
             if np.ndim(trials) != 1:
                 raise DataError("trials must be a number, a column's name or one number a row")
-            trials = np.array(trials)
+            trials = np.array(on_host(trials))
             trials.flags.writeable = False
         object.__setattr__(self, "trials", trials)
 
@@ -51,6 +51,8 @@ class Binomial(ArrayFamily):
         """Values are (successes, failures)."""
         positions = self.positions(table)
         cells, missing = table.finite_numbers(positions)
+        if is_tensor(cells):
+            raise DataError("only Gaussian mixtures run in torch; give Binomial an array")
         empty = None
         if missing is not None:
             cells, empty = np.where(missing, 0, cells), missing.all(axis=1)

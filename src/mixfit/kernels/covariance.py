@@ -78,19 +78,21 @@ def factorize(
     lower, floored = np.zeros((runs, k, d * full, d * full)), np.zeros((runs, k), np.bool_)
     rest, overall = np.empty((d, width)), np.empty(d)
     for r in range(runs):
+        overall.fill(0)
+        for c in range(k):
+            for j in range(d):
+                overall[j] += weights[r, c] * (means[r, c, j] ** 2 + covariances[r, c, j, j * full])
         for j in range(d):
-            square = 0.0
-            for c in range(k):
-                square += weights[r, c] * (means[r, c, j] ** 2 + covariances[r, c, j, j * full])
-            overall[j] = max(resolution**4 * (square if square > 0 else 1.0), 1e-300)
+            overall[j] = max(resolution**4 * (overall[j] if overall[j] > 0 else 1.0), 1e-300)
         for c in range(k):
             covariance = covariances[r, c]
-            for i in range(d):
-                for j in range(width):
+            for i in range(d * full):
+                for j in range(d):
                     rest[i, j] = covariance[i, j]
-            offset = math.log(weights[r, c]) - d / 2 * math.log(2 * math.pi)
+            offset, product = math.log(weights[r, c]) - d / 2 * math.log(2 * math.pi), 1.0
             for j in range(d):
-                pivot, variance = rest[j, j * full], covariance[j, j * full]
+                variance = covariance[j, j * full]
+                pivot = rest[j, j] if full else variance
                 floor = max(
                     (4 * resolution * means[r, c, j]) ** 2, _SINGULAR * variance, overall[j]
                 )
@@ -102,8 +104,10 @@ def factorize(
                 if full:
                     _eliminate(rest, j, lower[r, c], pivot)
                 scales[r, c, j] = 1 / math.sqrt(pivot)
-                offset += math.log(scales[r, c, j])
-            offsets[r, c] = offset
+                product *= scales[r, c, j]
+                if not 1e-100 < product < 1e100:  # one logarithm for many columns
+                    offset, product = offset + math.log(product), 1.0
+            offsets[r, c] = offset + math.log(product)
     return offsets, scales, lower, floored
 
 
@@ -114,17 +118,39 @@ def _subtract_row(matrix: Array, target: int, factor: float, source: int) -> Non
 
 
 @helper
-def _solve(lower: Array, scales: Array, matrix: Array) -> None:
-    """Multiply `matrix` by the inverse covariance, in place."""
+def _scale_rows(matrix: Array, scales: Array) -> None:
+    for i in range(len(scales)):
+        for column in range(matrix.shape[1]):
+            matrix[i, column] *= scales[i]
+
+
+@helper
+def _whiten(lower: Array, scales: Array, matrix: Array) -> None:
     for i in range(len(lower)):
         for j in range(i):
             _subtract_row(matrix, i, lower[i, j], j)
-    for i in range(len(scales)):
-        for column in range(matrix.shape[1]):
-            matrix[i, column] *= scales[i] ** 2
+    _scale_rows(matrix, scales)
+
+
+@helper
+def _solve(lower: Array, scales: Array, matrix: Array) -> None:
+    """Multiply `matrix` by the inverse covariance, in place."""
+    _whiten(lower, scales, matrix)
+    _scale_rows(matrix, scales)
     for i in range(len(lower) - 1, 0, -1):
         for j in range(i):
             _subtract_row(matrix, j, lower[i, j], i)
+
+
+@kernel(given(2), given(3))
+def whiteners(scales: Array, lower: Array) -> Array:
+    """D^(-1/2) L⁻¹ for each component of one run."""
+    matrices = np.zeros(lower.shape)
+    for c in range(len(lower)):
+        for i in range(lower.shape[1]):
+            matrices[c, i, i] = 1
+        _whiten(lower[c], scales[c], matrices[c])
+    return matrices
 
 
 @kernel(given(2), given(3), given(4), given(4), given(3), given(4))

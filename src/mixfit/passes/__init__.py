@@ -1,6 +1,11 @@
 """Ways to run a pass over all the rows. Each gives the same totals and predictions."""
 
+import importlib.util
+from typing import Any
+
+from ..arrays import is_tensor
 from ..data.rows import Rows
+from ..errors import DataError
 from ..families import Family
 from .base import Pass
 from .threads import ThreadedPass
@@ -8,6 +13,12 @@ from .threads import ThreadedPass
 __all__ = ["Pass", "open_pass"]
 
 
-def open_pass(family: Family, rows: Rows, n_jobs: int | None = None) -> Pass:
-    """The pass that suits these rows. Use it in a `with` block."""
-    return ThreadedPass(family, rows, n_jobs)
+def open_pass(family: Family, rows: Rows, n_jobs: int | None = None, device: Any = None) -> Pass:
+    """The pass that suits these rows and this device. Use it in a `with` block."""
+    if device is None and not is_tensor(rows.values):
+        return ThreadedPass(family, rows, n_jobs)
+    if not importlib.util.find_spec("torch"):
+        raise DataError(f"the device {device!r} needs PyTorch: install mixfit's `torch` extra")
+    from .gpu import TorchPass
+
+    return TorchPass(family, rows, device, n_jobs)

@@ -1,11 +1,9 @@
 """What fitting and prediction need from a pass."""
 
+import sys
 from abc import ABC, abstractmethod
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-import numpy as np
-
-from ..arrays import Array
 from ..data.rows import Rows
 from ..families.base import Family, Parameters, Totals
 
@@ -15,8 +13,6 @@ Output = Literal["logpdf", "proba", "label"]
 class Pass(ABC):
     """A family and its rows, with whatever it takes to go through them."""
 
-    noise = 4 * float(np.finfo(np.float64).eps)  # the relative rounding error of a log-likelihood
-
     def __init__(self, family: Family, rows: Rows) -> None:
         self.family, self.rows = family, rows
 
@@ -25,12 +21,21 @@ class Pass(ABC):
         """The E-step on all the rows."""
 
     @abstractmethod
-    def predict(self, parameters: Parameters, output: Output) -> tuple[Array, bool]:
+    def predict(self, parameters: Parameters, output: Output) -> tuple[Any, bool]:
         """One of the `Predictions` for every row, and whether any row has zero density."""
 
     @abstractmethod
     def over(self, rows: Rows) -> "Pass":
         """The same kind of pass over other rows. It lasts as long as this one."""
+
+    @property
+    def noise(self) -> float:
+        """The relative rounding error of a log-likelihood."""
+        return 4 * sys.float_info.epsilon
+
+    def precise(self) -> "Pass":
+        """This pass in full float64."""
+        return self
 
     def __enter__(self) -> Self:
         return self

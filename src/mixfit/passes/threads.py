@@ -19,9 +19,12 @@ from .base import Output, Pass
 
 Result = TypeVar("Result")
 
-_BLOCK_WORK = 2**24  # about 0.3 ms, in the units of `_count_blocks`
-_BLOCK_VALUES = 2**18  # a block converted to float64 stays in cache
-_BLOCK_ROWS = 2048  # fewer would not repay a block's own copy of the statistics
+# Bounds on a block. Work is in the units of `Family.row_cost`.
+_LEAST_WORK = 2**24  # about 0.3 ms
+_LEAST_ROWS = 2048  # fewer would not repay a block's own copy of the statistics
+_ENOUGH_BLOCKS = 64  # more would only make the threads queue for the interpreter
+_MOST_VALUES = 2**19  # what is converted to float64 at once
+_MOST_WORK = 2**33  # about 0.1 s, so that Ctrl-C is heard
 
 
 class ThreadedPass(Pass):
@@ -65,11 +68,9 @@ class ThreadedPass(Pass):
 
     def _count_blocks(self, parameters: Parameters) -> int:
         n, d = self.rows.values.shape
-        # A row meets each parameter once, and each component's softmax costs about as much as 30.
-        work = 30 * parameters["weights"].size
-        for name in self.family.estimated:
-            work += 2 * parameters[name].size
-        count = max(n * d // _BLOCK_VALUES, min(n * work // _BLOCK_WORK, 1 + n // _BLOCK_ROWS))
+        work = n * self.family.row_cost(parameters)
+        count = min(work // _LEAST_WORK, 1 + n // _LEAST_ROWS, _ENOUGH_BLOCKS)
+        count = max(count, n * d // _MOST_VALUES, work // _MOST_WORK)
         return count + count % 2 or 1
 
     def _reduce(

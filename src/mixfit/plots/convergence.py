@@ -186,7 +186,9 @@ class Live:
 
     def __call__(self, step: Step) -> None:
         if step.iteration == 0:
-            rows = read_inputs(self._data, None, None, self._weights, None, step.model).rows
+            rows = read_inputs(
+                self._data, None, None, self._weights, None, step.model
+            ).rows.on_host()
             self.figure = new_figure(_SIZE, shown=not _in_notebook())
             self._panels, self._steps = Panels(self.figure, step.model, rows, self._truth), []
         self._steps.append(step)

@@ -1,0 +1,29 @@
+"""torch tensors, which are checked on their own device."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..arrays import Array, on_host
+from ..errors import DataError
+from .table import LARGEST, ArrayTable
+
+
+class TensorTable(ArrayTable):
+    def __init__(self, tensor: Any) -> None:
+        if tensor.is_complex() or tensor.is_sparse:
+            raise DataError("a tensor must be dense and hold real numbers")
+        super().__init__(tensor.detach())
+
+    def cells(self, position: int) -> Array:
+        return on_host(self.array[:, position])
+
+    def numbers(self, positions: Sequence[int]) -> Array:
+        return self._chosen(positions)
+
+    def finite_numbers(self, positions: Sequence[int]) -> tuple[Array, Any]:
+        values: Any = self.numbers(positions)
+        import torch
+
+        if all(abs(bound) <= LARGEST for bound in torch.stack(values.aminmax()).tolist()):
+            return values, None
+        return values, ArrayTable(on_host(self.array)).finite_numbers(positions)[1]

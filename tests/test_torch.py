@@ -1,0 +1,122 @@
+"""The torch pass against the numba one: on the CPU, and on a GPU where there is one."""
+
+import numpy as np
+import pytest
+from naive import STRUCTURES, assert_same_model, random_gaussians
+from numpy.testing import assert_allclose, assert_array_equal
+
+import mixfit as mf
+
+torch = pytest.importorskip("torch")
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def device(request):
+    return request.param
+
+
+def tolerance(device):
+    return 1e-10 if device == "cpu" else 2e-4
+
+
+@pytest.mark.parametrize("structure", STRUCTURES)
+@pytest.mark.parametrize(("d", "k"), [(1, 2), (3, 4), (11, 5)])
+def test_steps_and_predictions(d, k, structure, device):
+    model, rng = random_gaussians(d, k, structure), np.random.default_rng(0)
+    x, labels = random_gaussians(d, k, seed=1).sample(30_011, seed=rng, return_labels=True)
+    tensor, weights = torch.tensor(x, device=device), rng.exponential(size=len(x))
+    labels[100:] = -1
+    for given in {}, {"sample_weight": weights}, {"labels": labels, "fixed": {"means": [0]}}:
+        stepped = mf.step(model, tensor, **given)
+        assert_same_model(stepped, mf.step(model, x, **given), tolerance(device))
+    for name in "logpdf", "pdf", "predict", "predict_proba":
+        method = getattr(model, name)
+        result = method(tensor)
+        assert result.device == tensor.device
+        assert_allclose(result.cpu(), method(x), atol=1e-10)
+        assert_allclose(method(x, device=device), method(x), atol=1e-10)
+
+
+@pytest.mark.parametrize("structure", ["full", "diag"])
+@pytest.mark.parametrize(
+    ("offset", "gap", "kind"),
+    [
+        (0, 2, np.float32),
+        (0, 25, np.float32),
+        (1e4, 3, np.float32),
+        (1.7e9, 3, np.float64),
+        (0, 1e3, np.float32),
+        (0, 1e6, np.float64),
+    ],
+)
+def test_offsets_and_narrow_groups_far_apart(offset, gap, kind, structure, device):
+    means = offset + gap * np.array([[0, 0, 0], [1, 0, 1], [1, 1, 0]])
+    truth = mf.Mixture(mf.Gaussian(structure), [0.2, 0.3, 0.5], means=means, sds=1)
+    x = truth.sample(50_000, seed=0).astype(kind)
+    start = mf.Mixture(truth.family, means=means + 0.1 * gap, sds=0.4 * gap)
+    ours, wanted = mf.fit(torch.tensor(x, device=device), start=start), mf.fit(x, start=start)
+    assert ours.converged and abs(ours.loglik - wanted.loglik) < 1e-6 * len(x)
+    assert ours.loglik == pytest.approx(ours.model.logpdf(x).sum(), rel=1e-11)
+    assert_allclose(ours.model.sds, wanted.model.sds, rtol=2e-3)
+
+
+@pytest.mark.parametrize("structure", ["full", "diag"])
+def test_a_step_that_ends_far_narrower_than_it_began(structure, device):
+    x = 1e5 + np.random.default_rng(0).normal(size=(3000, 2))
+    start = mf.Mixture(mf.Gaussian(structure), means=[[0, 0]], sds=1e5)
+    assert_same_model(mf.step(start, x, device=device), mf.step(start, x), 1e-9)
+
+
+def test_the_search_and_the_rest_of_a_fit(device, tmp_path):
+    x = random_gaussians(3, 3, spread=5).sample(60_000, seed=0)
+    x[7] = np.nan
+    tensor = torch.tensor(x, device=device, requires_grad=True)
+    weights = torch.ones(len(x), device=device)
+    with pytest.warns(mf.FitWarning, match="row 7"):
+        ours, wanted = mf.fit(tensor, k=3, sample_weight=weights), mf.fit(x, k=3)
+    assert (ours.loglik, ours.icl) == pytest.approx((wanted.loglik, wanted.icl), rel=1e-4)
+    assert_allclose(ours.model.predict_proba(tensor)[7].cpu(), ours.model.weights)
+    assert ours.plot(tmp_path / "fit.png").axes
+
+
+@pytest.mark.parametrize("kind", [torch.float16, torch.bfloat16, torch.int32])
+def test_other_types_and_layouts(kind, device):
+    model = random_gaussians(4, 2)
+    tensor = torch.tensor(3 * model.sample(5000, seed=0), device=device).to(kind).T.contiguous().T
+    x = tensor.double().cpu().numpy()
+    assert_same_model(mf.step(model, tensor), mf.step(model, x), tolerance(device))
+    assert_array_equal(model.predict(tensor).cpu(), model.predict(x))
+
+
+@needs_gpu
+def test_data_larger_than_the_card_streams(monkeypatch):
+    monkeypatch.setattr("torch.cuda.mem_get_info", lambda _: (2**20, 2**20))
+    monkeypatch.setattr("mixfit.passes.gpu._UPLOAD_BYTES", 2**20)
+    model = random_gaussians(16, 2, "diag")
+    x = model.sample(2_000_000, seed=0)
+    mf.step(model, x[:999], device="cuda")
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    assert_same_model(mf.step(model, x, device="cuda"), mf.step(model, x), 1e-4)
+    assert_array_equal(model.predict(x, device="cuda"), model.predict(x))
+    assert torch.cuda.max_memory_allocated() - before < x.nbytes / 10
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        ([1.0, 2], {"device": "cuda:99"}, "no GPU 'cuda:99'"),
+        ([1.0, 2], {"device": "mps"}, "device must be"),
+        ([1.0, 2], {"device": "gpu"}, "device must be"),
+        ([1, 2], {"family": mf.Binomial(3), "device": "cpu"}, "only Gaussian"),
+        (torch.ones(2), {"family": mf.Binomial(3)}, "only Gaussian"),
+        (torch.tensor([[1, 2], [3, torch.inf]]), {}, "column 1, row 1: inf is infinite"),
+        (torch.tensor([[1, 2], [3, torch.nan]]), {}, "column 1, row 1: the cell is missing"),
+        (torch.ones(2, 2, 2), {}, "1 or 2 dimensions"),
+    ],
+)
+def test_refusals(data, options, message):
+    with pytest.raises(mf.DataError, match=message):
+        mf.fit(data, k=1, **options)
