@@ -73,7 +73,7 @@ def test_score_agrees_with_finite_differences(truth):
     x = truth.sample(100, seed=0)
     there = mf.step(truth, x).parameters  # a direction that respects the structure
     with open_pass(family, Rows(family.read(as_table(x))[0])) as passes:
-        score = Problem(passes, {}).score(here, passes.sweep(here))
+        score = Problem(passes, {}).score(here, passes.sweep(here), there)
         for name, gradient in score.items():
             move = 1e-5 * (there[name] - here[name])
             up, down = (

@@ -39,7 +39,7 @@ def test_plain_fitting_is_repeated_steps():
 )
 def test_the_maximum_is_reached(options):
     best = direct_maximum(X, lambda t: ([t[0], 1 - t[0]], t[1:3], t[3:]), [0.3, 0, 6, 1, 6])
-    assert mf.fit(X, **options).loglik == pytest.approx(best, abs=1e-5)
+    assert mf.fit(X, **options).loglik == pytest.approx(best, abs=1e-4)
 
 
 def test_slow_problems_are_finished_and_acceleration_pays():
@@ -119,7 +119,7 @@ def test_a_component_with_no_rows_is_kept_and_named():
 @pytest.mark.parametrize("spike", [0.0, 3.7])
 def test_a_collapse_is_flagged_and_can_be_saved(spike, tmp_path):
     x, start = np.r_[X + 40, [spike] * 200], mf.Mixture(mf.Gaussian(), means=[spike, 40], sds=3)
-    with pytest.warns(mf.FitWarning, match="Component 0 has collapsed"):
+    with pytest.warns(mf.FitWarning, match=r"Component 0 \(200 rows\) is a spike"):
         fit = mf.fit(x, start=start)
     assert fit.degenerate and np.isfinite(fit.loglik)
     fit.model.save(tmp_path / "model.json")

@@ -7,6 +7,8 @@ from .families import Binomial, Family, Gaussian
 from .history import Step
 from .mixture import Mixture, load
 from .result import Fit
+from .selecting import select
+from .selection import Selection
 
 __version__ = "0.1.0"
 
@@ -18,10 +20,12 @@ __all__ = [
     "FitWarning",
     "Gaussian",
     "Mixture",
+    "Selection",
     "Step",
     "fit",
     "load",
     "read_csv",
+    "select",
     "step",
     "watch",
 ]

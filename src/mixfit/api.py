@@ -1,23 +1,21 @@
 """The public functions."""
 
-import contextlib
 import math
-import warnings
 from collections.abc import Callable
-from typing import Any, NoReturn
-
-import numpy as np
+from typing import Any
 
 from . import diagnosis
-from .data.rows import UNKNOWN
-from .em.climb import Climb
+from .checks import generator, real_number
+from .em.ground import Ground
 from .em.problem import Problem
-from .em.search import search
-from .errors import DataError, FitWarning
+from .em.run import Run
+from .em.search import Search
+from .errors import DataError, counted
 from .families import Family
-from .families.base import Parameters
-from .history import History, Step
-from .inputs import Inputs, read_fixed, read_inputs, read_settings
+from .families.base import Flaw
+from .fitting import finish, refuse_start
+from .history import Step
+from .inputs import read_fixed, read_inputs, read_settings
 from .mixture import Mixture
 from .passes import open_pass
 from .progress import Progress
@@ -33,8 +31,10 @@ def fit(
     labels: Any = None,
     start: Mixture | None = None,
     fixed: Any = None,
+    prior: float = 0,
+    effort: float = 1,
     max_iter: int = 10_000,
-    tol: float = 1e-6,
+    tol: float = 1e-4,
     accelerate: bool = True,
     seed: Any = 0,
     n_jobs: int | None = None,
@@ -56,6 +56,9 @@ def fit(
         start: Iterate from this model, in its order of components, without a search.
         fixed: Parameters that keep their values from `start`: `["weights"]`, or by component,
             `{"means": [0], "sds": True}`.
+        prior: Fit by maximum a posteriori, with a conjugate prior worth this many typical rows in
+            each component. Any positive value keeps components from collapsing.
+        effort: Scales the number of starts in the search.
         max_iter: The most steps to take.
         tol: Stop when the total log-likelihood has less than this left to gain. With 0, take
             exactly `max_iter` steps.
@@ -68,32 +71,31 @@ def fit(
     """
     if isinstance(start, Mixture) and isinstance(family, Family):
         start = start.using(family)
-    inputs = read_inputs(data, family, k, sample_weight, labels, start)
+    inputs = read_inputs(data, family, k, sample_weight, labels, start).spanned()
     settings, held = read_settings(max_iter, tol, accelerate), read_fixed(fixed, start)
+    prior, effort = real_number("prior", prior), real_number("effort", effort, positive=True)
     if inputs.k is None:
-        raise DataError("give the number of components, as in fit(data, k=2)")
+        raise DataError("give the number of components, as in fit(data, k=2), or use select")
+    rows, k = inputs.for_passes(), inputs.k
+    if start and effort != 1:
+        raise DataError("effort scales the search, and with a start there is none")
+    if not start and (distinct := rows.count_distinct(k)) < k and rows.labels is None:
+        raise DataError(f"k is {k}, but the data has only {counted(distinct, 'distinct row')}")
 
-    with (
-        open_pass(inputs.family, inputs.for_passes(), n_jobs, device) as passes,
-        Progress(progress, " steps") as bar,
-    ):
-        problem = Problem(passes, held)
+    with open_pass(inputs.family, rows, n_jobs, device) as passes, Progress(progress) as bar:
+        problem = Problem(passes, held).with_prior(prior, k, inputs.profile)
+        watchers = [bar.stepped, callback] if callback else [bar.stepped]
         if start:
-            point = start.parameters
+            point = (start.using(inputs.family) if inputs.notes else start).parameters
+            result = finish(inputs, problem, Run(point, 0), settings, None, watchers)
         else:
-            diagnosis.require_enough_rows(problem.rows, inputs.k)
-            point = search(problem, inputs.k, settings, np.random.default_rng(seed))
-        climb = Climb(problem, point, settings)
-        history = _record(climb, inputs, callback, bar)
-        [run] = climb.runs
-        loglik, precise = run.loglik, passes.precise()
-        if precise is not passes:
-            loglik = float(precise.sweep(run.parameters).loglik[0])
-        notes = diagnosis.of_model(inputs, run.parameters)
-        if not run.converged and run.finished and settings.tol:
-            notes.append(diagnosis.unconverged(settings))
-    _warn(notes)
-    return Fit(inputs, history, loglik, problem.count_parameters(point), run.converged, notes)
+            ground = Ground(inputs.family, rows, inputs.profile, k, effort, generator(seed))
+            search = Search(problem, k, ground, settings, effort, bar.searched)
+            search.explore()
+            winner = search.winner()
+            result = finish(inputs, problem, winner, settings, search.maxima(), watchers)
+    diagnosis.emit(result.warnings)
+    return result
 
 
 def step(
@@ -111,9 +113,10 @@ def step(
     with open_pass(inputs.family, inputs.for_passes(), n_jobs, device) as passes:
         totals = passes.sweep(model.parameters)
         if not math.isfinite(totals.loglik[0]):
-            _refuse_start(inputs, model.parameters)
+            refuse_start(inputs, model.parameters)
         stepped = Problem(passes, read_fixed(fixed, model)).maximize(model.parameters, totals)
-    _warn(diagnosis.of_model(inputs, stepped))
+    flaws = Flaw.COLLAPSED * stepped["degenerate"][0]
+    diagnosis.emit([*diagnosis.of_data(inputs), *diagnosis.of_components(inputs, stepped, flaws)])
     return Mixture.of(inputs.family, stepped, inputs.names)
 
 
@@ -127,45 +130,3 @@ def watch(
     from .plots import Live
 
     return Live(data, truth, sample_weight, pause)
-
-
-def _record(
-    climb: Climb, inputs: Inputs, callback: Callable[[Step], object] | None, bar: Progress
-) -> History:
-    """Take a single run to its end, and keep the points it passes."""
-    [run] = climb.runs
-    climb.advance()
-    if run.n_iter < 0:
-        _refuse_start(inputs, run.batch)
-    latest = Step(0, run.loglik, (inputs.family, run.batch, inputs.names))
-    history = History(latest)
-    with contextlib.suppress(StopIteration):
-        if callback:
-            callback(latest)
-        while climb.active:
-            climb.advance()
-            if run.n_iter > latest.iteration:
-                latest = Step(run.n_iter, run.loglik, (inputs.family, run.batch, inputs.names))
-                history.append(latest)
-                bar.show("fitting", run.n_iter, run.loglik)
-                if callback:
-                    callback(latest)
-    return history
-
-
-def _refuse_start(inputs: Inputs, parameters: Parameters) -> NoReturn:
-    """Name the first row to which a start gives zero probability, by halving."""
-    low, high = 0, len(inputs.rows)
-    while high - low > 1:
-        middle = (low + high) // 2
-        with open_pass(inputs.family, inputs.rows[low:middle]) as passes:
-            possible = math.isfinite(passes.sweep(parameters).loglik[0])
-        low, high = (middle, high) if possible else (low, middle)
-    labelled = inputs.rows.labels is not None and inputs.rows.labels[low] != UNKNOWN
-    under = "its labelled component" if labelled else "every component"
-    raise DataError(f"{inputs.row_name(low)} has zero probability under {under} of the start")
-
-
-def _warn(notes: list[str]) -> None:
-    for note in notes:
-        warnings.warn(note, FitWarning, stacklevel=3)

@@ -15,6 +15,27 @@ def whole_number(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
+def real_number(name: str, value: Any, positive: bool = False) -> float:
+    if (
+        not isinstance(value, numbers.Real)
+        or not 0 <= float(value) < np.inf
+        or (positive and not value)
+    ):
+        raise DataError(
+            f"{name} must be a number {'above' if positive else 'of at least'} 0, not {value!r}"
+        )
+    return float(value)
+
+
+def generator(seed: Any) -> "np.random.Generator":
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise DataError(
+            f"seed must be a whole number of at least 0, or None, not {seed!r}"
+        ) from None
+
+
 def finite_array(name: str, value: Any) -> Array:
     """A float64 copy of a parameter."""
     try:

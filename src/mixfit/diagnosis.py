@@ -1,25 +1,25 @@
 """What is doubtful about a fit, in words that say what to do."""
 
+import warnings
+from collections.abc import Iterable
+
 import numpy as np
 
-from .data.rows import Rows
+from .arrays import Array, on_host
 from .em.run import Settings
-from .errors import DataError, counted, listed
-from .families.base import Parameters
+from .errors import FitWarning, counted, listed
+from .families.base import Flaw, Parameters
 from .inputs import Inputs
+from .passes import open_pass
+
+_MOST_EXPLAINED = 3  # components; a fit of many may have many flawed alike
+_FEW_ROWS = 8
 
 
-def require_enough_rows(rows: Rows, k: int) -> None:
-    """Refuse more components than there are distinct rows, looking at no more than it takes."""
-    seen: set[bytes] = set()
-    start, size = 0, 2 * k
-    while start < len(rows) and len(seen) < k:
-        values, weights, _ = rows[start : start + size].for_kernel()
-        values = values[weights > 0] if len(weights) else values
-        seen.update(row.tobytes() for row in np.unique(values + 0.0, axis=0)[:k])
-        start, size = start + size, min(4 * size, 2**16)
-    if len(seen) < k:
-        raise DataError(f"k is {k}, but the data has only {counted(len(seen), 'distinct row')}")
+def emit(notes: Iterable[str]) -> None:
+    """Warn, from the line that called the public function."""
+    for note in notes:
+        warnings.warn(note, FitWarning, stacklevel=3)
 
 
 def unconverged(settings: Settings) -> str:
@@ -27,16 +27,48 @@ def unconverged(settings: Settings) -> str:
     return f"The fit had not converged after {counted(settings.max_iter, 'step')}: {remedy}."
 
 
-def of_model(inputs: Inputs, parameters: Parameters) -> list[str]:
-    notes = []
-    if inputs.empty is not None:
-        places = listed(map(inputs.table.row_name, np.flatnonzero(inputs.empty)), most=5)
-        notes.append(f"Left out {counted(inputs.n_empty, 'row')} with no modelled value: {places}.")
-    for component in np.flatnonzero(parameters["degenerate"][0]):
-        notes.append(
-            f"Component {component} has collapsed: its rows do not vary in some direction, so the "
-            "likelihood has no maximum. Use fewer components or columns, or a simpler structure."
+def of_data(inputs: Inputs) -> list[str]:
+    if inputs.empty is None:
+        return list(inputs.notes)
+    places = listed(map(inputs.table.row_name, np.flatnonzero(inputs.empty)), most=5)
+    left_out = f"Left out {counted(inputs.n_empty, 'row')} with no modelled value: {places}."
+    return [left_out, *inputs.notes]
+
+
+def of_components(inputs: Inputs, parameters: Parameters, flaws: Array) -> list[str]:
+    weights = parameters["weights"][0]
+    holding = weights * inputs.profile.count > 1e-3
+    notes, flawed = [], np.flatnonzero(flaws * holding).tolist()
+    for component in flawed[:_MOST_EXPLAINED]:
+        cause, remedy = inputs.family.explain(
+            Flaw(flaws[component]), component, parameters, inputs.profile
         )
-    for component in np.flatnonzero(parameters["weights"][0] == 0):
-        notes.append(f"Component {component} holds no rows: start it nearer the data, or lower k.")
+        notes.append(
+            f"Component {component} ({_members(inputs, parameters, component)}) {cause}. The fit "
+            f"is degenerate: its likelihood and BIC cannot be compared with others. {remedy}."
+        )
+    if rest := flawed[_MOST_EXPLAINED:]:
+        notes.append(f"Also degenerate: {counted(len(rest), 'more component')} ({listed(rest)}).")
+    if empty := np.flatnonzero(~holding).tolist():
+        notes.append(
+            f"Component {listed(empty)} holds no rows: start it nearer the data, or lower k."
+        )
+    own = [parameters[name][0] for name in inputs.family.estimated]
+    if len({part.tobytes() for part in own[0]}) < len(weights):
+        distinct = {b"".join(part.tobytes() for part in parts) for parts in zip(*own, strict=True)}
+        if len(distinct) < len(weights):
+            notes.append(
+                "Some components are identical and cannot part: start them apart, or lower k."
+            )
     return notes
+
+
+def _members(inputs: Inputs, parameters: Parameters, component: int) -> str:
+    """A component's rows: by name if they are few, or else how many."""
+    count = parameters["weights"][0, component] * inputs.profile.count
+    if count < _FEW_ROWS:
+        with open_pass(inputs.family, inputs.rows) as passes:
+            rows = np.flatnonzero(on_host(passes.predict(parameters, "label")[0]) == component)
+        if len(rows):
+            return listed(map(inputs.row_name, rows[: _FEW_ROWS + 1].tolist()))
+    return counted(round(count), "row")

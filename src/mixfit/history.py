@@ -1,10 +1,10 @@
 """The points that a fit passed through."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .families.base import Family, Parameters
+from .families.base import Family, Parameters, reordered
 from .mixture import Mixture
 
 _MOST_STEPS, _MOST_BYTES = 2000, 2**24
@@ -26,13 +26,22 @@ class Step:
 class History(Sequence[Step]):
     """Steps in order, from the start to the result. Long or large ones are thinned evenly."""
 
-    def __init__(self, start: Step) -> None:
-        size = sum(array.nbytes for array in start._parts[1].values())
-        self._room = max(2, min(_MOST_STEPS, _MOST_BYTES // size))
-        self._steps, self._stride = [start], 1
+    def __init__(self) -> None:
+        self._steps: list[Step] = []
+        self._stride, self._room = 1, _MOST_STEPS
+
+    def reorder(self, components: Sequence[int] | None) -> None:
+        for index, step in enumerate(self._steps if components else []):
+            family, parameters, names = step._parts
+            self._steps[index] = replace(
+                step, _parts=(family, reordered(parameters, components), names)
+            )
 
     def append(self, step: Step) -> None:
-        if self._steps[-1].iteration % self._stride:  # kept only while it was the latest
+        if not self._steps:
+            size = sum(array.nbytes for array in step._parts[1].values())
+            self._room = max(2, min(_MOST_STEPS, _MOST_BYTES // size))
+        elif self._steps[-1].iteration % self._stride:  # kept only while it was the latest
             self._steps.pop()
         if len(self._steps) > self._room:
             self._steps, self._stride = self._steps[::2], 2 * self._stride

@@ -1,14 +1,15 @@
 """The arguments of `fit` and `step`, checked and put in the driver's terms."""
 
-import numbers
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from .arrays import Array
-from .checks import whole_number
+from .checks import real_number, whole_number
+from .data.profile import Profile
 from .data.rows import Rows, read_labels, read_weights
 from .data.sources import as_table
 from .data.table import Table
@@ -29,6 +30,7 @@ class Inputs:
     empty: Array | None  # which of the table's rows have none
     k: int | None
     names: tuple[str, ...] | None
+    notes: tuple[str, ...] = ()
 
     @property
     def n_empty(self) -> int:
@@ -36,10 +38,36 @@ class Inputs:
 
     def row_name(self, row: int) -> str:
         """Where one of `rows` stands in the user's data."""
-        return self.table.row_name(row if self.empty is None else np.flatnonzero(~self.empty)[row])
+        return _row_name(self.table, self.empty, row)
+
+    @cached_property
+    def profile(self) -> Profile:
+        family, table = self.family, self.table
+        names = [table.column_name(at) for at in family.used(family.positions(table))]
+        return Profile(self.rows, names, partial(_row_name, table, self.empty))
+
+    def spanned(self, rivals: Sequence[Family] = ()) -> "Inputs":
+        """Without the columns that add nothing to the others."""
+        options, notes = self.family.spanning(self.profile, rivals)
+        if not options:
+            return self
+        family = replace(self.family, **options)
+        used = family.used(list(range(self.rows.values.shape[1])))
+        rows = replace(self.rows, values=self.rows.values[:, used])
+        return replace(self, family=family, rows=rows, notes=tuple(notes))
+
+    def rival(self, family: Family) -> "Inputs":
+        """The same rows, and the same profile of them, for another variant of the family."""
+        other = replace(self, family=replace(self.family, **family.variant()))
+        vars(other)["profile"] = self.profile
+        return other
 
     def for_passes(self) -> Rows:
         return self.rows.collapsed() if self.family.discrete else self.rows
+
+
+def _row_name(table: Table, empty: Array | None, row: int) -> str:
+    return table.row_name(row if empty is None else np.flatnonzero(~empty)[row])
 
 
 def read_inputs(
@@ -122,6 +150,5 @@ def _component_mask(name: str, components: Any, start: Mixture) -> Array:
 
 
 def read_settings(max_iter: Any, tol: Any, accelerate: bool) -> Settings:
-    if not isinstance(tol, numbers.Real) or not 0 <= float(tol) < np.inf:
-        raise DataError(f"tol must be a number of at least 0, not {tol!r}")
-    return Settings(whole_number("max_iter", max_iter, least=0), float(tol), bool(accelerate))
+    steps = whole_number("max_iter", max_iter, least=0)
+    return Settings(steps, real_number("tol", tol), bool(accelerate))

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import model_file
 from .arrays import Array, is_tensor, on_host
-from .checks import finite_array, whole_number
+from .checks import finite_array, generator, whole_number
 from .data.rows import Rows
 from .data.sources import as_table
 from .errors import DataError, counted
@@ -151,7 +151,7 @@ class Mixture:
 
     def sample(self, n: int, seed: Any = None, *, return_labels: bool = False) -> Any:
         """Draw n rows: (n,) for one column, else (n, d). Optionally also their components."""
-        rng = np.random.default_rng(seed)
+        rng = generator(seed)
         labels = rng.choice(self.k, whole_number("n", n, least=0), p=self.weights)
         values = self.family.sample(self.parameters, labels, rng)
         return (values, labels) if return_labels else values

@@ -1,8 +1,11 @@
 """A progress display that appears only when work is slow."""
 
+import math
 import sys
 import time
 from typing import Any, Self
+
+from .history import Step
 
 _QUIET_SECONDS = 1.0
 
@@ -10,24 +13,38 @@ _QUIET_SECONDS = 1.0
 class Progress:
     """`wanted` None shows it on terminals and in notebooks; True, anywhere; False, never."""
 
-    def __init__(self, wanted: bool | None, unit: str, total: int | None = None) -> None:
+    def __init__(self, wanted: bool | None, models: int | None = None) -> None:
         if wanted is None:
             wanted = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
-        self._due = time.monotonic() + _QUIET_SECONDS if wanted else float("inf")
-        self._unit, self._total = unit, total
+        self._due = time.monotonic() + _QUIET_SECONDS if wanted else math.inf
+        self._models, self._done = models, 0
         self._bar: Any = None
 
-    def show(self, stage: str, done: int, loglik: float | None = None) -> None:
+    def searched(self) -> None:
+        self._show("searching", "")
+
+    def stepped(self, step: Step) -> None:
+        if self._models is None:
+            self._done = step.iteration
+        if time.monotonic() > self._due:
+            self._show("fitting", f"log-likelihood {step.loglik:,.3f}")
+
+    def finished_model(self) -> None:
+        self._done += 1
+
+    def _show(self, stage: str, detail: str) -> None:
         if time.monotonic() < self._due:
             return
         if self._bar is None:
             from tqdm.auto import tqdm
 
-            self._bar = tqdm(total=self._total, initial=done, unit=self._unit, leave=False)
-        self._bar.set_description_str(f"mixfit: {stage}", refresh=False)
-        if loglik is not None:
-            self._bar.set_postfix_str(f"log-likelihood {loglik:,.3f}", refresh=False)
-        self._bar.update(done - self._bar.n)
+            unit = " models" if self._models else " steps"
+            self._bar = tqdm(
+                total=self._models, initial=self._done, unit=unit, miniters=0, leave=False
+            )
+        self._bar.set_description(f"mixfit: {stage}", refresh=False)
+        self._bar.set_postfix_str(detail, refresh=False)
+        self._bar.update(self._done - self._bar.n)
 
     def __enter__(self) -> Self:
         return self

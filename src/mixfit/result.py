@@ -1,16 +1,15 @@
 """The result of a fit."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from .arrays import on_host
+from .em.search import Maximum
 from .errors import counted
 from .files import FilePath
 from .history import History
+from .inference.criteria import Separation, separation
 from .inputs import Inputs
 from .mixture import Mixture
 from .passes import open_pass
@@ -29,9 +28,11 @@ class Fit:
         n_parameters: How many numbers were estimated.
         n_rows: The rows used; `n_missing` more had no modelled value.
         converged: Whether the maximum was reached.
-        degenerate: Whether a component has collapsed, which makes `loglik` meaningless.
+        degenerate: Whether a component has collapsed or fits a few rows by chance. Then `loglik`
+            and the criteria cannot be compared with those of other fits.
         n_iter: The steps taken.
         history: Each `Step`, from the start.
+        maxima: Each distinct `Maximum` that the search found, best first.
         warnings: The text of each `FitWarning`.
     """
 
@@ -42,6 +43,8 @@ class Fit:
         loglik: float,
         n_parameters: int,
         converged: bool,
+        degenerate: bool,
+        maxima: Sequence[Maximum],
         warnings: list[str],
     ) -> None:
         self._inputs, self.history = inputs, history
@@ -49,8 +52,8 @@ class Fit:
         self.loglik = loglik
         self.n_iter: int = history[-1].iteration
         self.n_rows, self.n_missing = len(inputs.rows), inputs.n_empty
-        self.n_parameters, self.converged, self.warnings = n_parameters, converged, warnings
-        self.degenerate = bool(self.model.parameters["degenerate"].any())
+        self.n_parameters, self.converged, self.degenerate = n_parameters, converged, degenerate
+        self.maxima, self.warnings = list(maxima), warnings
 
     @property
     def aic(self) -> float:
@@ -63,15 +66,24 @@ class Fit:
         return self.n_parameters * math.log(self._inputs.rows.total_weight) - 2 * self.loglik
 
     @cached_property
+    def _separation(self) -> Separation:
+        with open_pass(self.model.family, self._inputs.for_passes()) as passes:
+            return separation(passes, self.model.parameters)
+
+    @property
     def icl(self) -> float:
         """BIC − 2 Σ ln(the probability of each row's likeliest component). Smaller is better."""
-        rows, parameters = self._inputs.for_passes(), self.model.parameters
-        with open_pass(self.model.family, rows) as passes:
-            labels = on_host(passes.predict(parameters, "label")[0]).astype(np.int32)
-            if rows.labels is not None:
-                labels = np.where(rows.labels < 0, labels, rows.labels)
-            classified = passes.over(replace(rows, labels=labels)).sweep(parameters)
-        return self.bic + 2 * (self.loglik - float(classified.loglik[0]))
+        return self.bic + 2 * self._separation.doubt
+
+    @property
+    def entropy(self) -> float:
+        """How cleanly the components separate the rows, from 0 (not at all) to 1 (perfectly)."""
+        return self._separation.entropy
+
+    @property
+    def smallest_group(self) -> float:
+        """The rows, or the weight, that the smallest component accounts for."""
+        return float(self.model.weights.min() * self._inputs.rows.total_weight)
 
     def summary(self) -> Summary:
         """The estimates as a table that prints in a terminal or a notebook."""
@@ -81,7 +93,7 @@ class Fit:
             rows += f" of total weight {self._inputs.rows.total_weight:,.10g}"
         state = "converged in" if self.converged else "stopped after"
         above = [
-            f"{model.family.describe()}: {counted(model.k, 'component')}, {rows}",
+            f"{counted(model.k, 'component')}, {model.family.label()}; {rows}",
             f"log-likelihood {self.loglik:,.3f}, {counted(self.n_parameters, 'parameter')}, "
             f"BIC {self.bic:,.2f}; {state} {counted(self.n_iter, 'step')}",
         ]

@@ -1,5 +1,6 @@
 """Rows ready for a pass: modelled values, with their weights and known labels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,6 +35,30 @@ class Rows:
     @property
     def total_weight(self) -> float:
         return len(self) if self.weights is None else float(self.weights.sum())
+
+    def weights_or_ones(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def weighty(self) -> "Rows":
+        """Without the rows of weight zero."""
+        return self if self.weights is None or self.weights.all() else self[self.weights > 0]
+
+    def blocks(self, size: int) -> Iterator["Rows"]:
+        if len(self) <= size:
+            return iter([self])
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+    def count_distinct(self, enough: int) -> int:
+        """The distinct rows that have weight, counted only until there are `enough`."""
+        seen: set[bytes] = set()
+        start, size = 0, 2 * enough
+        while start < len(self) and len(seen) < enough:
+            values = np.ascontiguousarray(
+                self[start : start + size].weighty().for_kernel()[0] + 0.0
+            )
+            seen.update(np.unique(values.view(f"V{values.shape[1] * 8}"))[:enough].tolist())
+            start, size = start + size, min(4 * size, 2**16)
+        return min(len(seen), enough)
 
     def on_host(self) -> "Rows":
         return replace(self, values=on_host(self.values))

@@ -32,7 +32,7 @@ class QuasiNewton:
             np.empty((runs, steps, 3, length)),
             np.zeros(runs, np.int64),
             np.zeros((runs, length)),
-            np.zeros((runs, 4)),
+            np.zeros((runs, 3)),
         )
         # For each run: whether its latest point is a leap, and the gain thought to be left.
         self.forecasts: list[tuple[bool, float | None]] = [(False, None)] * runs
@@ -45,10 +45,10 @@ class QuasiNewton:
     ) -> Parameters:
         """The next point, after the pass at `point` and the M-step that followed it."""
         secants = kernels.secants
-        parts = self._flatten(point, self._problem.score(point, totals), stepped)
+        parts = self._flatten(point, self._problem.score(point, totals, stepped), stepped)
         base, _, _, leap, pace = self._state
         secants.update(parts.reshape(base.shape), np.array(moved), *self._state)
-        reach = pace[:, 0]
+        reach = pace[:, secants.REACH]
         while True:
             proposal = self._unflatten(base[:, secants.STEPPED] + reach[:, None] * leap)
             outside = (proposal["degenerate"] | ~(proposal["weights"] >= 0)).any(axis=1) & (
@@ -57,8 +57,8 @@ class QuasiNewton:
             if not outside.any():
                 break
             reach[outside] = np.where(reach > 0.01, reach / 4, 0)[outside]
-        self.forecasts = [(r > 0, gain if r > 0 else None) for r, _, gain, _ in pace.tolist()]
-        return proposal
+        self.forecasts = [(r > 0, gain if r > 0 else None) for r, _, gain in pace.tolist()]
+        return self._problem.family.constrain(proposal, stepped, self._problem.fixed)
 
     def _flatten(self, *parts: Parameters) -> Array:
         arrays = [part[name] for part in parts for name in self._shapes]

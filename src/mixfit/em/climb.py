@@ -1,7 +1,7 @@
 """Iterating EM."""
 
 import math
-from collections.abc import Callable, Container
+from collections.abc import Container
 
 import numpy as np
 
@@ -10,13 +10,19 @@ from .acceleration import QuasiNewton
 from .problem import Problem
 from .run import Run, Settings
 
+_MOST_TRAIL_BYTES = 2**18  # for each step
+
 
 class Climb:
     """A batch of runs that go uphill together, at one pass and one trip through Python a step."""
 
-    def __init__(self, problem: Problem, starts: Parameters, settings: Settings) -> None:
+    def __init__(
+        self, problem: Problem, starts: Parameters, settings: Settings, trails: bool = False
+    ) -> None:
         self.problem, self.point = problem, starts
-        self.runs = [Run(starts, index) for index in range(len(starts["weights"]))]
+        trails = trails and sum(array.nbytes for array in starts.values()) < _MOST_TRAIL_BYTES
+        count = len(starts["weights"])
+        self.runs = [Run(starts, index, trail=[] if trails else None) for index in range(count)]
         self.active = list(self.runs)
         self._mass = problem.rows.total_weight
         # Weights that add to less than the rows shrink every gain, so the tolerance follows.
@@ -34,7 +40,7 @@ class Climb:
             self.point = (
                 leaps.propose(self.point, self._totals, stepped, self._moved) if leaps else stepped
             )
-        self._totals = self.problem.passes.sweep(self.point)
+        self._totals = self.problem.sweep(self.point)
         self._moved, over = [], False
         rounding = self.problem.passes.noise
         for index, loglik in enumerate(self._totals.loglik.tolist()):
@@ -47,6 +53,8 @@ class Climb:
                 moves, run.finished = False, not leapt
             if moves:
                 run.batch, run.index = self.point, index
+                if run.trail is not None:
+                    run.trail.append((self.point, index, loglik))
             self._moved.append(moves)
             over |= run.finished
         if over:
@@ -55,6 +63,8 @@ class Climb:
     def keep(self, runs: Container[Run]) -> None:
         """Go on with only these of the active runs."""
         kept = [index for index, run in enumerate(self.active) if run in runs]
+        if len(kept) == len(self.active):
+            return
         self.active = [self.active[index] for index in kept]
         if kept and self._totals is not None:
             rows = np.array(kept)
@@ -62,9 +72,3 @@ class Climb:
             self._moved = [self._moved[index] for index in kept]
             if self._leaps:
                 self._leaps.keep(rows)
-
-    def finish(self, watch: Callable[[], object] = lambda: None) -> list[Run]:
-        while self.active:
-            self.advance()
-            watch()
-        return self.runs

@@ -8,6 +8,8 @@ from ..families.base import Parameters, of_runs
 
 # One small estimate can be chance; this many in a row is not.
 _CALM_STEPS = 3
+# The accelerator knows only the directions it has moved in, and a slower one may lie hidden.
+_OPTIMISM = 100
 
 
 class Settings(NamedTuple):
@@ -26,6 +28,7 @@ class Run:
     n_iter: int = -1  # the start is visited like any other point
     converged: bool = False
     finished: bool = False
+    trail: list[tuple[Parameters, int, float]] | None = None  # each point so far, if kept
     _gain: float = math.nan  # of the last step, if it was a plain one
     _calm: int = 0
     _falls: int = 0
@@ -33,6 +36,11 @@ class Run:
     @property
     def parameters(self) -> Parameters:
         return of_runs(self.batch, slice(self.index, self.index + 1))
+
+    def path(self) -> list[tuple[Parameters, float]]:
+        """The points that are known, with their log-likelihoods, up to the present one."""
+        points = self.trail or [(self.batch, self.index, self.loglik)]
+        return [(of_runs(batch, slice(at, at + 1)), loglik) for batch, at, loglik in points]
 
     def visit(
         self, loglik: float, leapt: bool, predicted: float | None, noise: float, settings: Settings
@@ -44,9 +52,8 @@ class Run:
         """
         gain = loglik - self.loglik
         moves = gain >= 0 or not leapt
-        if predicted is None:
-            predicted = _aitken(self._gain, gain)
-        calm = max(predicted, gain) < settings.tol or abs(gain) <= noise
+        left = _aitken(self._gain, gain) if predicted is None else _OPTIMISM * max(predicted, gain)
+        calm = max(left, gain) < settings.tol or abs(gain) <= noise
         if moves:
             self.loglik, self._gain = loglik, math.nan if leapt else gain
             self.n_iter += 1

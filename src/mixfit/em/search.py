@@ -1,30 +1,188 @@
-"""Finding a start that leads to the highest maximum."""
+"""Finding the highest sound maximum."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ..families.base import Parameters, of_runs
-from .climb import Climb
+from ..arrays import Array
+from ..families.base import Flaw, Parameters, joined
+from .ground import Ground, unexplained
+from .partitions import Standing
 from .problem import Problem
-from .run import Settings
-from .starts import from_partitions, kmeans_partitions
+from .race import Course, Outcome, race
+from .run import Run, Settings
+from .starts import from_partitions, neutral
 
-_STARTS = 8
-_SAMPLE = 20_000
+# In the log-likelihood of the rows searched: enough to rank maxima, and to tell two apart.
+_SETTLED, _SAME = 2e-3, 0.02
+_ROUND_WORK = 2**26  # for one pass of all a round's runs, in the units of `Family.row_cost`
+_FEWEST_STARTS, _MOST_STARTS = 3, 32
+_MOST_ROUNDS, _MOST_LAPS, _MOST_RIVALS = 12, 20, 3
 
 
-def search(problem: Problem, k: int, settings: Settings, rng: np.random.Generator) -> Parameters:
-    """The best of a few k-means++ starts; on large data, its maximum on a subsample."""
-    rows = problem.rows
-    sampled = len(rows) > 2 * _SAMPLE
-    if sampled:
-        problem = problem.over(
-            rows[np.sort(rng.choice(len(rows), _SAMPLE, replace=False))].on_host()
+class Maximum(NamedTuple):
+    """A maximum that the search found, and how many starts reached it."""
+
+    loglik: float  # on large data, as the sample estimates it
+    starts: int
+    degenerate: bool
+
+
+class Search:
+    """Rounds of raced starts for one model, on one ground."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        k: int,
+        ground: Ground,
+        settings: Settings,
+        effort: float,
+        tick: Callable[[], None],
+    ) -> None:
+        self.problem, self._k, self._ground = problem, k, ground
+        self._settings, self._effort, self._tick = settings, effort, tick
+        self._on_ground = problem.over(ground.rows)
+        self._blank = neutral(problem.family, ground.rows, k)
+        self._n_parameters = problem.count_parameters(self._blank)
+        self._rivals: list[Outcome] = []  # the best few that differ; the leader first
+        self._ends: list[Outcome] = []
+
+        self._cost = problem.family.row_cost(self._blank)
+        affordable = _ROUND_WORK / (len(ground.rows) * self._cost)
+        self._count = math.ceil(effort * min(max(affordable, _FEWEST_STARTS), _MOST_STARTS))
+        # Where passes are dear, a sample is mostly overfitted: long runs on it would mislead.
+        self._laps = min(max(int(12 * affordable), 2), _MOST_LAPS) if ground.sampled else _MOST_LAPS
+        self._patience = 1 + (k > 2 and self._laps > 5) + (k > 10 and self._laps > 5)  # idle rounds
+
+    @property
+    def _leader(self) -> Outcome:
+        return self._rivals[0]
+
+    @property
+    def _trivial(self) -> bool:
+        return self._k == 1 or self.problem.all_labelled
+
+    def merit(self) -> float:
+        """The leader's log-likelihood less BIC's penalty, to compare with other models'."""
+        penalty = self._n_parameters * math.log(len(self._ground.rows)) / 2 * self._ground.scale
+        return -math.inf if self._leader.soundness else self._leader.merit - penalty
+
+    def standing(self) -> Standing:
+        return Standing.of(self._on_ground.passes, self._leader.run.parameters)
+
+    def attempt(self, partitions: Sequence[Array], most_laps: int = _MOST_LAPS) -> bool:
+        """Race these starts against the leader, and say whether one took its place."""
+        starts = from_partitions(self._on_ground, self._blank, partitions)
+        return self._enter(starts, min(most_laps, self._laps))
+
+    def _enter(self, starts: Parameters, laps: int) -> bool:
+        old = self._rivals[:1]
+        scale, overtime = self._ground.scale, laps == _MOST_LAPS and not self._ground.sampled
+        to_beat = old[0].merit + _SETTLED * scale if old and not old[0].soundness else -math.inf
+        settings = self._settings._replace(
+            tol=(overtime and self._settings.tol) or _SETTLED * scale
         )
-    starts = from_partitions(problem, kmeans_partitions(problem, k, _STARTS, rng), k)
-    runs = Climb(problem, starts, settings).finish()
-    best = max(runs, key=lambda run: (not run.parameters["degenerate"].any(), run.loglik))
-    start = best.parameters if sampled else of_runs(starts, [runs.index(best)])
-    if rows.labels is not None:
-        return start
-    order = np.lexsort(problem.family.location(best.parameters).T[::-1])
-    return {name: np.ascontiguousarray(array[:, order]) for name, array in start.items()}
+        course = Course(settings, self._judge, laps, _SETTLED * scale, overtime, self._tick)
+        outcomes = race(self._on_ground, starts, course, to_beat)
+        self._ends += [
+            outcome.bare() for outcome in outcomes if outcome.settled or outcome.soundness
+        ]
+        ranked = sorted([*self._rivals, *outcomes], key=lambda outcome: outcome.key, reverse=True)
+        better = not old or self._outranks(ranked[0], old[0])
+        # Where rounds are short, an unfinished gain is as likely to be overfitting as progress.
+        self._rivals = ranked[:1] if better or laps > 2 else old
+        for outcome in ranked:
+            if not any(self._same(outcome, rival) for rival in self._rivals):
+                self._rivals = [*self._rivals, outcome][:_MOST_RIVALS]
+        return better
+
+    def _judge(self, parameters: Parameters) -> tuple[Array, Array]:
+        """Each run's worst flaw, and how much of its log-likelihood is the luck of the sample.
+
+        A sample has chance clumps that all the rows do not, so each small component is charged
+        what such a clump can gain.
+        """
+        ground, weights = self._ground, parameters["weights"]
+        flaws = self.problem.family.flaws(parameters, ground.profile, self.problem.bounded)
+        small = (weights < min(0.3 / self._k, 300 / len(ground.rows))).sum(axis=1) * ground.sampled
+        return flaws.max(axis=1), small * (8 + self._n_parameters / self._k) * ground.scale
+
+    def _same(self, one: Outcome, other: Outcome) -> bool:
+        if one.soundness == other.soundness == -Flaw.COLLAPSED:  # their likelihoods say nothing
+            return True
+        return (
+            one.soundness == other.soundness
+            and abs(one.merit - other.merit) < _SAME * self._ground.scale
+        )
+
+    def _outranks(self, one: Outcome, other: Outcome) -> bool:
+        """Whether `one` is better by more than a sample could flatter it."""
+        if one.soundness or other.soundness:
+            return one.soundness > other.soundness
+        luck = 2 + self._n_parameters / 10 if self._ground.sampled else _SAME
+        return one.merit - other.merit > luck * self._ground.scale
+
+    def explore(self) -> None:
+        """Fresh starts, then rounds that mostly move the leader, until they stop paying."""
+        partitions = self._ground.partitions
+        if self._trivial:
+            self.attempt([np.zeros(len(self._ground.rows), np.int32)])
+            return
+        starts = [
+            from_partitions(self._on_ground, self._blank, partitions.fresh(self._k, self._count))
+        ]
+        starts += [
+            rival.run.parameters for rival in self._rivals
+        ]  # `attempt` may have cut them short
+        self._rivals = []
+        self._enter(joined(starts), self._laps)
+        patience = idle = self._patience
+        for _ in range(_MOST_ROUNDS):
+            fresh = self._count // (2 if self._leader.soundness else 4)
+            moved = partitions.moved(self.standing(), self._count - fresh)
+            idle = patience if self.attempt(moved + partitions.fresh(self._k, fresh)) else idle - 1
+            if not idle:
+                break
+
+    def winner(self, thorough: bool = True) -> Run:
+        """The run to finish on all the rows.
+
+        After a sample, the search goes on in a larger one, as far as that is affordable, with the
+        rows that the leader cannot explain. Unless `thorough`, only such rows are a reason to.
+        """
+        if not self._ground.sampled:
+            return self._leader.run
+        doubted = np.empty(0, int)
+        if not self._trivial:
+            doubted = unexplained(self.problem.passes, self._leader.run.parameters)
+        growth = min(8, self._effort * _ROUND_WORK / (len(self._ground.rows) * self._cost))
+        if not len(doubted) and (growth < 2 or self._trivial or not thorough):
+            return Run(self._leader.run.parameters, 0)
+
+        ground = self._ground.redrawn(max(growth, 1), doubted)
+        again = Search(self.problem, self._k, ground, self._settings, self._effort, self._tick)
+        again._enter(joined([rival.run.parameters for rival in self._rivals]), again._laps)
+        idle = again._patience
+        for _ in range(_MOST_ROUNDS):
+            standing = again.standing()
+            moved = ground.partitions.moved(standing, again._count)
+            if len(doubted):
+                moved += ground.partitions.around(standing, ground.certain, again._count)
+            idle = again._patience if again.attempt(moved) else idle - 1
+            if not idle:
+                break
+        return Run(again._leader.run.parameters, 0)
+
+    def maxima(self) -> list[Maximum]:
+        """The distinct maxima, best first. Runs that were dropped on the way are not counted."""
+        groups: list[list[Outcome]] = []
+        for end in sorted(self._ends, key=lambda outcome: outcome.key, reverse=True):
+            if not (groups and self._same(groups[-1][0], end)):
+                groups.append([])
+            groups[-1].append(end)
+        return [
+            Maximum(first.run.loglik, 1 + len(rest), first.soundness < 0) for first, *rest in groups
+        ]

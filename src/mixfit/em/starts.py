@@ -1,54 +1,35 @@
 """Starting points: partitions of the rows, turned into parameters by an M-step."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from .. import kernels
 from ..arrays import Array
 from ..data.rows import UNKNOWN, Rows
-from ..families.base import Parameters, Totals
+from ..families.base import Family, Parameters, Totals, of_runs
 from .problem import Problem
 
 # Each group of a partition borrows this fraction of an average row, so that no start has a
 # variance or a probability of zero, which EM could never leave.
-_BORROWED = 0.01
+_BORROWED = 0.001
 
 
-def kmeans_partitions(
-    problem: Problem, k: int, count: int, rng: np.random.Generator
-) -> list[Array]:
-    values, weights, _ = problem.rows.for_kernel()
-    weights = weights if len(weights) else np.ones(len(values))
-    features = problem.family.features(values)
-    features = features - features.mean(axis=0)
-    spread = features.std(axis=0)
-    features = np.ascontiguousarray((features / np.where(spread > 0, spread, 1)).T)
-    tries = 2 + int(np.log(k))
-    return [
-        kernels.clusters.kmeans(features, weights, rng.random((k, tries)), 3) for _ in range(count)
-    ]
+def neutral(family: Family, rows: Rows, k: int) -> Parameters:
+    return family.settle(family.neutral(rows, k) | {"weights": np.full((1, k), 1 / k)})
 
 
-def from_partitions(problem: Problem, partitions: Sequence[Array], k: int) -> Parameters:
-    """One run for each partition. Known labels overrule it."""
-    family, rows = problem.family, problem.rows
-    neutral = family.settle(family.neutral(rows, k) | {"weights": np.full((1, k), 1 / k)})
-    parts = [
-        problem.passes.over(replace(rows, labels=_agreeing(labels, rows, k))).sweep(neutral)
-        for labels in partitions
-    ]
-    loglik, counts, *statistics = (
-        np.concatenate(arrays)
-        for arrays in zip(*([p.loglik, p.counts, *p.statistics] for p in parts), strict=True)
-    )
+def from_partitions(problem: Problem, blank: Parameters, partitions: Sequence[Array]) -> Parameters:
+    """One run for each partition, from `neutral` parameters. Known labels overrule a partition."""
+    rows, k = problem.rows, blank["weights"].shape[1]
+    labelled = (Rows(rows.values, rows.weights, _agreeing(part, rows, k)) for part in partitions)
+    parts = [problem.passes.over(known).sweep(blank) for known in labelled]
+    columns = zip(*([part.counts, *part.statistics] for part in parts), strict=True)
     share = _BORROWED / max(len(rows), rows.total_weight)
     counts, *statistics = (
-        array + share * array.sum(axis=1, keepdims=True) for array in (counts, *statistics)
+        sums + share * sums.sum(axis=1, keepdims=True) for sums in map(np.concatenate, columns)
     )
-    batch = {name: array.repeat(len(parts), axis=0) for name, array in neutral.items()}
-    return problem.maximize(batch, Totals(loglik, counts, statistics), repeatable=False)
+    totals = Totals(np.zeros(len(parts)), counts, statistics)
+    return problem.maximize(of_runs(blank, [0] * len(parts)), totals, repeatable=False)
 
 
 def _agreeing(partition: Array, rows: Rows, k: int) -> Array:

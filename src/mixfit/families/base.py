@@ -4,12 +4,14 @@ import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from .. import kernels
 from ..arrays import Array
+from ..data.profile import Profile
 from ..data.rows import Rows
 from ..data.table import Column, Table
 from ..errors import DataError, listed
@@ -46,11 +48,30 @@ class Predictions(NamedTuple):
     label: Array  # (n,)
 
 
+class Flaw(IntEnum):
+    """Why a component makes a fit degenerate. A greater flaw ranks a fit lower."""
+
+    NONE = 0
+    ATOM = 1  # a spike on a value that the data truly repeats: flagged, but not ranked lower
+    SPURIOUS = 2  # fits a few rows by chance
+    COLLAPSED = 3
+
+
 Sweep = Callable[[Parameters], Totals]  # one pass over all the rows
 
 
 def of_runs(parameters: Parameters, runs: slice | Sequence[int] | Array) -> Parameters:
     return {name: array[runs] for name, array in parameters.items()}
+
+
+def joined(batches: Sequence[Parameters]) -> Parameters:
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+
+
+def reordered(parameters: Parameters, components: Sequence[int] | None) -> Parameters:
+    if components is None:
+        return parameters
+    return {name: array.take(components, axis=1) for name, array in parameters.items()}
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,6 +84,7 @@ class Family(ABC):
     attributes: ClassVar[tuple[str, ...]]  # what a Mixture shows
     reported: ClassVar[tuple[str, ...]]  # those of them that summaries and traces show
     synonyms: ClassVar[Mapping[str, str]] = {}  # other names by which a parameter can be fixed
+    variants: ClassVar[tuple[str, ...]] = ()  # options that change the model, but not the values
     discrete: ClassVar[bool] = False  # whole-number values, whose repeats can be collapsed
     ragged: ClassVar[bool] = False  # rows may differ in length
 
@@ -75,16 +97,23 @@ class Family(ABC):
             object.__setattr__(self, "columns", columns)
 
     def options(self) -> dict[str, Any]:
+        """Those that are set."""
         ordered = sorted(fields(self), key=lambda option: option.kw_only is True)
-        return {option.name: getattr(self, option.name) for option in ordered}
+        values = {option.name: getattr(self, option.name) for option in ordered}
+        return {
+            name: v for name, v in values.items() if v is not None and (type(v) is not tuple or v)
+        }
 
     def __repr__(self) -> str:
-        shown = (f"{name}={value!r}" for name, value in self.options().items() if value is not None)
+        shown = (f"{name}={value!r}" for name, value in self.options().items())
         return f"{type(self).__name__}({', '.join(shown)})"
 
-    def describe(self) -> str:
-        """The heading of a summary."""
-        return f"{type(self).__name__} mixture"
+    def variant(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.variants}
+
+    def label(self) -> str:
+        """A short name, for summaries and legends."""
+        return " ".join([type(self).__name__, *map(str, self.variant().values())])
 
     # From the user's data and numbers.
 
@@ -109,6 +138,17 @@ class Family(ABC):
             return self
         return replace(self, columns=[table.names[at] for at in self.positions(table, claimed)])
 
+    def used(self, positions: list[Any]) -> list[Any]:
+        """Those of the modelled columns that `read` gives."""
+        return positions
+
+    def spanning(self, profile: Profile, rivals: Sequence[Any]) -> tuple[dict[str, Any], list[str]]:
+        """Options that leave out columns which add nothing, and notes that say so.
+
+        The same options must serve the `rivals`, so that their likelihoods can be compared.
+        """
+        return {}, []
+
     @abstractmethod
     def read(self, table: Table) -> tuple[Array, Array | None]:
         """Checked values (n, d), and a mask of the rows that have none, if there are any."""
@@ -124,6 +164,10 @@ class Family(ABC):
     def attribute(self, name: str, parameters: Parameters) -> Array:
         """One of `attributes`, for the first run."""
         return parameters[name][0]
+
+    def as_read(self, d: int) -> Self:
+        """The family that takes only the d `used` columns, with the same parameters."""
+        return self
 
     def check_values(self, parameters: Parameters, values: Array) -> None:  # noqa: B027
         """Refuse values that do not go with these parameters."""
@@ -154,9 +198,20 @@ class Family(ABC):
         The result's "degenerate" (runs, k) marks the components that were out of range.
         """
 
+    def constrain(self, parameters: Parameters, near: Parameters, fixed: Fixed) -> Parameters:
+        """Restore any constraint that a sum of steps breaks. `near` obeys it. Both are settled."""
+        return parameters
+
     @abstractmethod
-    def score(self, parameters: Parameters, totals: Totals) -> Parameters:
-        """The log-likelihood's gradient in each `estimated` parameter (Fisher's identity)."""
+    def score(self, parameters: Parameters, totals: Totals, stepped: Parameters) -> Parameters:
+        """The log-likelihood's gradient in each `estimated` parameter (Fisher's identity).
+
+        It need only hold in directions that the M-step, which gave `stepped`, could take.
+        """
+
+    @abstractmethod
+    def pseudo_rows(self, profile: Profile) -> Array:
+        """Values that, taken together, are one typical row. A prior is made of them."""
 
     @abstractmethod
     def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
@@ -168,6 +223,22 @@ class Family(ABC):
         for name in self.estimated:
             cost += 2 * parameters[name].size
         return cost
+
+    # Judging a fit.
+
+    def flaws(self, parameters: Parameters, profile: Profile, bounded: bool) -> Array:
+        """Each component's `Flaw` (runs, k). `bounded` says that none can gain by shrinking."""
+        return Flaw.COLLAPSED * parameters["degenerate"]
+
+    def explain(
+        self, flaw: Flaw, component: int, parameters: Parameters, profile: Profile
+    ) -> tuple[str, str]:
+        """What a flawed component of the first run does, and the remedy."""
+        return "has left its parameters' range", "Use fewer components"
+
+    def concerns(self, parameters: Parameters, profile: Profile, n_unknown: int) -> list[str]:
+        """Other warnings. The data alone must determine `n_unknown` of the parameters."""
+        return []
 
     # Starting, ordering and sampling.
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..arrays import Array, is_tensor, on_host
 from ..checks import finite_array, whole_number
+from ..data.profile import Profile
 from ..data.rows import Rows, per_row
 from ..data.table import Table
-from ..errors import DataError, listed
+from ..errors import DataError, counted, listed
 from .base import ArrayFamily, Fixed, Parameters, Sweep, Totals, count_free, keeping
 
 
@@ -119,13 +120,28 @@ class Binomial(ArrayFamily):
         p = parameters["probabilities"].clip(0, 1)
         return parameters | {"probabilities": p, "degenerate": p != parameters["probabilities"]}
 
-    def score(self, parameters: Parameters, totals: Totals) -> Parameters:
+    def score(self, parameters: Parameters, totals: Totals, stepped: Parameters) -> Parameters:
         p, (successes, failures) = parameters["probabilities"], totals.statistics
         tiny = np.finfo(float).tiny  # where a probability is zero, so is its count
         return {"probabilities": successes / (p + tiny) - failures / (1 - p + tiny)}
 
     def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
         return count_free(fixed, "probabilities", parameters["weights"].shape[1])
+
+    def pseudo_rows(self, profile: Profile) -> Array:
+        """One success and one failure."""
+        return np.ones((1, 2))
+
+    def concerns(self, parameters: Parameters, profile: Profile, n_unknown: int) -> list[str]:
+        # Counts out of m trials show only the first m moments of the mixing distribution.
+        trials = int(np.einsum("tj->t", profile.rows.values).max())
+        if n_unknown <= trials:
+            return []
+        return [
+            f"The model is not identifiable: {counted(trials, 'trial')} a row cannot determine "
+            f"{n_unknown} parameters, so other estimates fit equally well. Use more trials or "
+            "fewer components, give labels, or fix some parameters."
+        ]
 
     def neutral(self, rows: Rows, k: int) -> Parameters:
         return {"probabilities": np.full((1, k), 0.5)}

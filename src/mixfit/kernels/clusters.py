@@ -1,4 +1,4 @@
-"""k-means on features laid out (d, n), so that the inner loops run along rows."""
+"""k-means and its like, on features laid out (d, n)."""
 
 import math
 
@@ -6,71 +6,149 @@ import numpy as np
 from numba.core import types
 
 from ..arrays import Array
-from .jit import given, helper, kernel
+from .jit import allocating, filled, given, helper, inlined, kernel
+from .lanes import STRIP, Vector, if_above, load_strip, store, strip_of, total
+from .tiles import aligned_zeros, padded
 
 
-@helper
-def _distances(features: Array, centre: Array, out: Array) -> None:
-    for t in range(len(out)):
-        out[t] = 0.0
-    for j in range(len(centre)):
-        for t in range(len(out)):
-            out[t] += (features[j, t] - centre[j]) ** 2
+@allocating
+def _strips(height: int, n: int) -> Array:
+    return aligned_zeros(height, padded(n) + 8)
 
 
-@helper
-def _claim(distances: Array, label: int, nearest: Array, labels: Array) -> None:
-    for t in range(len(labels)):
-        closer = distances[t] < nearest[t]
-        labels[t] = label if closer else labels[t]
-        nearest[t] = distances[t] if closer else nearest[t]
-
-
-@helper
-def _draw(chances: Array, weights: Array, uniform: float) -> int:
-    left = 0.0
-    for t in range(len(weights)):
-        left += chances[t] * weights[t]
-    left *= uniform
-    for t in range(len(weights)):
-        left -= chances[t] * weights[t]
-        if left < 0:
-            return t
-    return len(weights) - 1
-
-
-@kernel(given(2), given(1), given(2), types.int64)
-def kmeans(features: Array, weights: Array, uniforms: Array, rounds: int) -> Array:
-    """Labels from greedy k-means++ seeds and up to `rounds` of Lloyd's algorithm.
-
-    `uniforms` (k, tries) are the random numbers that choose the candidates for each seed.
-    """
-    (d, n), (k, tries) = features.shape, uniforms.shape
-    labels, nearest, distances = np.zeros(n, np.int32), np.full(n, np.inf), np.ones(n)
-    centres, mass = np.empty((k, d)), np.empty(k)
-    for c in range(k):
-        best, least = 0, math.inf
-        for attempt in range(tries if c else 1):
-            row = _draw(nearest if c else distances, weights, uniforms[c, attempt])
-            _distances(features, features[:, row], distances)
-            cost = 0.0
-            for t in range(n):
-                cost += weights[t] * min(nearest[t], distances[t])
-            if cost < least:
-                best, least = row, cost
-        _distances(features, features[:, best], distances)
-        _claim(distances, c, nearest, labels)
-    for _ in range(rounds):
-        centres.fill(0)
-        mass.fill(0)
+@allocating
+def _in_strips(features: Array) -> Array:
+    d, n = features.shape
+    x = _strips(d, n)
+    for j in range(d):
         for t in range(n):
-            mass[labels[t]] += weights[t]
-            nearest[t] = math.inf
+            x[j, t] = features[j, t]
+    return x
+
+
+@inlined
+def _distance(x: Array, t: int, centres: Array, c: int) -> Vector:
+    distance = strip_of(0.0)
+    for j in range(len(x)):
+        deviation = load_strip(x, j, t) - centres[c, j]
+        distance += deviation * deviation
+    return distance
+
+
+@helper
+def _draw(chances: Array, n: int, target: float) -> int:
+    """The row at which the running sum of `chances[0]` passes `target`."""
+    start = 0
+    for start in range(0, n, STRIP):
+        part = total(load_strip(chances, 0, start))
+        if part > target:
+            break
+        target -= part
+    for t in range(start, n):
+        target -= chances[0, t]
+        if target < 0:
+            return t
+    return n - 1
+
+
+@kernel(given(2), given(1), given(2))
+def seeds(features: Array, weights: Array, uniforms: Array) -> Array:
+    """Centres (k, d) by greedy k-means++. `uniforms` (k, tries) draw the candidates for each."""
+    (d, n), (k, tries) = features.shape, uniforms.shape
+    x, centres, candidates = _in_strips(features), np.empty((k, d)), np.empty((tries, d))
+    # Row 0 is the weight times the squared distance to the nearest centre; row 1, the weight.
+    state, trials, costs = _strips(np.intp(2), n), _strips(tries, n), np.empty(tries)
+    cost = 0.0
+    for t in range(n):
+        state[0, t] = state[1, t] = weights[t]
+        cost += weights[t]
+    for c in range(k):
+        count = tries if c else 1
+        for attempt in range(count):
+            row, costs[attempt] = _draw(state, n, uniforms[c, attempt] * cost), 0
             for j in range(d):
-                centres[labels[t], j] += weights[t] * features[j, t]
+                candidates[attempt, j] = x[j, row]
+        for t in range(0, n, STRIP):
+            old = load_strip(state, 0, t) if c else strip_of(math.inf)
+            for attempt in range(count):
+                new = _distance(x, t, candidates, attempt) * load_strip(state, 1, t)
+                new = if_above(new, old, old, new)
+                store(trials, attempt, t, new)
+                costs[attempt] += total(new)
+        best = 0
+        for attempt in range(count):
+            best = attempt if costs[attempt] < costs[best] else best
+        cost = costs[best]
+        for j in range(d):
+            centres[c, j] = candidates[best, j]
+        for t in range(0, n, STRIP):
+            store(state, 0, t, load_strip(trials, best, t))
+    return centres
+
+
+@kernel(given(2), given(1), filled(2), types.int64)
+def lloyd(features: Array, weights: Array, centres: Array, rounds: int) -> Array:
+    """Each row's nearest centre, after up to `rounds` moves of the centres to their means."""
+    (d, n), k = features.shape, len(centres)
+    x, nearest = _in_strips(features), _strips(np.intp(1), n)
+    labels, mass, sums = np.zeros(n, np.int32), np.zeros(k), np.zeros((k, d))
+    for done in range(rounds + 1):
+        for t in range(0, n, STRIP):
+            least, index = strip_of(math.inf), strip_of(0.0)
+            for c in range(k):
+                distance = _distance(x, t, centres, c)
+                index = if_above(least, distance, float(c), index)
+                least = if_above(least, distance, distance, least)
+            store(nearest, 0, t, index)
+        changed = False
+        for t in range(n):
+            old, new = labels[t], int(nearest[0, t])
+            if old != new or not done:  # after the first round few rows move, so update the sums
+                changed, labels[t], leaving = True, new, weights[t] * (done > 0)
+                mass[old] -= leaving
+                mass[new] += weights[t]
+                for j in range(d):
+                    sums[old, j] -= leaving * x[j, t]
+                    sums[new, j] += weights[t] * x[j, t]
+        if not changed:
+            break
         for c in range(k):
-            for j in range(d):
-                centres[c, j] /= mass[c]  # an empty cluster gets NaN, and claims nothing
-            _distances(features, centres[c], distances)
-            _claim(distances, c, nearest, labels)
+            for j in range(d * (mass[c] > 0)):
+                centres[c, j] = sums[c, j] / mass[c]
     return labels
+
+
+@kernel(filled(2), filled(1), types.int64)
+def merge(centres: Array, mass: Array, k: int) -> None:
+    """Ward's method, in place: join the closest clusters until the first k remain."""
+    for last in range(len(centres) - 1, k - 1, -1):
+        least, kept, gone = math.inf, 0, last
+        for b in range(last + 1):
+            for a in range(b):
+                cost = 0.0
+                for j in range(centres.shape[1]):
+                    cost += (centres[a, j] - centres[b, j]) ** 2
+                cost *= mass[a] * mass[b] / (mass[a] + mass[b] + 1e-300)
+                if cost < least:
+                    least, kept, gone = cost, a, b
+        share = mass[gone] / (mass[kept] + mass[gone] + 1e-300)
+        for j in range(centres.shape[1]):
+            centres[kept, j] += share * (centres[gone, j] - centres[kept, j])
+            centres[gone, j] = centres[last, j]
+        mass[kept] += mass[gone]
+        mass[gone] = mass[last]
+
+
+@kernel(given(2), given(1), filled(2, types.int32), filled(1))
+def rank_shares(shares: Array, weights: Array, places: Array, losses: Array) -> None:
+    """Each row's likeliest two components, and the log-likelihood lost without each component."""
+    for t in range(len(shares)):
+        first, second = 0, shares.shape[1] - 1
+        for c in range(shares.shape[1]):
+            share = shares[t, c]
+            if share > shares[t, first]:
+                first, second = c, first
+            elif c != first and share > shares[t, second]:
+                second = c
+            losses[c] -= weights[t] * (math.log(1 + 1e-12 - share) if share > 0.01 else -share)
+        places[t, 0], places[t, 1] = first, second

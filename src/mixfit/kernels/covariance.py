@@ -52,7 +52,7 @@ def moments(
 
 
 @helper
-def _eliminate(matrix: Array, j: int, lower: Array, pivot: float) -> None:
+def eliminate(matrix: Array, j: int, lower: Array, pivot: float) -> None:
     """Move column j of a symmetric matrix's upper triangle into L, and reduce the rest."""
     source = matrix[j]
     for i in range(j + 1, len(matrix)):
@@ -60,6 +60,19 @@ def _eliminate(matrix: Array, j: int, lower: Array, pivot: float) -> None:
         row, known = matrix[i, i:], source[i:]
         for column in range(len(row)):
             row[column] -= factor * known[column]
+
+
+@kernel(given(2))
+def dependent_columns(covariance: Array) -> Array:
+    """Which columns have no variance left, once the earlier ones are accounted for."""
+    d, width = covariance.shape
+    rest, lower, dependent = covariance.copy(), np.empty((width, width)), np.empty(d, np.bool_)
+    for j in range(d):
+        pivot = rest[j, j * (width > 1)]
+        dependent[j] = not pivot > 10 * _SINGULAR * covariance[j, j * (width > 1)]
+        if width > 1 and not dependent[j]:
+            eliminate(rest, j, lower, pivot)
+    return dependent
 
 
 @kernel(given(2), given(3), filled(4), types.float64)
@@ -102,7 +115,7 @@ def factorize(
                     covariance[j, j * full] = variance - pivot + floor
                     pivot = floor
                 if full:
-                    _eliminate(rest, j, lower[r, c], pivot)
+                    eliminate(rest, j, lower[r, c], pivot)
                 scales[r, c, j] = 1 / math.sqrt(pivot)
                 product *= scales[r, c, j]
                 if not 1e-100 < product < 1e100:  # one logarithm for many columns
@@ -133,7 +146,7 @@ def _whiten(lower: Array, scales: Array, matrix: Array) -> None:
 
 
 @helper
-def _solve(lower: Array, scales: Array, matrix: Array) -> None:
+def solve(lower: Array, scales: Array, matrix: Array) -> None:
     """Multiply `matrix` by the inverse covariance, in place."""
     _whiten(lower, scales, matrix)
     _scale_rows(matrix, scales)
@@ -153,26 +166,29 @@ def whiteners(scales: Array, lower: Array) -> Array:
     return matrices
 
 
-@kernel(given(2), given(3), given(4), given(4), given(3), given(4))
+@kernel(given(2), given(3), given(4), given(3), given(4))
 def score(
-    counts: Array, sums: Array, scatter: Array, covariances: Array, scales: Array, lower: Array
+    counts: Array, shifts: Array, changes: Array, scales: Array, lower: Array
 ) -> tuple[Array, Array]:
-    """The gradients Σ⁻¹ Σ r (x − μ) for the means and ½ Σ⁻¹ (S − n Σ) Σ⁻¹ for the covariances."""
-    runs, k, d, width = covariances.shape
+    """The gradients n Σ⁻¹ δ for the means and ½ n Σ⁻¹ (Δ + δ δᵀ) Σ⁻¹ for the covariances.
+
+    δ and Δ are the M-step's `shifts` of the means and `changes` to the covariances.
+    """
+    runs, k, d, width = changes.shape
     full = width > 1
-    by_mean, by_covariance = np.empty((runs, k, d, 1)), np.empty(covariances.shape)
+    by_mean, by_covariance = np.empty((runs, k, d, 1)), np.empty(changes.shape)
     for r in range(runs):
         for c in range(k):
-            gradient = by_covariance[r, c]
+            gradient, shift = by_covariance[r, c], shifts[r, c]
             for i in range(d):
-                by_mean[r, c, i, 0] = sums[r, c, i]
+                by_mean[r, c, i, 0] = counts[r, c] * shift[i]
                 for j in range(width):
-                    seen = scatter[r, c, j, i] if j > i else scatter[r, c, i, j]
-                    gradient[i, j] = (seen - counts[r, c] * covariances[r, c, i, j]) / 2
-            _solve(lower[r, c], scales[r, c], by_mean[r, c])
-            _solve(lower[r, c], scales[r, c], gradient)
+                    change = changes[r, c, i, j] + shift[i] * shift[j if full else i]
+                    gradient[i, j] = counts[r, c] * change / 2
+            solve(lower[r, c], scales[r, c], by_mean[r, c])
+            solve(lower[r, c], scales[r, c], gradient)
             for i in range(d * full):
                 for j in range(i):
                     gradient[i, j], gradient[j, i] = gradient[j, i], gradient[i, j]
-            _solve(lower[r, c], scales[r, c], gradient)
+            solve(lower[r, c], scales[r, c], gradient)
     return by_mean, by_covariance

@@ -8,6 +8,8 @@ from .jit import filled, given, helper, kernel
 
 # The three vectors of a point, and of the difference between two points.
 PLACE, GRADIENT, STEPPED = range(3)
+# A run's pace: the part of its leap to take, the factor on its direction, and the gain predicted.
+REACH, STRETCH, GAIN = range(3)
 
 
 @helper
@@ -22,6 +24,13 @@ def _dot(a: Array, b: Array) -> float:
 def _add(target: Array, factor: float, source: Array) -> None:
     for i in range(len(target)):
         target[i] += factor * source[i]
+
+
+@helper
+def _copy(source: Array, target: Array) -> None:
+    for part in range(3):
+        for i in range(source.shape[1]):
+            target[part, i] = source[part, i]
 
 
 @helper
@@ -59,41 +68,36 @@ def _direction(base: Array, memory: Array, count: int, work: Array, out: Array) 
 def update(
     point: Array, moved: Array, base: Array, memory: Array, counts: Array, leap: Array, pace: Array
 ) -> None:
-    """Remember each run's new point, if it moved, and say where to try next.
+    """Remember each run's new point if it moved there, and say where to try next.
 
-    The next point is `base[STEPPED] + reach × leap`. A run's `pace` holds that reach, the factor
-    by which its direction is stretched, and the gain predicted.
+    That is `base[STEPPED] + pace[REACH] × leap`. `counts` are the steps put into `memory`.
     """
     length = base.shape[2]
     work, change = np.empty((3, max(length, memory.shape[1]))), np.empty((3, length))
     for r in range(len(base)):
-        reach, stretch = pace[r, 0], pace[r, 1]
+        reach = pace[r, REACH]
         if not moved[r]:
-            pace[r, 0] = reach / 4 if reach > 0.1 else 0.0
+            pace[r, REACH] = reach / 4 if reach > 0.1 else 0.0
             continue
-        for part in range(3):
-            for i in range(length):
-                change[part, i] = point[r, part, i] - base[r, part, i]
-                base[r, part, i] = point[r, part, i]
-        curvature = -_dot(change[PLACE], change[GRADIENT])
-        if reach == 0 and pace[r, 3]:
+        if reach == 0:  # no leap worked, so anything remembered misleads
             counts[r] = 0
+        _copy(point[r], change)
+        for part in range(3):
+            _add(change[part], -1.0, base[r, part])
+        _copy(point[r], base[r])
+        curvature = -_dot(change[PLACE], change[GRADIENT])  # NaN at the first point
         if curvature > 0:
-            slot = memory[r, counts[r] % memory.shape[1]]
-            for part in range(3):
-                for i in range(length):
-                    slot[part, i] = change[part, i]
+            _copy(change, memory[r, counts[r] % memory.shape[1]])
             counts[r] += 1
-        # Where the likelihood curves upward there is no top to aim at: lengthen the stride.
-        stretch = max(2.0, 2 * stretch * reach) if curvature < 0 else 1.0
         _direction(base[r], memory[r], counts[r], work, leap[r])
         slope = _dot(base[r, GRADIENT], leap[r])
         if not 0 < slope < np.inf:
             counts[r] = 0
             _direction(base[r], memory[r], counts[r], work, leap[r])
+        # Where the likelihood curves upward there is no top to aim at: lengthen the stride.
+        stretch = max(2.0, 2 * pace[r, STRETCH] * reach) if curvature < 0 else 1.0
         for i in range(length):
             leap[r, i] = stretch * leap[r, i] - (base[r, STEPPED, i] - base[r, PLACE, i])
-        pace[r, 0] = 1.0 if counts[r] or stretch > 1 else 0.0
-        pace[r, 1] = stretch
-        pace[r, 2] = slope / 2 if counts[r] and stretch == 1 else np.inf
-        pace[r, 3] = pace[r, 0]
+        pace[r, REACH] = counts[r] > 0 or stretch > 1
+        pace[r, STRETCH] = stretch
+        pace[r, GAIN] = slope / 2 if stretch == 1 else np.inf

@@ -1,5 +1,6 @@
 """What fitting and prediction need from a pass."""
 
+import copy
 import sys
 from abc import ABC, abstractmethod
 from typing import Any, Literal, Self
@@ -27,6 +28,12 @@ class Pass(ABC):
     @abstractmethod
     def over(self, rows: Rows) -> "Pass":
         """The same kind of pass over other rows. It lasts as long as this one."""
+
+    def of(self, family: Family) -> "Pass":
+        """This pass for another family that reads the same values."""
+        other = copy.copy(self)
+        other.family = family
+        return other
 
     @property
     def noise(self) -> float:

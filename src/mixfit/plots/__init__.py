@@ -2,5 +2,6 @@
 
 from .convergence import Live, has_screen, plot_history, save_animation
 from .model import plot_model
+from .selection import plot_selection
 
-__all__ = ["Live", "has_screen", "plot_history", "plot_model", "save_animation"]
+__all__ = ["Live", "has_screen", "plot_history", "plot_model", "plot_selection", "save_animation"]

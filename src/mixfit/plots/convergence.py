@@ -22,7 +22,7 @@ from ..history import Step
 from ..inputs import read_inputs
 from ..mixture import Mixture
 from .histograms import histogram_of, predicted
-from .style import INK, colours, legend, new_figure, save, some_values, tidy
+from .style import INK, as_drawn, colours, legend, new_figure, save, some_values, tidy
 
 _SIZE, _MOST_FRAMES, _FRAME_MS = (12, 6.8), 60, 120
 
@@ -31,6 +31,8 @@ class Panels:
     """The data and the fitted density, the responsibilities, and a trace of each parameter."""
 
     def __init__(self, figure: Figure, model: Mixture, rows: Rows, truth: Mixture | None) -> None:
+        self._rows, model = rows, as_drawn(model, rows)
+        truth = as_drawn(truth, rows) if isinstance(truth, Mixture) else truth
         histogram = histogram_of(model, rows)
         if histogram is None:
             raise DataError(f"this picture is for one column, not {rows.values.shape[1]}")
@@ -85,13 +87,13 @@ class Panels:
 
     def show(self, steps: Sequence[Step], rescale: bool = True) -> None:
         """Draw the last of `steps`, and the traces of them all."""
-        last, model = steps[-1], steps[-1].model
+        last, model = steps[-1], as_drawn(steps[-1].model, self._rows)
         self._title.set_text(f"step {last.iteration}    log-likelihood {last.loglik:,.3f}")
         x, heights = self._histogram.curves(model)
         self._total.set_data(x, heights.sum(axis=1))
         shares = predicted(model, self._values, "proba")
         iterations = [step.iteration for step in steps]
-        traces = np.array([self._traced(step.model) for step in steps])
+        traces = np.array([self._traced(as_drawn(step.model, self._rows)) for step in steps])
         self._loglik.set_data(iterations, [step.loglik for step in steps])
         for component in range(model.k):
             self._curves[component].set_data(x, heights[:, component])

@@ -11,7 +11,7 @@ from ..files import FilePath
 from ..mixture import Mixture
 from ..summary import column_names
 from .histograms import Density, Histogram, histogram_of, predicted
-from .style import INK, colours, legend, new_figure, save, some_values, tidy
+from .style import INK, as_drawn, colours, figure_of, legend, new_figure, save, some_values, tidy
 
 _MOST_PAIRED = 6  # more columns than this are projected
 _RADIUS = np.sqrt(-2 * np.log(1 - 0.9))  # an ellipse holds 90% of its component
@@ -23,6 +23,7 @@ _MIXTURE, _ELLIPSE = (
 
 def plot_model(model: Mixture, rows: Rows, path: FilePath | None, ax: Axes | None) -> Figure:
     """A histogram for one column, a scatter for two, a grid of pairs for a few, or a projection."""
+    model = as_drawn(model, rows)
     d, histogram = rows.values.shape[1], histogram_of(model, rows)
     if ax is None and histogram is None and 2 < d <= _MOST_PAIRED:
         return save(_pairs(model, rows, new_figure((2.2 * d, 2.1 * d), shown=path is None)), path)
@@ -42,9 +43,7 @@ def plot_model(model: Mixture, rows: Rows, path: FilePath | None, ax: Axes | Non
         _scatter(ax, model, values, predicted(model, values, "label"), axes, origin)
         tidy(ax, *names)
         legend(ax, model, [(_ELLIPSE, "90% of a component")])
-    figure = ax.get_figure(root=True)
-    assert figure is not None
-    return save(figure, path)
+    return save(figure_of(ax), path)
 
 
 def _components(ax: Axes, model: Mixture, histogram: Histogram) -> None:

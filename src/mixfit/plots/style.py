@@ -47,6 +47,10 @@ def new_figure(size: tuple[float, float], shown: bool) -> Figure:
     return plt.figure(figsize=size, layout="constrained")
 
 
+def figure_of(ax: Any) -> Figure:
+    return ax.figure.figure  # through a subfigure, if there is one
+
+
 def tidy(ax: Axes, x: str = "", y: str = "") -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.set(xlabel=literal(x), ylabel=literal(y))
@@ -61,6 +65,11 @@ def legend(
         entries = [(Line2D([], [], color=c, lw=3), literal(name)) for c, name in pairs] + entries
     if entries:
         place.legend(*zip(*entries, strict=True), frameon=False, **options)
+
+
+def as_drawn(model: Mixture, rows: Rows) -> Mixture:
+    """The model without any redundant columns, which the rows do not have."""
+    return Mixture.of(model.family.as_read(rows.values.shape[1]), model.parameters, model.names)
 
 
 def some_values(rows: Rows) -> Array:

@@ -46,7 +46,7 @@ class TorchPass(Pass):
 
     def over(self, rows: Rows) -> Pass:
         if not is_tensor(rows.values) and rows.values.size <= _FEW_VALUES:
-            return self._host.over(rows)
+            return self._host.over(rows).of(self.family)
         other = copy.copy(self)
         other.rows = rows
         other._place(self._data.values if rows.values is self.rows.values else None)

@@ -1,0 +1,107 @@
+"""What a sample of the rows shows about each column: its rounding, its repeats and its bulk."""
+
+import copy
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array
+from .rows import Rows
+
+_SAMPLE = 4000
+
+
+class Profile:
+    """Each fact is worked out when it is first needed."""
+
+    def __init__(
+        self, rows: Rows, column_names: Sequence[str], row_name: Callable[[int], str]
+    ) -> None:
+        self.rows, self.column_names, self.row_name = rows, column_names, row_name
+        self.n_rows = len(rows) if rows.weights is None else int(np.count_nonzero(rows.weights))
+        # Weights are counts, unless they add to less than the rows.
+        self.count = max(rows.total_weight, self.n_rows)
+
+    def counting(self, count: float) -> "Profile":
+        """The same facts, for a sample of so many rows."""
+        other = copy.copy(self)
+        other.count = count
+        return other
+
+    @cached_property
+    def _sampled(self) -> Rows:
+        rows = self.rows
+        if self.n_rows <= _SAMPLE:
+            return rows.weighty()
+        chosen = np.random.default_rng(0).choice(self.n_rows, _SAMPLE, replace=False)
+        if self.n_rows < len(rows):
+            chosen = np.flatnonzero(rows.weights_or_ones())[chosen]
+        return rows[chosen]
+
+    @cached_property
+    def sample(self) -> Array:
+        return self._sampled.for_kernel()[0]
+
+    @cached_property
+    def _sorted(self) -> Array:
+        columns = np.array(self.sample.T, order="C")
+        columns.sort()
+        return columns
+
+    @cached_property
+    def _gaps(self) -> Array:
+        """Between each column's neighbouring values, (d, m), sorted. Ties count as infinite."""
+        gaps = np.diff(self._sorted, append=self._sorted[:, -1:])
+        gaps[gaps <= 1e-14 * np.abs(self._sorted)] = np.inf
+        gaps.sort()
+        return gaps
+
+    @cached_property
+    def _distinct(self) -> Array:
+        return 1 + np.isfinite(self._gaps).sum(axis=1)
+
+    @cached_property
+    def two_valued(self) -> Array:
+        return self._distinct == 2
+
+    @cached_property
+    def usual_gaps(self) -> Array:
+        """The median gap between a column's distinct values."""
+        return self._gaps[np.arange(len(self._gaps)), (self._distinct - 1) // 2]
+
+    @cached_property
+    def steps(self) -> Array:
+        """The step to which each column is rounded, or 0 where that tells nothing.
+
+        It tells nothing without ties, with two values, or if the whole column varies less.
+        """
+        steps, tied = self._gaps[:, 0], self._distinct < self._sampled.total_weight
+        return np.where(
+            tied & (self._distinct > 2) & (self._sorted.std(axis=1) > steps / 2), steps, 0
+        )
+
+    @cached_property
+    def atom(self) -> Array | None:
+        """A row that is a tenth of the data and five times as common as any other, if any is."""
+        values, inverse = np.unique(self.sample, axis=0, return_inverse=True)
+        counts = np.bincount(inverse.ravel(), self._sampled.weights)
+        *_, second, first = np.sort(np.r_[0, counts])
+        common = first >= max(counts.sum() / 10, 5 * second) and len(values) > 2
+        return values[counts.argmax()] if common else None
+
+    @cached_property
+    def bulk(self) -> tuple[Array, Array]:
+        """The middle and the width of each column without its extremes. No width is infinite."""
+        skip = min(max(len(self.sample) // 50, 1), (len(self.sample) - 1) // 2)
+        low, high = self._sorted[:, skip], self._sorted[:, -1 - skip]
+        return (low + high) / 2, np.where(high > low, high - low, np.inf)
+
+    def rows_beyond(self, reach: Array) -> Array:
+        """The rows that lie further than this from the middle, in some column."""
+        blocks = self.rows.blocks(max(2**20 // len(reach), 1))
+        far = [
+            (np.abs(block.for_kernel()[0] - self.bulk[0]) > reach).any(axis=1) for block in blocks
+        ]
+        weighty = True if self.rows.weights is None else self.rows.weights > 0
+        return np.flatnonzero(np.concatenate(far) & weighty)

@@ -1,0 +1,98 @@
+"""Short searches for many rival models, which lend each other their starts."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.profile import Profile
+from ..families import Family
+from ..passes import Pass
+from .climb import Climb
+from .ground import Ground
+from .partitions import Standing
+from .problem import Problem
+from .run import Settings
+from .search import Search
+
+FOLDS = 5
+_FRESH, _GROWN, _LAPS = 3, 2, 6
+
+
+class Candidate(NamedTuple):
+    family: int  # its place among the rivals
+    k: int
+
+
+@dataclass(frozen=True)
+class Contest:
+    families: Sequence[Family]
+    ks: Sequence[int]  # ascending
+    settings: Settings
+    prior: float
+    effort: float
+    rng: np.random.Generator
+    tick: Callable[[], None]
+
+    @property
+    def rough(self) -> Settings:
+        """Settings that are enough to tell who is in contention."""
+        return self.settings._replace(tol=self.settings.tol and max(self.settings.tol, 0.1))
+
+    def screen(self, passes: Pass, profile: Profile) -> Iterator[tuple[Candidate, Search]]:
+        """A search for each candidate, after one round.
+
+        Its starts are fresh ones, its own family's last fit with a component split, and the
+        partitions that the last rival and the best rival found with the same k.
+        """
+        ground = Ground(self.families[-1], passes.rows, profile, self.ks[-1], self.effort, self.rng)
+        fresh_count, grown_count = (math.ceil(self.effort * n) for n in (_FRESH, _GROWN))
+        smaller: dict[int, Standing] = {}
+        for k in self.ks:
+            fresh = ground.partitions.fresh(k, fresh_count if k > 1 else 1)
+            lent: dict[str, Array] = {}
+            best = -math.inf
+            for index, family in enumerate(self.families):
+                problem = Problem(passes.of(family), {}).with_prior(self.prior, k, profile)
+                search = Search(problem, k, ground, self.settings, self.effort, self.tick)
+                starts = fresh + list({id(labels): labels for labels in lent.values()}.values())
+                if index in smaller:
+                    starts += ground.partitions.grown(smaller[index], k, grown_count)
+                search.attempt(starts if k > 1 else fresh, _LAPS)
+                smaller[index] = search.standing()
+                lent["last"] = smaller[index].labels
+                if (merit := search.merit()) > best:
+                    best, lent["best"] = merit, lent["last"]
+                yield Candidate(index, k), search
+
+    def held_out(self, passes: Pass, profile: Profile) -> Iterator[tuple[Candidate, float]]:
+        """For each fold, each candidate's log-likelihood on rows that its search never saw."""
+        weights = passes.rows.weights_or_ones()
+        profile = profile.counting(profile.count * (1 - 1 / FOLDS))
+        for held in _folds(weights, self.rng):
+            training, test = (replace(passes.rows, weights=part) for part in (weights - held, held))
+            for candidate, search in self.screen(passes.over(training), profile):
+                start = search.winner(thorough=False).parameters
+                climb = Climb(search.problem, start, self.rough)
+                while climb.active:
+                    climb.advance()
+                    self.tick()
+                totals = search.problem.passes.over(test).sweep(climb.runs[0].parameters)
+                yield candidate, float(totals.loglik[0])
+
+
+def _folds(weights: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """The weight that each fold holds out. Whole weights are repeated rows, and are shared out."""
+    if weights.max() > 1 and (weights % 1 == 0).all():
+        left = weights.astype(np.int64)
+        for folds_left in range(FOLDS, 0, -1):
+            held = rng.binomial(left, 1 / folds_left)
+            left -= held
+            yield held.astype(float)
+    else:
+        folds = np.zeros(len(weights), np.int8)
+        folds[weights > 0] = rng.permutation(np.count_nonzero(weights)) % FOLDS
+        yield from (weights * (folds == fold) for fold in range(FOLDS))

@@ -1,0 +1,181 @@
+"""Ways to divide the rows into k groups, from nothing or from a fit that might be bettered."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import kernels
+from ..arrays import Array
+from ..families.base import Parameters
+from ..passes import Pass
+
+_MOST_MERGED = 128  # merging takes the cube of this
+_KMEANS_WORK = 2**33  # rows × features × centres × rounds: about half a second
+
+
+class Standing(NamedTuple):
+    """How a fit explains the rows."""
+
+    labels: Array  # (n,) the likeliest component
+    seconds: Array  # (n,) the next likeliest
+    logpdf: Array  # (n,)
+    losses: Array  # (k,) the log-likelihood lost if a component were removed
+
+    @classmethod
+    def of(cls, passes: Pass, parameters: Parameters) -> "Standing":
+        rows, weights = passes.rows, parameters["weights"][0]
+        places, start = np.empty((len(rows), 2), np.int32), 0
+        losses = rows.total_weight * np.log(1 + 1e-12 - weights)  # the others' weights would grow
+        for block in rows.blocks(2**21 // len(weights)):
+            shares = passes.over(block).predict(parameters, "proba")[0]
+            part, start = places[start : start + len(block)], start + len(block)
+            kernels.clusters.rank_shares(shares, block.weights_or_ones(), part, losses)
+        logpdf = passes.predict(parameters, "logpdf")[0].clip(-1e100)
+        return cls(places[:, 0].copy(), places[:, 1], logpdf, losses)
+
+
+def _neighbours(features: Array, row: int, count: int) -> Array:
+    """Which rows are among so many nearest to this one."""
+    distances = ((features - features[:, row, None]) ** 2).sum(axis=0)
+    place = min(count, len(distances)) - 1
+    return distances <= np.partition(distances, place)[place]
+
+
+class Partitions:
+    """Draws partitions, as labels (n,). The kinds differ in which maxima they lead to."""
+
+    def __init__(self, features: Array, weights: Array, rng: np.random.Generator) -> None:
+        self._weights, self._rng, (self._n, self._d) = weights, rng, features.shape
+        columns, shares = np.array(features.T, order="C"), weights / weights.sum()
+        columns -= (columns * shares).sum(axis=1, keepdims=True)
+        spread = np.sqrt((columns**2 * shares).sum(axis=1, keepdims=True))
+        self._standard = columns / np.where(spread > 0, spread, 1)
+
+    @cached_property
+    def _whitened(self) -> Array:
+        """Uncorrelated features, in which groups that lie side by side along a ridge come apart.
+
+        With many features this would only amplify noise. einsum wakes no BLAS threads, which
+        would go on spinning beside the passes.
+        """
+        if not 1 < self._d <= min(16, self._n // 4):
+            return self._standard
+        values, vectors = np.linalg.eigh(np.einsum("it,jt->ij", self._standard, self._standard))
+        scales = np.sqrt(self._n / values.clip(1e-10 * self._n))
+        return np.einsum("ji,jt->it", vectors * scales, self._standard, order="C")
+
+    def fresh(self, k: int, count: int) -> list[Array]:
+        """Partitions of mixed kinds. The kinds that most often succeed come first."""
+        kinds = [
+            lambda: self._kmeans(self._standard, self._weights, k, rounds=20, spare=k),
+            lambda: self._kmeans(self._standard, self._weights, k, rounds=20, spare=k // 2),
+            lambda: self._kmeans(self._whitened, self._weights, k, rounds=10),
+            lambda: self._with_clump(k),
+            lambda: self._around_random_rows(self._standard, k),
+            lambda: self._with_clump(k),
+            lambda: self._around_random_rows(self._whitened, k),
+            lambda: self._with_clump(k),
+        ]
+        return [kinds[index % len(kinds)]() for index in range(count)]
+
+    def _kmeans(
+        self, features: Array, weights: Array, k: int, rounds: int, spare: int = 0
+    ) -> Array:
+        """With `spare` centres that are later merged, far fewer groups go without one."""
+        spare *= k <= _MOST_MERGED
+        uniforms = self._rng.random((k + spare, 2 + int(np.log(k))))
+        affordable = _KMEANS_WORK / (features.size * k)
+        seeding = features, weights
+        if affordable < uniforms.shape[1]:
+            size = max(4 * k, int(len(weights) * affordable / uniforms.shape[1]))
+            some = self._rng.permutation(len(weights))[:size]
+            seeding = features.take(some, axis=1), weights[some]
+        centres = kernels.clusters.seeds(*seeding, uniforms)
+        rounds = min(rounds, 1 + int(affordable))
+        if spare:
+            labels = kernels.clusters.lloyd(features, weights, centres, rounds)
+            kernels.clusters.merge(centres, np.bincount(labels, weights, k + spare), k)
+        return kernels.clusters.lloyd(features, weights, centres[:k], rounds)
+
+    def _around_random_rows(self, features: Array, k: int) -> Array:
+        centres = features.T[self._rng.choice(self._n, k, replace=k > self._n)]
+        return kernels.clusters.lloyd(features, self._weights, np.ascontiguousarray(centres), 0)
+
+    def _with_clump(self, k: int) -> Array:
+        """k-means for the rest, and a random row's neighbours, at a random scale."""
+        labels = self._kmeans(self._standard, self._weights, max(k - 1, 1), rounds=1)
+        least = min(self._d + 2, self._n // (2 * k) + 1)
+        size = least * (max(self._n / k, least) / least) ** self._rng.random()
+        labels[_neighbours(self._standard, int(self._rng.integers(self._n)), int(size))] = k - 1
+        return labels
+
+    def _crowded(self, logpdf: Array, k: int) -> Array:
+        """The rows around the cell of a random grid that most exceeds what `logpdf` expects."""
+        width = 0.01 ** (self._rng.random() / max(1, self._d / 3))  # in more dimensions, wider
+        cells = np.floor(self._standard / width + self._rng.random((self._d, 1)))
+        codes = np.einsum("j,jt->t", self._rng.random(self._d), cells)
+        _, first, counts = np.unique(codes, return_index=True, return_counts=True)
+        excess = np.log(counts) - logpdf[first]
+        excess = (excess - np.average(excess, weights=counts)).clip(0)
+        best = (counts * (excess + np.expm1(-excess))).argmax()  # Poisson's likelihood ratio
+        size = min(max(counts[best], self._d + 2) * 2 ** self._rng.random(), self._n // k + 1)
+        return _neighbours(self._standard, first[best], int(size))
+
+    def moved(self, fit: Standing, count: int) -> list[Array]:
+        """Merge and split: one component gives up its rows, and takes over some of another's.
+
+        It splits a group, the broadest first, or forms a clump where rows crowd.
+        """
+        k, partitions = len(fit.losses), []
+        loose = self._loosest(fit.labels, fit.logpdf, k)
+        for attempt in range(count):
+            labels, spare = self._vacated(fit, attempt)
+            if attempt % 3 == 2:
+                labels[self._crowded(fit.logpdf, k)] = spare
+            else:
+                self._split(labels, loose[loose != spare][self._early(k - 1, attempt)], spare)
+            partitions.append(labels)
+        return partitions
+
+    def around(self, fit: Standing, rows: Array, count: int) -> list[Array]:
+        """One component gives up its rows, and takes a clump from among these, which fit badly."""
+        rows, partitions = rows[fit.logpdf[rows].argsort()], []
+        features = self._standard.take(rows, axis=1)
+        for attempt in range(count):
+            labels, spare = self._vacated(fit, attempt // 2)
+            centre, size = (len(rows) ** self._rng.random(2)).astype(int)  # both mostly small
+            labels[rows[_neighbours(features, centre - 1, size + 2 * self._d + 2)]] = spare
+            partitions.append(labels)
+        return partitions
+
+    def _vacated(self, fit: Standing, attempt: int) -> tuple[Array, int]:
+        """The labels without one component, and that one. The first to go is the least missed."""
+        spare = fit.losses.argsort()[self._early(len(fit.losses), attempt)]
+        return np.where(fit.labels == spare, fit.seconds, fit.labels), spare
+
+    def grown(self, fit: Standing, k: int, count: int) -> list[Array]:
+        """Partitions into k from a fit with fewer components, by splitting some."""
+        partitions = [fit.labels.copy() for _ in range(count)]
+        for index, labels in enumerate(partitions):
+            for new in range(len(fit.losses), k):
+                self._split(
+                    labels, self._loosest(labels, fit.logpdf, new)[self._early(new, index)], new
+                )
+        return partitions
+
+    def _loosest(self, labels: Array, logpdf: Array, k: int) -> Array:
+        """The groups, from the most spread out to the least: a group of two is broad."""
+        sums, sizes = (np.bincount(labels, w, k) for w in (self._weights * logpdf, self._weights))
+        return (sums / (sizes + 1e-300) - np.log(sizes + 1e-300)).argsort()
+
+    def _early(self, length: int, attempt: int) -> int:
+        """A place in a ranking: the first at the first attempt, and then more and more any."""
+        return int(self._rng.random() * min(length, attempt + 1))
+
+    def _split(self, labels: Array, group: int, new: int) -> None:
+        rows = np.flatnonzero(labels == group)
+        if len(rows) > 1:
+            features = self._standard if self._rng.random() < 0.75 else self._whitened
+            halves = self._kmeans(features.take(rows, axis=1), self._weights[rows], 2, rounds=5)
+            labels[rows[halves == 1]] = new

@@ -1,0 +1,94 @@
+"""Telling a Gaussian mixture's true maxima from collapsed and spurious ones, and saying why."""
+
+from itertools import compress
+
+import numpy as np
+
+from ... import kernels
+from ...arrays import Array
+from ...data.profile import Profile
+from ...errors import counted, listed
+from ..base import Flaw, Parameters
+from .spreads import variances
+from .structures import Structure
+
+_THIN = 0.01  # of the pooled variance, in some direction
+_EPSILON = float(np.finfo(float).eps)
+
+
+def judge(structure: Structure, parameters: Parameters, profile: Profile, bounded: bool) -> Array:
+    """Each component's `Flaw`. A `bounded` likelihood can only be singular."""
+    weights, covariances = parameters["weights"], parameters["covariances"]
+    flaws = np.zeros(weights.shape, int)
+    if not bounded and weights.shape[1] > 1:
+        if "V" in structure.code:
+            # A component needs rows for each direction in which it is free to be narrow.
+            d = covariances.shape[2] if structure.code[2] == "V" else 1
+            counts = weights * profile.count
+            few = counts < 5 * (covariances.shape[3] + 1)
+            if few.any():
+                pooled = (weights[..., None, None] * covariances).sum(axis=1, keepdims=True)
+                excess, origin = covariances - _THIN * pooled, np.zeros(parameters["means"].shape)
+                thin = kernels.covariance.factorize(weights, origin, excess, _EPSILON)[-1]
+                flaws[(counts < d + 1.5) | (few & thin)] = Flaw.SPURIOUS
+                flaws[counts < 0.5] = Flaw.COLLAPSED  # onto no row at all
+        flaws[_below_step(parameters, profile).any(axis=2)] = Flaw.COLLAPSED
+    flaws[parameters["degenerate"]] = Flaw.COLLAPSED
+    if flaws.any() and profile.atom is not None:
+        at_atom = np.abs(parameters["means"] - profile.atom) + np.sqrt(variances(covariances))
+        flaws[(at_atom < profile.usual_gaps / 2).all(axis=2)] = Flaw.ATOM
+    return flaws
+
+
+def _below_step(parameters: Parameters, profile: Profile) -> Array:
+    return variances(parameters["covariances"]) < (profile.steps / 2) ** 2
+
+
+def explain(
+    flaw: Flaw, component: int, parameters: Parameters, profile: Profile
+) -> tuple[str, str]:
+    """What is wrong with a component, and the remedy."""
+    count, d = parameters["weights"][0, component] * profile.count, parameters["means"].shape[2]
+    full = parameters["covariances"].shape[3] > 1
+    simpler = 'covariance="diag" or "tied"' if full else 'covariance="tied"'
+    if flaw == Flaw.ATOM:
+        value = listed(f"{value:g}" for value in parameters["means"][0, component].round(12) + 0.0)
+        return f"is a spike on the repeated value {value}", "Model those rows separately"
+    if count < d + 1.5 and full:
+        cause = f"has too few rows for a covariance in {counted(d, 'column')}"
+    elif flaw == Flaw.SPURIOUS:
+        cause = "fits a few rows that lie together by chance"
+    else:
+        own = variances(parameters["covariances"])[0, component]
+        flat = _below_step(parameters, profile)[0, component] | (
+            own < (1e-6 * profile.usual_gaps) ** 2
+        )
+        names = listed(compress(profile.column_names, flat))
+        cause = (
+            f"has collapsed onto a single value in {names}"
+            if names
+            else "has collapsed: its rows lie on a point, line or plane"
+        )
+    return cause, f"Use fewer components, {simpler}, or a prior (prior=0.1)"
+
+
+def concerns(parameters: Parameters, profile: Profile) -> list[str]:
+    """What in the data suits a Gaussian badly."""
+    notes = []
+    if profile.two_valued.any() and profile.n_rows >= 10:
+        names = listed(compress(profile.column_names, profile.two_valued))
+        notes.append(
+            f"Only two values occur in {names}, which a Gaussian describes badly. "
+            "Leave it out, or treat it as Bernoulli: a Binomial of one trial."
+        )
+    # Scanning every row is worth it only once some component reaches far outside the bulk.
+    middle, width = profile.bulk
+    sds = np.sqrt(variances(parameters["covariances"])[0])
+    if (np.abs(parameters["means"][0] - middle) + 3 * sds > 3 * width).any():
+        far = profile.rows_beyond(20 * width)
+        if 0 < len(far) <= sds.shape[1] + 1:
+            notes.append(
+                f"Far from all the other data: {listed(map(profile.row_name, far))}. So few rows "
+                "distort a component or take one for themselves; correct or remove them."
+            )
+    return notes

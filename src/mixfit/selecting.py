@@ -1,0 +1,155 @@
+"""`select`: fit rival models to the same rows and choose one."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from . import diagnosis
+from .checks import generator, real_number, whole_number
+from .em.contest import FOLDS, Candidate, Contest
+from .em.search import Search
+from .errors import DataError, counted, listed
+from .families import Family, Gaussian
+from .families.gaussian import CODES
+from .fitting import finish
+from .inputs import Inputs, read_inputs, read_settings
+from .passes import Pass, open_pass
+from .progress import Progress
+from .selection import CRITERIA, Entry, Selection
+
+_CONTENTION, _MOST_CONTENDERS = 10.0, 3  # within so much of the best, as BIC counts
+
+
+def select(
+    data: Any,
+    families: Any = None,
+    k: int | Iterable[int] = range(1, 10),
+    *,
+    criterion: str = "bic",
+    columns: Any = None,
+    sample_weight: Any = None,
+    prior: float = 0,
+    effort: float = 1,
+    max_iter: int = 10_000,
+    tol: float = 1e-4,
+    accelerate: bool = True,
+    seed: Any = 0,
+    n_jobs: int | None = None,
+    device: Any = None,
+    progress: bool | None = None,
+) -> Selection:
+    """Fit each family with each number of components, and choose the best sound model.
+
+    Every candidate gets a short search that shares starts with its neighbours. Those close to
+    the best then get the whole search of `fit`.
+
+    Args:
+        families: A family, a covariance structure's name, or a list of these. By default, all 14
+            Gaussian structures, which for one column come to two.
+        k: The numbers of components to try.
+        criterion: "bic", "icl", "aic", or "heldout" for the likelihood of 5-fold cross-validation.
+        columns: The columns to model, for all the families.
+
+    The other arguments are those of `fit`.
+    """
+    name = str(criterion).lower().replace("-", "").replace("_", "")
+    if name not in CRITERIA:
+        raise DataError(f"criterion must be one of {listed(CRITERIA)}, not {criterion!r}")
+    asked = sorted(
+        {whole_number("k", one, least=1) for one in (k if isinstance(k, Iterable) else [k])}
+    )
+    if not asked:
+        raise DataError("the range of k is empty")
+    settings = read_settings(max_iter, tol, accelerate)
+    prior, effort = real_number("prior", prior), real_number("effort", effort, positive=True)
+    rivals = _read_rivals(data, families, columns, sample_weight)
+    rows = rivals[0].for_passes()
+    distinct = rows.count_distinct(asked[-1])
+    ks = [one for one in asked if one <= distinct]
+    if not ks:
+        raise DataError(
+            f"k is {asked[0]}, but the data has only {counted(distinct, 'distinct row')}"
+        )
+    if name == "heldout" and rivals[0].profile.count < FOLDS * max(2, ks[-1]):
+        raise DataError(f"the held-out likelihood needs at least {FOLDS * max(2, ks[-1])} rows")
+
+    models = len(rivals) * len(ks) * (1 + FOLDS * (name == "heldout"))
+    with (
+        open_pass(rivals[0].family, rows, n_jobs, device) as passes,
+        Progress(progress, models) as bar,
+    ):
+        families = [rival.family for rival in rivals]
+        contest = Contest(families, ks, settings, prior, effort, generator(seed), bar.searched)
+        entries = _ranked(contest, rivals, passes, name, bar)
+    selection = Selection(entries, name, skipped=asked[len(ks) :])
+    diagnosis.emit([*selection.best.warnings, *selection.warnings])
+    return selection
+
+
+def _read_rivals(data: Any, families: Any, columns: Any, sample_weight: Any) -> list[Inputs]:
+    """The same rows, as each family's inputs."""
+    named = (
+        CODES
+        if families is None
+        else families
+        if isinstance(families, list | tuple)
+        else [families]
+    )
+    given = [Gaussian(family) if isinstance(family, str) else family for family in named]
+    if not given or not all(isinstance(family, Family) for family in given):
+        raise DataError(f"families must be such as mixfit.Gaussian() or 'VVV', not {families!r}")
+    if columns is not None:
+        if any(family.columns is not None for family in given):
+            raise DataError("give columns either to select or to the families, not to both")
+        given = [replace(family, columns=columns) for family in given]
+    first = given[0]
+    for other in given[1:]:
+        if type(other) is not type(first) or repr(replace(other, **first.variant())) != repr(first):
+            raise DataError(
+                f"{first!r} and {other!r} model different values, "
+                "so their likelihoods cannot be compared"
+            )
+    inputs = read_inputs(data, first, None, sample_weight, None, None).spanned(given)
+    if families is None and inputs.rows.values.shape[1] == 1:
+        given = [Gaussian("E"), Gaussian("V")]
+    return [inputs.rival(family) for family in given]
+
+
+def _ranked(
+    contest: Contest,
+    rivals: Sequence[Inputs],
+    passes: Pass,
+    criterion: str,
+    bar: Progress,
+) -> list[Entry]:
+    """Screen every candidate, then give the leader and its closest rivals the whole search."""
+    profile, heldout = rivals[0].profile, defaultdict[Candidate, float](float)
+    if criterion == "heldout":
+        for candidate, loglik in contest.held_out(passes, profile):
+            heldout[candidate] += loglik
+            bar.finished_model()
+
+    def entry(candidate: Candidate, search: Search, thorough: bool) -> Entry:
+        stopping = contest.settings if thorough else contest.rough
+        winner, inputs = search.winner(thorough), rivals[candidate.family]
+        fit = finish(inputs, search.problem, winner, stopping, search.maxima(), [bar.stepped])
+        return Entry(fit, heldout.get(candidate))
+
+    entries, unexplored = {}, {}
+    for candidate, search in contest.screen(passes, profile):
+        entries[candidate], unexplored[candidate] = (
+            entry(candidate, search, thorough=False),
+            search,
+        )
+        bar.finished_model()
+    while True:
+        ranked = sorted(entries, key=lambda candidate: entries[candidate].rank(criterion))
+        limit = entries[ranked[0]].loss(criterion) + _CONTENTION
+        close = [c for c in ranked if c in unexplored and entries[c].loss(criterion) < limit]
+        enough = len(entries) - len(unexplored) >= _MOST_CONTENDERS * contest.effort
+        if not close or (enough and close[0] != ranked[0]):
+            return [entries[candidate] for candidate in ranked]
+        search = unexplored.pop(close[0])
+        search.explore()
+        entries[close[0]] = entry(close[0], search, thorough=True)

@@ -1,0 +1,138 @@
+"""The result of `select`."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .errors import counted, listed
+from .files import FilePath
+from .result import Fit
+from .summary import Summary
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+CRITERIA = {"bic": "BIC", "icl": "ICL", "aic": "AIC", "heldout": "held-out log-likelihood"}
+
+_SHOWN = 8
+
+
+class Entry(NamedTuple):
+    """A candidate's fit, and its held-out log-likelihood if that was measured."""
+
+    fit: Fit
+    heldout: float | None
+
+    def value(self, criterion: str) -> float:
+        return getattr(self if criterion == "heldout" else self.fit, criterion)
+
+    def loss(self, criterion: str) -> float:
+        """The criterion as −2 × a log-likelihood, so that smaller is better."""
+        return self.value(criterion) * (-2 if criterion == "heldout" else 1)
+
+    def rank(self, criterion: str) -> tuple[bool, float]:
+        return self.fit.degenerate, round(self.loss(criterion), 6)  # of equals, the first wins
+
+
+class Selection:
+    """Rival fits, ranked. Degenerate ones come last, and win only if there is no other.
+
+    Attributes:
+        best: The chosen `Fit`.
+        fits: Every candidate's `Fit`, in the order of `table`.
+        criterion: What they are ranked by.
+        warnings: What is doubtful about the choice. The best fit has its own.
+    """
+
+    def __init__(self, entries: Sequence[Entry], criterion: str, skipped: Sequence[int]) -> None:
+        self._entries, self.criterion = entries, criterion
+        self.fits = [entry.fit for entry in entries]
+        self.best = self.fits[0]
+        self.warnings = []
+        k, tried = self.best.model.k, sorted({fit.model.k for fit in self.fits})
+        if skipped:
+            self.warnings.append(
+                f"Skipped k = {listed(skipped)}: the data has too few distinct rows."
+            )
+        if len(tried) > 1 and ((k == tried[-1] and not skipped) or k == tried[0] > 1):
+            self.warnings.append(
+                f"The best k, {k}, is at the edge of the range tried ({tried[0]} to {tried[-1]}): "
+                "widen the range."
+            )
+        if self.best.degenerate:
+            self.warnings.append("Every candidate is degenerate, so the choice means little.")
+
+    def records(self, most: int | None = None) -> list[dict[str, Any]]:
+        """The rows of `table`, as plain values."""
+        return [
+            {
+                "family": type(fit.model.family).__name__,
+                **fit.model.family.variant(),
+                "k": fit.model.k,
+                **{
+                    name: getattr(fit, name)
+                    for name in ("loglik", "n_parameters", "bic", "icl", "aic")
+                },
+                **({} if heldout is None else {"heldout": heldout}),
+                "entropy": fit.entropy,
+                "smallest_group": fit.smallest_group,
+                "converged": fit.converged,
+                "degenerate": fit.degenerate,
+            }
+            for fit, heldout in self._entries[:most]
+        ]
+
+    @cached_property
+    def table(self) -> "pd.DataFrame":
+        """One row a candidate, best first."""
+        import pandas as pd
+
+        return pd.DataFrame(self.records())
+
+    def summary(self) -> Summary:
+        """The leading candidates, as a table that prints in a terminal or a notebook."""
+        criterion = CRITERIA[self.criterion]
+        table = [
+            ["model", "k", "log-likelihood", "parameters", criterion, "entropy", "smallest group"]
+        ]
+        for entry in self._entries[:_SHOWN]:
+            fit = entry.fit
+            name = fit.model.family.label() + " (degenerate)" * fit.degenerate
+            numbers = (
+                f"{fit.loglik:,.2f}",
+                f"{fit.n_parameters:,}",
+                f"{entry.value(self.criterion):,.2f}",
+            )
+            table.append(
+                [
+                    name,
+                    str(fit.model.k),
+                    *numbers,
+                    f"{fit.entropy:.2f}",
+                    f"{fit.smallest_group:,.0f}",
+                ]
+            )
+        above = f"The best of {counted(len(self.fits), 'candidate')}, by {criterion}"
+        if degenerate := sum(fit.degenerate for fit in self.fits):
+            above += f" ({degenerate} degenerate)"
+        return Summary([above], table, [f"Warning: {note}" for note in self.warnings])
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+    def plot(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
+        """How far each candidate is behind the best. With `path`, also save the picture."""
+        from .plots import plot_selection
+
+        best = self._entries[0].loss(self.criterion)
+        behind = [
+            (entry.fit.model, entry.loss(self.criterion) - best)
+            for entry in self._entries
+            if self.best.degenerate or not entry.fit.degenerate
+        ]
+        name = "−2 × " * (self.criterion == "heldout") + CRITERIA[self.criterion]
+        return plot_selection(behind, name, path, ax)
