@@ -52,7 +52,8 @@ class Search:
 
         self._cost = problem.family.row_cost(self._blank)
         affordable = _ROUND_WORK / (len(ground.rows) * self._cost)
-        self._count = math.ceil(effort * min(max(affordable, _FEWEST_STARTS), _MOST_STARTS))
+        enough = min(10 + self._n_parameters, _MOST_STARTS)  # few parameters have few maxima
+        self._count = math.ceil(effort * min(max(affordable, _FEWEST_STARTS), enough))
         # Where passes are dear, a sample is mostly overfitted: long runs on it would mislead.
         self._laps = min(max(int(12 * affordable), 2), _MOST_LAPS) if ground.sampled else _MOST_LAPS
         self._patience = 1 + (k > 2 and self._laps > 5) + (k > 10 and self._laps > 5)  # idle rounds
