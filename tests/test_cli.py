@@ -139,3 +139,11 @@ def test_with_no_writable_cache_and_narrow_registers():
         [sys.executable, "-c", code], env=narrow, cwd=Path(__file__).parent
     )
     assert float(error) < 1e-10
+
+
+def test_choosing_k(mixfit, penguins):
+    printed = mixfit("fit", penguins, "-k", "1:5", "--covariance", "full", "--json")
+    facts = json.loads(printed.out)
+    assert "identifiers or dates: column 'year'" in printed.err
+    assert (facts["k"], len(facts["candidates"])) == (3, 5)
+    assert "The best of 126 candidates" in mixfit("fit", penguins, *BILL).out

@@ -6,6 +6,7 @@ from naive import STRUCTURES, assert_same_model, random_gaussians
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mixfit as mf
+from mixfit.families.gaussian import CODES
 
 torch = pytest.importorskip("torch")
 
@@ -120,3 +121,20 @@ def test_data_larger_than_the_card_streams(monkeypatch):
 def test_refusals(data, options, message):
     with pytest.raises(mf.DataError, match=message):
         mf.fit(data, k=1, **options)
+
+
+@pytest.mark.parametrize("code", CODES)
+def test_every_structure(code, device):
+    x = random_gaussians(3, 3, spread=5).sample(5000, seed=0)
+    start = mf.fit(x[:500], mf.Gaussian(code), 3).model
+    ours, wanted = mf.fit(x, start=start, device=device), mf.fit(x, start=start)
+    assert ours.converged and abs(ours.loglik - wanted.loglik) < 1e-6 * len(x)
+
+
+def test_select_with_a_prior_and_a_constant_column(device):
+    x = np.c_[random_gaussians(3, 3, "tied", spread=6).sample(50_000, seed=0), np.ones(50_000)]
+    options = {"families": ["VII", "EEE"], "k": range(2, 5), "prior": 0.1}
+    with pytest.warns(mf.FitWarning, match="Constant: column 3"):
+        ours, wanted = mf.select(torch.tensor(x, device=device), **options), mf.select(x, **options)
+    assert (ours.best.model.k, ours.best.bic) == (3, pytest.approx(wanted.best.bic, abs=0.1))
+    assert ours.table.entropy[0] == pytest.approx(wanted.table.entropy[0], abs=1e-3)

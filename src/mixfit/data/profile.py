@@ -71,15 +71,15 @@ class Profile:
         return self._gaps[np.arange(len(self._gaps)), (self._distinct - 1) // 2]
 
     @cached_property
-    def steps(self) -> Array:
-        """The step to which each column is rounded, or 0 where that tells nothing.
+    def finest_sds(self) -> Array:
+        """The smallest spread that each column can show: half the step to which it is rounded.
 
-        It tells nothing without ties, with two values, or if the whole column varies less.
+        The step tells nothing without ties, with two values, or if the whole column varies less.
+        Then only a spread far below the usual gap is too small.
         """
-        steps, tied = self._gaps[:, 0], self._distinct < self._sampled.total_weight
-        return np.where(
-            tied & (self._distinct > 2) & (self._sorted.std(axis=1) > steps / 2), steps, 0
-        )
+        half, tied = self._gaps[:, 0] / 2, self._distinct < self._sampled.total_weight
+        rounded = tied & (self._distinct > 2) & (self._sorted.std(axis=1) > half)
+        return np.where(rounded, half, np.minimum(half, 1e-4 * self.usual_gaps))
 
     @cached_property
     def atom(self) -> Array | None:

@@ -40,9 +40,12 @@ class Climb:
             self.point = (
                 leaps.propose(self.point, self._totals, stepped, self._moved) if leaps else stepped
             )
+        before = self.problem.passes.noise
         self._totals = self.problem.sweep(self.point)
+        if (rounding := self.problem.passes.noise) != before:  # a GPU has changed its precision
+            for run in self.active:
+                run.loglik = -math.inf
         self._moved, over = [], False
-        rounding = self.problem.passes.noise
         for index, loglik in enumerate(self._totals.loglik.tolist()):
             run = self.active[index]
             leapt, predicted = leaps.forecasts[index] if leaps else (False, None)

@@ -31,7 +31,6 @@ class Run:
     trail: list[tuple[Parameters, int, float]] | None = None  # each point so far, if kept
     _gain: float = math.nan  # of the last step, if it was a plain one
     _calm: int = 0
-    _falls: int = 0
 
     @property
     def parameters(self) -> Parameters:
@@ -51,18 +50,18 @@ class Run:
         the gain that the accelerator thought was left, and `noise` the rounding error of `loglik`.
         """
         gain = loglik - self.loglik
-        moves = gain >= 0 or not leapt
+        # A plain step falls only by rounding, which ends a run that has a tolerance, or by a lot
+        # from a start that lacks its structure.
+        forced = not settings.tol or (self.n_iter == 0 and gain < -1)
+        moves = gain >= 0 or (forced and not leapt)
         left = _aitken(self._gain, gain) if predicted is None else _OPTIMISM * max(predicted, gain)
         calm = max(left, gain) < settings.tol or abs(gain) <= noise
         if moves:
             self.loglik, self._gain = loglik, math.nan if leapt else gain
             self.n_iter += 1
-        # Only rounding makes a plain step fall. Once may be a change of precision.
-        self._falls += not leapt and gain < 0
         self._calm = self._calm + 1 if calm else 0
-        self.converged = (
-            self._calm >= _CALM_STEPS or (not leapt and abs(gain) <= noise) or self._falls > 1
-        )
+        stalled = not leapt and (abs(gain) <= noise or not moves)
+        self.converged = stalled or self._calm >= _CALM_STEPS
         self.finished = (self.converged and settings.tol > 0) or self.n_iter >= settings.max_iter
         return moves
 

@@ -22,7 +22,7 @@ def from_partitions(problem: Problem, blank: Parameters, partitions: Sequence[Ar
     """One run for each partition, from `neutral` parameters. Known labels overrule a partition."""
     rows, k = problem.rows, blank["weights"].shape[1]
     labelled = (Rows(rows.values, rows.weights, _agreeing(part, rows, k)) for part in partitions)
-    parts = [problem.passes.over(known).sweep(blank) for known in labelled]
+    parts = [problem.over(known).sweep(blank) for known in labelled]
     columns = zip(*([part.counts, *part.statistics] for part in parts), strict=True)
     share = _BORROWED / max(len(rows), rows.total_weight)
     counts, *statistics = (

@@ -15,6 +15,8 @@ from .jit import filled, given, helper, kernel
 # A variance left after regressing on the earlier columns, relative to the column's own: below
 # this it is rounding error.
 _SINGULAR = 1e-13
+_BELOW_FLOOR, _AT_FLOOR, _ABOVE_FLOOR = range(3)
+_LAST_RESORT = 3  # of the attempts to mend a singular covariance
 # A shift of the mean that exceeds the variance by this factor costs three digits.
 _FAR = 1e3
 
@@ -75,6 +77,42 @@ def dependent_columns(covariance: Array) -> Array:
     return dependent
 
 
+@helper
+def _factor(covariance: Array, floors: Array, rest: Array, lower: Array, scales: Array) -> int:
+    """Factor one covariance, and say where its lowest pivot lies."""
+    d, full, level = len(covariance), covariance.shape[1] > 1, _ABOVE_FLOOR
+    for i in range(d * full):
+        for j in range(d):
+            rest[i, j] = covariance[i, j]
+    for j in range(d):
+        variance = covariance[j, j * full]
+        pivot, floor = rest[j, j] if full else variance, max(floors[j], _SINGULAR * variance)
+        if not pivot > floor / 2:
+            return _BELOW_FLOOR
+        if full:
+            eliminate(rest, j, lower, pivot)
+        scales[j], level = 1 / math.sqrt(pivot), level if pivot > 2 * floor else _AT_FLOOR
+    return level
+
+
+@helper
+def _lift(covariance: Array, floors: Array, attempt: int) -> None:
+    """Raise variances to their floors. If that was not enough, the columns are collinear.
+
+    Then all the variances grow: mending one pivot at a time would let rounding errors compound.
+    As a last resort the correlations go.
+    """
+    full = covariance.shape[1] > 1
+    for i in range(len(covariance)):
+        variance = covariance[i, i * full]
+        if attempt == _LAST_RESORT or not variance > floors[i] / 2:
+            for j in range(len(covariance) * full):
+                covariance[i, j] = covariance[j, i] = 0
+            covariance[i, i * full] = variance if floors[i] < variance < math.inf else floors[i]
+        elif attempt:
+            covariance[i, i] += floors[i] + _SINGULAR * 100.0**attempt * variance
+
+
 @kernel(given(2), given(3), filled(4), types.float64)
 def factorize(
     weights: Array, means: Array, covariances: Array, resolution: float
@@ -83,13 +121,14 @@ def factorize(
 
     Returns log(weight × normalising constant), D^(-1/2), L, and which components are at the floor.
     The floor follows each component's own mean, so that a distant group cannot raise it. Only a
-    spike at zero falls to the far smaller term from the data's overall size.
+    spike at zero falls to the far smaller term from the data's overall size. There is slack on
+    both sides of the floor, so that a second call changes nothing.
     """
     runs, k, d, width = covariances.shape
     full = width > 1
-    offsets, scales = np.empty((runs, k)), np.empty((runs, k, d))
+    offsets, scales = np.empty((runs, k)), np.zeros((runs, k, d))
     lower, floored = np.zeros((runs, k, d * full, d * full)), np.zeros((runs, k), np.bool_)
-    rest, overall = np.empty((d, width)), np.empty(d)
+    rest, overall, floors = np.empty((d, width)), np.empty(d), np.empty(d)
     for r in range(runs):
         overall.fill(0)
         for c in range(k):
@@ -98,25 +137,16 @@ def factorize(
         for j in range(d):
             overall[j] = max(resolution**4 * (overall[j] if overall[j] > 0 else 1.0), 1e-300)
         for c in range(k):
-            covariance = covariances[r, c]
-            for i in range(d * full):
-                for j in range(d):
-                    rest[i, j] = covariance[i, j]
+            for j in range(d):
+                floors[j] = max((4 * resolution * means[r, c, j]) ** 2, overall[j])
+            for attempt in range(_LAST_RESORT + 2):
+                level = _factor(covariances[r, c], floors, rest, lower[r, c], scales[r, c])
+                floored[r, c] |= level != _ABOVE_FLOOR
+                if level != _BELOW_FLOOR:
+                    break
+                _lift(covariances[r, c], floors, attempt)
             offset, product = math.log(weights[r, c]) - d / 2 * math.log(2 * math.pi), 1.0
             for j in range(d):
-                variance = covariance[j, j * full]
-                pivot = rest[j, j] if full else variance
-                floor = max(
-                    (4 * resolution * means[r, c, j]) ** 2, _SINGULAR * variance, overall[j]
-                )
-                floored[r, c] |= not pivot > 2 * floor
-                # The slack on both sides makes a second call change nothing.
-                if not pivot > floor / 2:
-                    covariance[j, j * full] = variance - pivot + floor
-                    pivot = floor
-                if full:
-                    eliminate(rest, j, lower[r, c], pivot)
-                scales[r, c, j] = 1 / math.sqrt(pivot)
                 product *= scales[r, c, j]
                 if not 1e-100 < product < 1e100:  # one logarithm for many columns
                     offset, product = offset + math.log(product), 1.0

@@ -55,7 +55,13 @@ def kernel(*arguments: types.Type) -> Callable[[Callable[..., Any]], Any]:
 
         @functools.wraps(function)
         def call(*values: Any) -> Any:
-            return load()(*values)
+            try:
+                return load()(*values)
+            except SystemError as error:  # how numba reports a Ctrl-C while it wraps the results
+                cause: BaseException | None = error
+                while isinstance(cause, SystemError):
+                    cause = cause.__cause__
+                raise cause if isinstance(cause, KeyboardInterrupt) else error from None
 
         return call
 

@@ -123,8 +123,8 @@ class Gaussian(Family):
         unclipped = (settled["covariances"] == given)[0].all(axis=(1, 2))
         spreads.require(unclipped, "is not positive definite")
         # Near the floor, or over a vast range of scales, a fitted structure holds only roughly.
-        scales = settled["scales"]
-        if scales.max() < 1e4 * scales.min() and not settled["degenerate"].any():
+        scales, widest = settled["scales"], 1e4 if self.structure.curved else 1e15
+        if scales.max() < widest * scales.min() and not settled["degenerate"].any():
             allowed = self.structure.estimate(given, parameters["weights"], given)
             cause = f"does not have the structure {self.covariance!r}"
             spreads.require(spreads.close(given[0], allowed[0]), cause)

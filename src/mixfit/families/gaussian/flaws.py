@@ -1,5 +1,6 @@
 """Telling a Gaussian mixture's true maxima from collapsed and spurious ones, and saying why."""
 
+import math
 from itertools import compress
 
 import numpy as np
@@ -22,10 +23,10 @@ def judge(structure: Structure, parameters: Parameters, profile: Profile, bounde
     flaws = np.zeros(weights.shape, int)
     if not bounded and weights.shape[1] > 1:
         if "V" in structure.code:
-            # A component needs rows for each direction in which it is free to be narrow.
-            d = covariances.shape[2] if structure.code[2] == "V" else 1
+            # A component needs rows for each direction in which it is free to turn.
+            d = min(covariances.shape[2], math.inf if structure.code[2] == "V" else 4)
             counts = weights * profile.count
-            few = counts < 5 * (covariances.shape[3] + 1)
+            few = counts < 5 * (d + 1)
             if few.any():
                 pooled = (weights[..., None, None] * covariances).sum(axis=1, keepdims=True)
                 excess, origin = covariances - _THIN * pooled, np.zeros(parameters["means"].shape)
@@ -33,6 +34,10 @@ def judge(structure: Structure, parameters: Parameters, profile: Profile, bounde
                 flaws[(counts < d + 1.5) | (few & thin)] = Flaw.SPURIOUS
                 flaws[counts < 0.5] = Flaw.COLLAPSED  # onto no row at all
         flaws[_below_step(parameters, profile).any(axis=2)] = Flaw.COLLAPSED
+    if structure.curved:  # rescaling lifts a collapsed component off the floor
+        flaws[(variances(covariances) * parameters["scales"] ** 2 > 1e9).any(axis=2)] = (
+            Flaw.COLLAPSED
+        )
     flaws[parameters["degenerate"]] = Flaw.COLLAPSED
     if flaws.any() and profile.atom is not None:
         at_atom = np.abs(parameters["means"] - profile.atom) + np.sqrt(variances(covariances))
@@ -41,7 +46,8 @@ def judge(structure: Structure, parameters: Parameters, profile: Profile, bounde
 
 
 def _below_step(parameters: Parameters, profile: Profile) -> Array:
-    return variances(parameters["covariances"]) < (profile.steps / 2) ** 2
+    """Where a component is too narrow to cover more than one of a column's values."""
+    return variances(parameters["covariances"]) < profile.finest_sds**2
 
 
 def explain(
@@ -59,11 +65,9 @@ def explain(
     elif flaw == Flaw.SPURIOUS:
         cause = "fits a few rows that lie together by chance"
     else:
-        own = variances(parameters["covariances"])[0, component]
-        flat = _below_step(parameters, profile)[0, component] | (
-            own < (1e-6 * profile.usual_gaps) ** 2
+        names = listed(
+            compress(profile.column_names, _below_step(parameters, profile)[0, component])
         )
-        names = listed(compress(profile.column_names, flat))
         cause = (
             f"has collapsed onto a single value in {names}"
             if names

@@ -1,0 +1,99 @@
+"""The default fit finds the highest sound maximum."""
+
+import _thread
+import json
+import threading
+
+import numpy as np
+import pytest
+from naive import random_gaussians
+from numpy.testing import assert_allclose
+
+import mixfit as mf
+
+GRID = [[7 * i, 7 * j] for i in range(4) for j in range(3)]
+
+
+def gaussians(weights, means, sds):
+    return mf.Mixture(mf.Gaussian(), np.divide(weights, np.sum(weights)), means=means, sds=sds)
+
+
+HARD = {
+    "slow overlap": (gaussians([3, 1], [0, 1.9], 1), 4000),
+    "one centre": (gaussians([2, 1], [0, 0], [1, 3]), 1500),
+    "clump": (gaussians([30, 1], [[0, 0], [-1, 0.5]], [1, 0.06]), 2500),
+    "many unequal groups": (gaussians([9, 1, 2, 1] * 3, GRID, 1), 1200),
+    "noise in large units": (gaussians([1, 1, 1], [[0, 0], [7, 0], [14, 0]], [[1, 1e5]] * 3), 500),
+    "narrow and far apart": (gaussians([1, 1], [[0, 0], [1e7, 1e7]], 1), 400),
+    "rare group": (gaussians([6, 4, 0.002], [[0, 0], [4, 0], [0, 11]], 1), 200_000),
+    "many columns": (random_gaussians(12, 6, spread=4), 60_000),
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", HARD)
+def test_as_good_as_starting_from_the_truth(name, seed):
+    truth, n = HARD[name]
+    x = truth.sample(n, seed=seed)
+    fit = mf.fit(x, k=truth.k)
+    assert fit.converged and fit.loglik > truth.logpdf(x).sum()
+    assert fit.loglik > mf.fit(x, start=truth).loglik - 0.01
+
+
+def test_repeatable_sorted_and_accounted_for():
+    x = gaussians([1, 1, 1, 1], [16, 0, 8, 24], 1).sample(600, seed=0)
+    fit, other = mf.fit(x, k=3), mf.fit(x, k=3, seed=7, effort=4)
+    assert fit.model == mf.fit(x, k=3).model
+    assert (np.diff(fit.model.means[:, 0]) > 0).all()
+    assert_allclose(fit.model.means, other.model.means, atol=1e-3)
+    sound = [maximum.loglik for maximum in other.maxima if not maximum.degenerate]
+    assert len(sound) > 1 and (np.diff(sound) < 0).all()
+    assert sound[0] == pytest.approx(fit.loglik, abs=0.01)
+    assert other.maxima[0].starts > fit.maxima[0].starts > 1
+
+
+def test_large_sorted_data_with_weights_and_a_few_labels():
+    truth = gaussians([1, 1, 1], [10, 0, 5], 1)
+    x, labels = truth.sample(150_000, seed=0, return_labels=True)
+    labels[30:], order = -1, x.argsort()
+    weights = np.where(x > 7.5, 3.0, 1.0)
+    model = mf.fit(x[order], k=3, labels=labels[order], sample_weight=weights[order]).model
+    assert_allclose(model.means, truth.means, atol=0.1)
+    assert_allclose(model.weights, [0.6, 0.2, 0.2], atol=0.01)
+
+
+def test_progress_shows_on_slow_work(monkeypatch, capsys):
+    monkeypatch.setattr("mixfit.progress._QUIET_SECONDS", 0)
+    x = HARD["one centre"][0].sample(300, seed=0)
+    mf.fit(x, k=2)
+    assert not capsys.readouterr().err  # not a terminal
+    mf.fit(x, k=2, progress=True)
+    assert "steps" in capsys.readouterr().err
+
+
+def test_an_interrupt_ends_a_fit_and_its_threads():
+    truth = HARD["clump"][0]
+    x, before = truth.sample(1_000_000, seed=0), set(threading.enumerate())
+    mf.step(truth, x[:100])
+    threading.Timer(0.2, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        mf.fit(x, start=truth, accelerate=False, tol=0, max_iter=20_000, n_jobs=2)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(10)
+        assert not thread.is_alive()
+
+
+def test_best_known_maxima(shared):
+    folder = shared / "reference"
+    for case in json.loads((folder / "best_known.json").read_text()):
+        if case["family"] == "gaussian":
+            family = mf.Gaussian(case["covariance"], columns=case["columns"])
+        elif case["family"] == "binomial":
+            family = mf.Binomial(case["trials_column"], columns=case["columns"])
+        else:
+            continue
+        table = mf.read_csv(folder / case["file"])
+        for seed in range(5):
+            fit = mf.fit(table, family, case["k"], sample_weight=case["weight_column"], seed=seed)
+            assert fit.loglik == pytest.approx(case["loglik"], abs=0.01), (case["name"], seed)
+            assert fit.n_parameters == case["n_parameters"]

@@ -1,0 +1,104 @@
+import json
+
+import numpy as np
+import pytest
+from naive import random_gaussians, responsibilities
+from scipy import special
+
+import mixfit as mf
+
+TRUTH = random_gaussians(3, 3, "tied", seed=3, spread=5)
+X = TRUTH.sample(600, seed=0)
+
+
+@pytest.fixture(scope="module")
+def choice():
+    return mf.select(X, k=range(1, 6))
+
+
+def test_the_true_model_wins(choice):
+    assert (choice.best.model.k, choice.best.model.family.covariance) == (3, "EEE")
+    assert choice.best.loglik == pytest.approx(mf.fit(X, TRUTH.family, 3).loglik, abs=1e-4)
+
+
+def test_the_table(choice):
+    table = choice.table
+    assert len(table) == len(table[["covariance", "k"]].drop_duplicates()) == 14 * 5
+    assert table.degenerate.is_monotonic_increasing
+    assert table.bic[~table.degenerate].round(5).is_monotonic_increasing
+    shares = responsibilities(choice.best.model, X)
+    assert table.entropy[0] == pytest.approx(1 - special.entr(shares).sum() / (600 * np.log(3)))
+    assert table.smallest_group[0] == pytest.approx(shares.sum(axis=0).min(), abs=0.01)
+    assert table.loglik.tolist() == pytest.approx([f.model.logpdf(X).sum() for f in choice.fits])
+
+
+def test_printing_and_plotting(choice, tmp_path):
+    assert "Gaussian EEE  3" in repr(choice) and "<table>" in choice._repr_html_()
+    line = choice.plot(tmp_path / "choice.png").axes[0].lines[0]
+    own = choice.table.query("covariance == 'EEE'").sort_values("k")
+    assert line.get_ydata().tolist() == pytest.approx((own.bic - choice.best.bic).tolist())
+
+
+@pytest.mark.parametrize("criterion", ["icl", "aic", "heldout"])
+def test_other_criteria(criterion):
+    choice = mf.select(X, ["tied"], [1, 2, 3, 8], criterion=criterion)
+    values = choice.table[criterion]
+    assert choice.best.model.k == 3
+    assert values[0] == (values.max() if criterion == "heldout" else values.min())
+    if criterion == "heldout":  # unseen rows cost about one unit a parameter
+        assert 5 < choice.best.loglik - values[0] < 40
+
+
+def test_degenerate_candidates_are_shown_and_never_win():
+    x = np.r_[np.zeros(60), X[:300, 0] + 40]
+    with pytest.warns(mf.FitWarning, match="edge"):
+        choice = mf.select(x, ["E", "V"], [1, 2])
+    last = choice.table.iloc[-1]
+    assert last.degenerate and last.bic < choice.best.bic and not choice.best.degenerate
+
+
+def test_rounding_invents_no_groups():
+    truth = mf.Mixture(mf.Gaussian(), [0.5, 0.5], means=[20, 28], sds=[1.2, 1.8])
+    assert mf.select(truth.sample(900, seed=0).round()).best.model.k == 2
+
+
+@pytest.mark.parametrize("ks", [[1, 2], [4, 5]])
+def test_a_winner_at_the_edge_is_said(ks):
+    with pytest.warns(mf.FitWarning, match="at the edge of the range"):
+        mf.select(X, "tied", ks)
+
+
+def test_coins_by_held_out_likelihood_with_too_few_distinct_rows():
+    truth = mf.Mixture(mf.Binomial(6), probabilities=[0.15, 0.8])
+    with pytest.warns(mf.FitWarning, match="Skipped k = 8, 9"):
+        assert mf.select(truth.sample(3000, seed=0), truth.family).best.model.k == 2
+    choice = mf.select(truth.sample(3000, seed=0), truth.family, [2], criterion="heldout")
+    assert 0 < choice.best.loglik - choice.table.heldout[0] < 12
+
+
+def test_large_data():
+    choice = mf.select(TRUTH.sample(60_000, seed=1), ["diag", "tied"], range(2, 5))
+    assert (choice.best.model.k, choice.best.model.family.covariance) == (3, "tied")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"criterion": "dic"}, "criterion must be one of"),
+        ({"k": []}, "empty"),
+        ({"k": [0, 1]}, "k must be a whole number"),
+        ({"families": [mf.Gaussian(), mf.Binomial(3)]}, "cannot be compared"),
+        ({"families": [mf.Gaussian(columns=0), mf.Gaussian(columns=1)]}, "cannot be compared"),
+        ({"families": mf.Gaussian(columns=0), "columns": 1}, "not to both"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(mf.DataError, match=message):
+        mf.select(X, **options)
+
+
+def test_old_faithful_against_mclust(shared):
+    mclust = json.loads((shared / "reference/faithful.json").read_text())["mclust_default"]
+    best = mf.select(shared / "reference/data/faithful.csv").best
+    assert (best.model.family.covariance, best.model.k) == (mclust["model"], mclust["G"])
+    assert best.bic <= -mclust["bic"]
