@@ -109,7 +109,18 @@ def answers():
             row(name, separation, *(fit.n_iter for fit in fits), *map(ms, times), gap)
 
 
+def default_fits():
+    header("rows, d, k, structure", "ms", "mean loglik, less that from the true start")
+    for n, d, k, structure, _ in SHAPES[:3]:
+        x, truth = simulate(n // SHRINK, d, k, structure, separation=6 if d < 100 else 12)
+        x, began = to_device(x), time.perf_counter()
+        fit, seconds = mf.fit(x, truth.family, k), time.perf_counter() - began
+        gap = (fit.loglik - mf.fit(x, start=truth).loglik) / len(x)
+        row(f"{len(x):,}, {d}, {k}, {structure}", ms(seconds), f"{gap:.0e}")
+
+
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Best performing initialization did not converge")
     steps()
     answers()
+    default_fits()

@@ -1,5 +1,7 @@
 """Files as people save them."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -84,9 +86,12 @@ def test_one_column(content, options, wanted, tmp_path):
         ("a,b\n1,2\n3,inf\n", "column 'b', line 3: inf is infinite"),
         ("a,b\nx,2\ny,4\nTotal,6\n", "line 4 looks like a summary"),
         ('a,b\n1,2\n"3,4\n5,6\n', "quote"),
+        ("a b\n11 124\n13 133\n", "if spaces separate"),
+        ("a,b\n1.1o,3\n\n2.x,4\n5,6\n7,8\n9,1\n", "line 2: '1.1o'"),
+        ("name,2019,2021\nx,1,2\ny,3,4\n", "could be column names or data"),
         (bytes(range(256)) * 4, "not a text file"),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_refusals(content, message, tmp_path):
     with pytest.raises(mf.DataError, match=message):
@@ -101,3 +106,8 @@ def test_shared_tables(shared):
             assert_allclose(
                 [fit.loglik, *fit.model.means[:, 0]], [-185.5751, 11.4137, 29.9649], atol=1e-4
             )
+
+
+def test_a_fit_of_a_file_can_be_pickled(tmp_path):
+    fit = mf.fit(write(tmp_path, "x\n1\n2\n4\n"), k=1)
+    assert pickle.loads(pickle.dumps(fit)).icl == fit.icl

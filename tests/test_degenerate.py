@@ -142,3 +142,53 @@ def test_hard_cases(shared, seed):
         elif not fit.degenerate and name != "gross_outlier":
             table = pd.crosstab(facts["labels"], fit.model.predict(x))
             assert table.max(axis=1).sum() > 0.98 * len(x), name
+
+
+def awkward_table(rng):
+    """Small, with ties, dummies, sparse columns or very mixed units."""
+    n, d = int(rng.choice([5, 12, 60, 150])), int(rng.integers(1, 7))
+    columns = [
+        lambda: rng.normal(size=n) + 4 * rng.integers(2, size=n),
+        lambda: rng.normal(size=n) * 10.0 ** rng.integers(-4, 5),
+        lambda: rng.integers(2, size=n),
+        lambda: rng.poisson(0.5, n),
+        lambda: rng.exponential(size=n) * (rng.random(n) < 0.2),
+    ]
+    return np.column_stack([columns[kind]() for kind in rng.integers(5, size=d)]).astype(float)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_awkward_tables_give_finite_fits_that_never_fell_and_reload(seed, tmp_path):
+    x = awkward_table(np.random.default_rng(seed))
+    for fit in warned(mf.select, x, k=range(1, 4))[0].fits:
+        model = fit.model
+        assert np.isfinite(model.covariances).all()
+        assert fit.loglik == pytest.approx(model.logpdf(x).sum())
+        assert (np.diff([step.loglik for step in fit.history]) > -1e-3).all() or fit.degenerate
+        varies = x.std(axis=0) > 0
+        assert fit.degenerate or (model.sds > 1e-7 * x.std(axis=0))[:, varies].all()
+        model.save(tmp_path / "model.json")
+        assert_array_equal(mf.load(tmp_path / "model.json").logpdf(x), model.logpdf(x))
+
+
+@pytest.mark.parametrize("value", [0.0, 3.0])
+def test_one_value_throughout(value):
+    assert warned(mf.fit, [value] * 20, k=1)[0].degenerate
+
+
+def test_a_start_that_calls_a_varying_column_redundant_is_refused():
+    x = np.c_[X, np.ones(450)]
+    model = warned(mf.fit, x, k=3)[0].model
+    assert mf.fit(x, mf.Gaussian(), start=model).model.family.redundant
+    x[5, 2] = 2
+    with pytest.raises(mf.DataError, match="column 2, row 5: 2 breaks"):
+        mf.step(model, x)
+
+
+def test_a_prior_treats_weights_as_repeats():
+    x, repeats = np.arange(21.0), np.r_[200, 90, 30, [1] * 18]
+    weighted, repeated = (
+        mf.fit(x, k=2, sample_weight=repeats, prior=1),
+        mf.fit(x.repeat(repeats), k=2, prior=1),
+    )
+    assert weighted.loglik == pytest.approx(repeated.loglik, abs=1e-3)

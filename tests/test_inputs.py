@@ -66,6 +66,11 @@ REFUSALS = {
     "column 'site' holds text": lambda: mf.fit(FRAME, k=2),
     "column 'site', row 0: 'north' is text": lambda: mf.fit(FRAME, mf.Gaussian(columns="site"), 2),
     "did you mean 'height'": lambda: mf.fit(FRAME, mf.Gaussian(columns="hieght"), k=2),
+    "both a column's label and a position": lambda: mf.fit(
+        pd.DataFrame(X, columns=[1, 2]), mf.Gaussian(columns=1), 1
+    ),
+    "trials does not apply": lambda: MODEL.using(trials=3),
+    "fewer than two groups": lambda: mf.fit([1, 2, 3], labels=[-1, 1, 1]),
     "listed twice": lambda: mf.fit(FRAME, mf.Gaussian(columns=["mass", "Mass"]), k=2),
     "complex numbers": lambda: mf.fit([1j, 2], k=1),
     "dates or times": lambda: mf.fit(np.arange(3).astype("datetime64[D]"), k=1),

@@ -97,3 +97,8 @@ def test_best_known_maxima(shared):
             fit = mf.fit(table, family, case["k"], sample_weight=case["weight_column"], seed=seed)
             assert fit.loglik == pytest.approx(case["loglik"], abs=0.01), (case["name"], seed)
             assert fit.n_parameters == case["n_parameters"]
+
+
+def test_a_sample_keeps_a_rare_label():
+    x, labels = np.random.default_rng(0).normal(size=200_000), np.arange(200_000) < 10
+    assert mf.fit(x, labels=labels * 1).model.means[1, 0] == pytest.approx(x[:10].mean())

@@ -86,6 +86,7 @@ def test_large_data():
     [
         ({"criterion": "dic"}, "criterion must be one of"),
         ({"k": []}, "empty"),
+        ({"sample_weight": np.full(600, 1 / 600)}, "scale the weights"),
         ({"k": [0, 1]}, "k must be a whole number"),
         ({"families": [mf.Gaussian(), mf.Binomial(3)]}, "cannot be compared"),
         ({"families": [mf.Gaussian(columns=0), mf.Gaussian(columns=1)]}, "cannot be compared"),
@@ -102,3 +103,14 @@ def test_old_faithful_against_mclust(shared):
     best = mf.select(shared / "reference/data/faithful.csv").best
     assert (best.model.family.covariance, best.model.k) == (mclust["model"], mclust["G"])
     assert best.bic <= -mclust["bic"]
+
+
+def test_tiny_samples_get_no_component_for_each_row():
+    assert mf.select(np.random.default_rng(0).normal(size=10)).best.model.k <= 4
+
+
+def test_one_impossible_held_out_row_does_not_decide():
+    heads = [0] * 50 + [10] * 50 + [5]
+    with pytest.warns(mf.FitWarning, match="Skipped"):
+        choice = mf.select(heads, mf.Binomial(10), [1, 2, 3, 4], criterion="heldout")
+    assert choice.best.model.k > 1 and np.isfinite(choice.table.heldout).all()

@@ -71,12 +71,15 @@ def fit(
     """
     if isinstance(start, Mixture) and isinstance(family, Family):
         start = start.using(family)
+        family = start.family
     inputs = read_inputs(data, family, k, sample_weight, labels, start).spanned()
     settings, held = read_settings(max_iter, tol, accelerate), read_fixed(fixed, start)
     prior, effort = real_number("prior", prior), real_number("effort", effort, positive=True)
     if inputs.k is None:
         raise DataError("give the number of components, as in fit(data, k=2), or use select")
     rows, k = inputs.for_passes(), inputs.k
+    if callback is not None and not callable(callback):
+        raise DataError(f"callback must be a function, not {callback!r}")
     if start and effort != 1:
         raise DataError("effort scales the search, and with a start there is none")
     if not start and (distinct := rows.count_distinct(k)) < k and rows.labels is None:
@@ -87,7 +90,14 @@ def fit(
         watchers = [bar.stepped, callback] if callback else [bar.stepped]
         if start:
             point = (start.using(inputs.family) if inputs.notes else start).parameters
-            result = finish(inputs, problem, Run(point, 0), settings, None, watchers)
+            result = finish(
+                inputs,
+                problem,
+                Run(point, 0),
+                settings._replace(foreign_start=True),
+                None,
+                watchers,
+            )
         else:
             ground = Ground(inputs.family, rows, inputs.profile, k, effort, generator(seed))
             search = Search(problem, k, ground, settings, effort, bar.searched)

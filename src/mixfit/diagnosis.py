@@ -22,9 +22,11 @@ def emit(notes: Iterable[str]) -> None:
         warnings.warn(note, FitWarning, stacklevel=3)
 
 
-def unconverged(settings: Settings) -> str:
+def unconverged(settings: Settings, steps: int) -> str:
     remedy = "raise max_iter" + " or use accelerate=True" * (not settings.accelerate)
-    return f"The fit had not converged after {counted(settings.max_iter, 'step')}: {remedy}."
+    if steps < settings.max_iter:
+        remedy = "the next step was not finite; use a simpler model or a prior"
+    return f"The fit had not converged after {counted(steps, 'step')}: {remedy}."
 
 
 def of_data(inputs: Inputs) -> list[str]:

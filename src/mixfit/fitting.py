@@ -14,7 +14,7 @@ from .em.problem import Problem
 from .em.run import Run, Settings
 from .em.search import Maximum
 from .errors import DataError
-from .families.base import Parameters, reordered
+from .families.base import Flaw, Parameters, reordered
 from .history import History, Step
 from .inputs import Inputs
 from .passes import open_pass
@@ -62,6 +62,7 @@ def finish(
         loglik = float(problem.passes.precise().sweep(parameters).loglik[0])
     n_parameters = problem.count_parameters(parameters)
     flaws = family.flaws(parameters, inputs.profile, problem.bounded)[0]
+    flaws[problem.fixed.get(family.estimated[-1], [])] = Flaw.NONE  # a fixed spread cannot shrink
     unfinished = run.finished and not run.converged and settings.tol > 0
     notes = [
         *diagnosis.of_data(inputs),
@@ -69,7 +70,7 @@ def finish(
         *family.concerns(
             parameters, inputs.profile, 0 if inputs.rows.labels is not None else n_parameters
         ),
-        *[diagnosis.unconverged(settings)] * unfinished,
+        *[diagnosis.unconverged(settings, history[-1].iteration)] * unfinished,
     ]
     degenerate = bool(flaws.any())
     return Fit(

@@ -12,7 +12,7 @@ _MOST_STEPS, _MOST_BYTES = 2000, 2**24
 
 @dataclass(slots=True)
 class Step:
-    """The model after `iteration` steps, and its total log-likelihood."""
+    """The model after `iteration` steps, and its total log-likelihood with any prior's term."""
 
     iteration: int
     loglik: float

@@ -97,6 +97,7 @@ def read_inputs(
     known, names = None, start.names if start else None
     if labels is not None:
         known, k, names = read_labels(table, labels, k, names)
+        known = known if known.max() >= 0 else None
     rows = Rows(values, read_weights(table, sample_weight, empty), known)
     if empty is not None:
         rows = rows[~empty]

@@ -1,7 +1,6 @@
 """The mixture distribution."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -109,9 +108,10 @@ class Mixture:
 
     def using(self, family: Family | None = None, **options: Any) -> "Mixture":
         """The same components with other options for their family, as in `using(trials=20)`."""
-        family = replace(family or self.family, **options)
+        family = family or self.family
         if type(family) is not type(self.family):
             raise DataError(f"the model's family is {self.family!r}, not {family!r}")
+        family = family.following(self.family).with_options(**options)
         own = {name: getattr(self, name) for name in family.estimated}
         return Mixture(family, self.weights, names=self.names, **own)
 

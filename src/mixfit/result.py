@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 
 class Fit:
-    """A fitted model, with how it was reached. It refers to the data, which plots need.
+    """A fitted model, with how it was reached.
+
+    It refers to the data and does not copy it: plots, `icl` and `entropy` read it when asked.
 
     Attributes:
         model: The fitted `Mixture`.

@@ -57,7 +57,10 @@ def select(
     if name not in CRITERIA:
         raise DataError(f"criterion must be one of {listed(CRITERIA)}, not {criterion!r}")
     asked = sorted(
-        {whole_number("k", one, least=1) for one in (k if isinstance(k, Iterable) else [k])}
+        {
+            whole_number("k", one, least=1)
+            for one in (k if isinstance(k, Iterable) and not isinstance(k, str) else [k])
+        }
     )
     if not asked:
         raise DataError("the range of k is empty")
@@ -70,6 +73,11 @@ def select(
     if not ks:
         raise DataError(
             f"k is {asked[0]}, but the data has only {counted(distinct, 'distinct row')}"
+        )
+    if rows.total_weight < rivals[0].profile.n_rows / 10:
+        raise DataError(
+            "criteria count each unit of sample_weight as a row: "
+            "scale the weights to add to the number of rows"
         )
     if name == "heldout" and rivals[0].profile.count < FOLDS * max(2, ks[-1]):
         raise DataError(f"the held-out likelihood needs at least {FOLDS * max(2, ks[-1])} rows")

@@ -50,9 +50,11 @@ def trials_option(trials: str | None) -> dict[str, Any]:
 
 
 def protect(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -> None:
-    """Refuse, before any work, an output that would replace an input or another output."""
+    """Refuse, before any work, an output that has no folder or would replace a file in use."""
     taken = [path for path in inputs if path]
     for path in filter(None, outputs):
+        if not path.parent.is_dir():
+            raise DataError(f"cannot write {path}: the folder {path.parent} does not exist")
         for other in taken:
             same = path.exists() and other.exists() and path.samefile(other)
             if same or path.resolve() == other.resolve():

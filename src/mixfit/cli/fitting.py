@@ -1,6 +1,5 @@
 """`mixfit fit`."""
 
-import dataclasses
 import json
 import re
 from pathlib import Path
@@ -76,6 +75,8 @@ def fit(
     mixfit fit penguins.csv -c bill_length_mm -c flipper_length_mm -k 3 --plot penguins.png
     """
     common.protect([file], [output, plot])
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
+        raise DataError(f"--plot must end in .png, .svg or .pdf, not {plot}")
     table = common.read_table(file, separator, decimal, header)
     options = common.trials_option(trials) | ({"covariance": covariance} if covariance else {})
     columns = _columns(table, column, claimed=[weights, labels, options.get("trials")])
@@ -122,14 +123,13 @@ def _components(text: str) -> int | range | None:
 def _columns(table: Table, named: list[str] | None, claimed: list[Any]) -> list[Column] | None:
     if table.names is None:
         common.tell("the file has no header, so its columns are numbered from 0")
-        if named:
-            return [int(name) if name.isdecimal() else table.find(name) for name in named]
     if named:
-        return list(named)
+        return list(named) if table.names else list(map(table.find, named))
     free = table.unclaimed(claimed)
     numeric = [position for position in free if not table.is_text(position)]
     if not numeric:
-        raise DataError(f"no column holds numbers: {listed(map(table.column_name, free))}")
+        hint = "; if the cells were not split, give --separator" * (table.width == 1)
+        raise DataError(f"no column holds numbers: {listed(map(table.column_name, free))}{hint}")
     if text := [position for position in free if position not in numeric]:
         common.tell(f"left out, as not numbers: {listed(map(table.column_name, text))}")
     keys = [at for at in numeric if table.names and _KEY.fullmatch(table.names[at])]
@@ -143,10 +143,7 @@ def _columns(table: Table, named: list[str] | None, claimed: list[Any]) -> list[
 def _family(name: str, columns: list[Column] | None, options: dict[str, Any]) -> Family:
     if name.lower() not in FAMILIES:
         raise DataError(f"--family must be one of {listed(FAMILIES)}, not {name!r}")
-    kind = FAMILIES[name.lower()]
-    for option in options.keys() - {field.name for field in dataclasses.fields(kind)}:
-        raise DataError(f"--{option} does not apply to the family {name.lower()}")
-    return kind(columns=columns, **options)
+    return FAMILIES[name.lower()](columns=columns).with_options(**options)
 
 
 def _facts(result: Fit, choice: Selection | None) -> dict[str, Any]:

@@ -45,8 +45,8 @@ def read_csv(
 
     if decimal not in (None, ".", ","):
         raise DataError(f"decimal must be '.' or ',', not {decimal!r}")
-    if separator is not None and len(separator) != 1:
-        raise DataError(f"separator must be one character, not {separator!r}")
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise DataError(f"separator must be one character other than a quote, not {separator!r}")
     content = Path(path).read_bytes()
     encoding = chardet.detect(content, max_bytes=len(content) + 1)["encoding"]
     if encoding is None:
@@ -63,7 +63,7 @@ class CsvTable(Table):
     ) -> None:
         import duckdb
 
-        self._text, self._given_decimal = text, decimal
+        self._text, self._given_decimal, self._given_header = text, decimal, header
         self._database = duckdb.connect(
             config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
         )
@@ -84,6 +84,9 @@ class CsvTable(Table):
         except duckdb.InvalidInputException as error:
             self._refuse_shape(str(error).splitlines()[0])
         self._refuse_totals()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CsvTable, (self._text, self.separator, self._given_decimal, self._given_header)
 
     def _query(self, sql: str, text: str, *parameters: Any) -> Any:
         """Run SQL whose first parameter is the path of a UTF-8 file that holds `text`."""
@@ -208,7 +211,9 @@ class CsvTable(Table):
             row = int(np.ma.getmaskarray(numbers).argmax())
             text = next(islice(self.records(), row, None)).cell(position)
             cause = "is not a number"
-            if numerals.decimal_marks(text):
+            if " " in text and self.width == 1:
+                cause += "; if spaces separate the cells, give --separator ' '"
+            elif numerals.decimal_marks(text):
                 cause = f"leaves the decimal mark in doubt; {_SETTLE_DECIMAL}"
             self.refuse(row, position, f"{text!r:.60} {cause}")
         return np.asarray(numbers)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import DataError
-from .table import Table
+from .table import Column, Table
 
 
 class FrameTable(Table):
@@ -17,6 +17,14 @@ class FrameTable(Table):
         self.n_rows, self.width = frame.shape
         if named and list(frame.columns) != list(range(self.width)):
             self.names = [str(name) for name in frame.columns]
+
+    def find(self, column: Column) -> int:
+        labels: list[Any] = self.frame.columns
+        if not isinstance(column, str) and column in labels and labels.index(column) != column:
+            raise DataError(
+                f"{column} is both a column's label and a position: write '{column}' for the label"
+            )
+        return super().find(column)
 
     def cells(self, position: int) -> Array:
         column = self.frame[:, position]

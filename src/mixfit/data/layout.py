@@ -1,5 +1,6 @@
 """Finding the header among the first records of a file."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -7,6 +8,8 @@ from typing import NamedTuple
 
 from ..errors import DataError
 from .numerals import decimal_marks, is_missing, is_numeric
+
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 class Record(NamedTuple):
@@ -45,7 +48,8 @@ def split_header(head: Sequence[Record], header: bool | None) -> tuple[Record | 
     above = [r for r in above if r.filled > 1 or not r.cell(0)] or above[-1:] * (width > 1) or above
     above = [record for record in above if len(record.cells) >= width] or above
     for earlier, record in reversed(list(pairwise(above))):
-        if record.line > earlier.line + 1 and first < len(head):
+        wordy = not any(decimal_marks(record.cell(at)) for at in numeric)
+        if record.line > earlier.line + 1 and wordy and first < len(head):
             above = above[above.index(record) :]
             break
 
@@ -53,18 +57,20 @@ def split_header(head: Sequence[Record], header: bool | None) -> tuple[Record | 
         names = above[0] if above else head[min(first, len(head) - 1)]
         return names, [record for record in head if record.line > names.line]
     if header is None and first < len(head):
-        _refuse_if_numbered(head[first], numeric)
+        _refuse_if_numbered(head[first], head[-1], numeric)
     rows = [
         r for r in head[:first] if header is False or all(map(is_missing, r.cells[1:] or r.cells))
     ]
     return None, [*rows, *head[first:]]
 
 
-def _refuse_if_numbered(record: Record, numeric: Sequence[int]) -> None:
+def _refuse_if_numbered(record: Record, last: Record, numeric: Sequence[int]) -> None:
     """Columns are often named 0, 1, 2 or by years. As data, those would pass unnoticed."""
     cells = [record.cell(at) for at in numeric if record.cell(at)]
     numbers = [int(cell) for cell in cells if cell.isdecimal()]
-    if len(numbers) == len(cells) > 1 and all(b == a + 1 for a, b in pairwise(numbers)):
+    counting = len(numbers) > 1 and all(b == a + 1 for a, b in pairwise(numbers))
+    years = [all(_YEAR.fullmatch(row.cell(at)) for at in numeric) for row in (record, last)]
+    if len(numbers) == len(cells) and (counting or (years == [True, False] and len(numbers) > 1)):
         raise DataError(
             f"line {record.line} could be column names or data; "
             "say which with --header or --no-header (in Python, read_csv's header=)"

@@ -20,12 +20,12 @@ MISSING = (
     "—",
 )
 
-_SPACES = "' ’\u00a0\u202f"  # between thousands, whatever the decimal mark
+_SPACES = "'’\u00a0\u202f"  # between thousands, whatever the decimal mark
 
 
 def separators(decimal: str) -> str:
     """The characters that may stand between thousands."""
-    return _SPACES + ("," if decimal == "." else ".")
+    return _SPACES + ("," if decimal == "." else ". ")
 
 
 def pattern(decimal: str) -> str:
@@ -55,5 +55,6 @@ def is_numeric(cells: Iterable[str]) -> bool:
 
 def evident_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that most cells need, or None if none needs either."""
-    needed = [marks[0] for marks in map(decimal_marks, cells) if len(marks) == 1]
+    marked = (cell for cell in cells if "." in cell or "," in cell)
+    needed = [marks[0] for marks in map(decimal_marks, marked) if len(marks) == 1]
     return max(".,", key=needed.count) if needed else None

@@ -48,6 +48,23 @@ class Rows:
             return iter([self])
         return (self[start : start + size] for start in range(0, len(self), size))
 
+    def moments(self, full: bool) -> tuple[Array, Array]:
+        """The mean, and the covariance (d, d) or variances (d, 1). A constant has exactly zero."""
+        d, first = self.values.shape[1], np.empty(0)
+        total, sums, products = 0.0, np.zeros(d), np.zeros((d, d if full else 1))
+        for block in map(Rows.weighty, self.blocks(2**20 // d + 1)):
+            if len(block):
+                values, weights = block.for_kernel()[0], block.weights_or_ones()
+                first = first if total else values[0]
+                centred = np.subtract(values.T, first[:, None], order="C")
+                weighted = centred * weights
+                total, sums = total + weights.sum(), sums + weighted.sum(axis=1)
+                products += weighted @ centred.T if full else (weighted * centred).sum(1)[:, None]
+        shift = sums / total
+        return first + shift, products / total - shift[:, None] * (
+            shift if full else shift[:, None]
+        )
+
     def count_distinct(self, enough: int) -> int:
         """The distinct rows that have weight, counted only until there are `enough`."""
         seen: set[bytes] = set()
@@ -140,8 +157,8 @@ def read_labels(
     known = sorted(
         {label for label in seen if label is not None}, key=lambda x: (type(x) is str, x)
     )
-    if k is None and not known:
-        raise DataError("every label is unknown, so give k")
+    if k is None and len(known) < 2 and None in seen:
+        raise DataError("the known labels name fewer than two groups (-1 means unknown), so give k")
     k = k or len(known)
 
     if names and all(str(label) in names for label in known):

@@ -53,6 +53,8 @@ class Table(ABC):
                 raise DataError(f"no column {column}: the data has {counted(self.width, 'column')}")
             return column
         if self.names is None:
+            if column.isdecimal():
+                return self.find(int(column))
             raise DataError(f"no column {column!r}: the data has no column names")
         for spelled in str, _loosely:
             matches = [at for at, name in enumerate(self.names) if spelled(name) == spelled(column)]

@@ -34,21 +34,25 @@ class QuasiNewton:
             np.zeros((runs, length)),
             np.zeros((runs, 3)),
         )
+        self._floored = np.zeros(starts["weights"].shape, bool)  # by the step from each base
         # For each run: whether its latest point is a leap, and the gain thought to be left.
         self.forecasts: list[tuple[bool, float | None]] = [(False, None)] * runs
 
     def keep(self, runs: Array) -> None:
         self._state = tuple(array[runs] for array in self._state)
+        self._floored = self._floored[runs]
 
     def propose(
         self, point: Parameters, totals: Totals, stepped: Parameters, moved: list[bool]
     ) -> Parameters:
         """The next point, after the pass at `point` and the M-step that followed it."""
-        secants = kernels.secants
+        secants, moves = kernels.secants, np.array(moved)
         parts = self._flatten(point, self._problem.score(point, totals, stepped), stepped)
         base, _, _, leap, pace = self._state
-        secants.update(parts.reshape(base.shape), np.array(moved), *self._state)
+        secants.update(parts.reshape(base.shape), moves, *self._state)
+        np.copyto(self._floored, stepped["degenerate"], where=moves[:, None])
         reach = pace[:, secants.REACH]
+        reach *= ~self._floored.any(axis=1)  # at the floor there is no gradient to follow
         while True:
             proposal = self._unflatten(base[:, secants.STEPPED] + reach[:, None] * leap)
             outside = (proposal["degenerate"] | ~(proposal["weights"] >= 0)).any(axis=1) & (
@@ -58,7 +62,9 @@ class QuasiNewton:
                 break
             reach[outside] = np.where(reach > 0.01, reach / 4, 0)[outside]
         self.forecasts = [(r > 0, gain if r > 0 else None) for r, _, gain in pace.tolist()]
-        return self._problem.family.constrain(proposal, stepped, self._problem.fixed)
+        proposal = self._problem.family.constrain(proposal, stepped, self._problem.fixed)
+        proposal["degenerate"] |= self._floored
+        return proposal
 
     def _flatten(self, *parts: Parameters) -> Array:
         arrays = [part[name] for part in parts for name in self._shapes]

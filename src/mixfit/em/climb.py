@@ -36,10 +36,11 @@ class Climb:
         """Take every active run to its next point."""
         leaps = self._leaps
         if self._totals is not None:
-            stepped = self.problem.maximize(self.point, self._totals)
-            self.point = (
-                leaps.propose(self.point, self._totals, stepped, self._moved) if leaps else stepped
-            )
+            with np.errstate(all="ignore"):  # a point that is not finite is rejected below
+                point = self.problem.maximize(self.point, self._totals)
+                if leaps:
+                    point = leaps.propose(self.point, self._totals, point, self._moved)
+            self.point = point
         before = self.problem.passes.noise
         self._totals = self.problem.sweep(self.point)
         if (rounding := self.problem.passes.noise) != before:  # a GPU has changed its precision

@@ -72,9 +72,11 @@ class Contest:
         """For each fold, each candidate's log-likelihood on rows that its search never saw."""
         weights = passes.rows.weights_or_ones()
         profile = profile.counting(profile.count * (1 - 1 / FOLDS))
+        # A probability of exactly zero would make one held-out row count for everything.
+        folded = replace(self, prior=self.prior or 0.01 * self.families[0].discrete)
         for held in _folds(weights, self.rng):
             training, test = (replace(passes.rows, weights=part) for part in (weights - held, held))
-            for candidate, search in self.screen(passes.over(training), profile):
+            for candidate, search in folded.screen(passes.over(training), profile):
                 start = search.winner(thorough=False).parameters
                 climb = Climb(search.problem, start, self.rough)
                 while climb.active:

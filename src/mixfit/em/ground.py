@@ -15,6 +15,7 @@ from .starts import neutral
 
 _SAMPLE_WORK = 2**22  # for one pass, in the units of `Family.row_cost`
 _SMALLEST_SAMPLE, _LARGEST_SAMPLE = 5000, 20_000
+_LABELLED = 200  # rows of each known label that a sample is sure to have
 _DOUBTED = 400  # the rows that a fit explains worst
 
 
@@ -62,9 +63,12 @@ class Ground:
     def _draw(self, certain: Array) -> Rows:
         """Rows drawn by weight, after those that are `certain`, weighted to stand for them all."""
         rows, rng = self._whole, self._rng
-        if rows.labels is not None:  # they may be few, and they decide which component is which
-            known = np.flatnonzero(rows.labels != UNKNOWN)
-            known = rng.choice(known, min(len(known), self._size // 10), replace=False)
+        if (
+            rows.labels is not None and rows.labels.max() >= 0
+        ):  # they may be few, and they decide which component is which
+            known = rng.permutation(np.flatnonzero(rows.labels != UNKNOWN))
+            groups = (known[rows.labels[known] == label] for label in range(rows.labels.max() + 1))
+            known = np.concatenate([group[:_LABELLED] for group in groups])
             certain = np.r_[certain, np.setdiff1d(known, certain)]
         if rows.weights is None:
             drawn = rng.choice(len(rows), self._size, replace=False, shuffle=False)

@@ -49,8 +49,7 @@ class Problem:
     @cached_property
     def bounded(self) -> bool:
         """Whether something besides the family keeps components from shrinking onto a few rows."""
-        held = self.fixed.get(self.family.estimated[-1], np.False_).all()
-        return bool(self.prior or held or self.all_labelled)
+        return bool(self.prior or self.all_labelled)
 
     def sweep(self, parameters: Parameters) -> Totals:
         """The E-step."""

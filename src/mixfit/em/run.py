@@ -16,6 +16,7 @@ class Settings(NamedTuple):
     max_iter: int
     tol: float  # of the total log-likelihood still to gain; zero never stops a run
     accelerate: bool
+    foreign_start: bool = False  # a user's, which need not quite have its family's structure
 
 
 @dataclass(slots=True, eq=False)
@@ -52,7 +53,7 @@ class Run:
         gain = loglik - self.loglik
         # A plain step falls only by rounding, which ends a run that has a tolerance, or by a lot
         # from a start that lacks its structure.
-        forced = not settings.tol or (self.n_iter == 0 and gain < -1)
+        forced = not settings.tol or (self.n_iter == 0 and settings.foreign_start and gain < -1)
         moves = gain >= 0 or (forced and not leapt)
         left = _aitken(self._gain, gain) if predicted is None else _OPTIMISM * max(predicted, gain)
         calm = max(left, gain) < settings.tol or abs(gain) <= noise

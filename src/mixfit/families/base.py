@@ -108,6 +108,11 @@ class Family(ABC):
         shown = (f"{name}={value!r}" for name, value in self.options().items())
         return f"{type(self).__name__}({', '.join(shown)})"
 
+    def with_options(self, **options: Any) -> Self:
+        for name in options.keys() - {option.name for option in fields(self)}:
+            raise DataError(f"{name} does not apply to a {type(self).__name__} mixture")
+        return replace(self, **options)
+
     def variant(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.variants}
 
@@ -137,6 +142,10 @@ class Family(ABC):
         if table.names is None:
             return self
         return replace(self, columns=[table.names[at] for at in self.positions(table, claimed)])
+
+    def following(self, earlier: Self) -> Self:
+        """This family with whatever a fit had learnt about the columns in an `earlier` one."""
+        return self
 
     def used(self, positions: list[Any]) -> list[Any]:
         """Those of the modelled columns that `read` gives."""

@@ -134,7 +134,7 @@ class Binomial(ArrayFamily):
 
     def concerns(self, parameters: Parameters, profile: Profile, n_unknown: int) -> list[str]:
         # Counts out of m trials show only the first m moments of the mixing distribution.
-        trials = int(np.einsum("tj->t", profile.rows.values).max())
+        trials = int(np.einsum("tj->t", profile.rows.weighty().values).max())
         if n_unknown <= trials:
             return []
         return [
@@ -152,7 +152,7 @@ class Binomial(ArrayFamily):
 
     def sample(self, parameters: Parameters, labels: Array, rng: np.random.Generator) -> Array:
         if not isinstance(self.trials, int) and np.shape(self.trials) != labels.shape:
-            raise DataError("sampling needs each draw's trials: model.using(trials=...).sample(n)")
+            raise DataError("sampling needs the trials: give --trials, or model.using(trials=...)")
         trials = np.asarray(self.trials)
         if not ((trials >= 0) & (trials % 1 == 0)).all():
             raise DataError("trials must be whole numbers, none of them negative")

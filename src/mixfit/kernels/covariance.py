@@ -133,7 +133,7 @@ def factorize(
         overall.fill(0)
         for c in range(k):
             for j in range(d):
-                overall[j] += weights[r, c] * (means[r, c, j] ** 2 + covariances[r, c, j, j * full])
+                overall[j] += (means[r, c, j] ** 2 + covariances[r, c, j, j * full]) / k
         for j in range(d):
             overall[j] = max(resolution**4 * (overall[j] if overall[j] > 0 else 1.0), 1e-300)
         for c in range(k):

@@ -67,6 +67,15 @@ class Gaussian(Family):
     def used(self, positions: list[Any]) -> list[Any]:
         return [positions[j] for j in span.used_columns(self.redundant, len(positions))]
 
+    def following(self, earlier: Self) -> Self:
+        return replace(self, redundant=self.redundant or earlier.redundant)
+
+    def bound(self, table: Table, claimed: Sequence[Any]) -> Self:
+        family = super().bound(table, claimed)
+        if self.redundant:
+            span.require(self.redundant, table, family.positions(table))
+        return family
+
     def as_read(self, d: int) -> Self:
         columns = (
             self.columns if isinstance(self.columns, tuple) else range(d + len(self.redundant))
@@ -187,18 +196,19 @@ class Gaussian(Family):
         if cancelled and sweep:  # a mean moved far: take the moments again, about the new one
             totals = sweep(parameters | {"centres": means})
             means, own, _ = moments(totals.counts, *totals.statistics, means, *old)
+        stepped = {"means": means}
         if self.structure.curved:  # these M-steps divide by each component's own variances
-            kernels.covariance.factorize(parameters["weights"], means, own, _EPSILON)
+            *_, floored = kernels.covariance.factorize(parameters["weights"], means, own, _EPSILON)
+            stepped["degenerate"] = floored & (self.structure.code[1] == "V")  # its shape is free
         covariances = self.structure.estimate(own, totals.counts, parameters["covariances"])
-        return {
-            "means": means,
-            "covariances": keeping(fixed, "covariances", parameters, covariances),
-        }
+        return stepped | {"covariances": keeping(fixed, "covariances", parameters, covariances)}
 
     def settle(self, parameters: Parameters) -> Parameters:
         offsets, scales, lower, floored = kernels.covariance.factorize(
             parameters["weights"], parameters["means"], parameters["covariances"], _EPSILON
         )
+        if "degenerate" in parameters:
+            floored |= parameters["degenerate"]
         derived = {"offsets": offsets, "scales": scales, "lower": lower, "degenerate": floored}
         return parameters | derived
 
@@ -226,9 +236,9 @@ class Gaussian(Family):
 
     def pseudo_rows(self, profile: Profile) -> Array:
         """A point on each side of the mean in each column, which together have its variance."""
-        sample = profile.sample
-        reach = np.diag(np.sqrt(sample.shape[1] * sample.var(axis=0)))
-        return sample.mean(axis=0) + np.concatenate([reach, -reach])
+        mean, variances = profile.rows.moments(full=False)
+        reach = np.diag(np.sqrt(len(mean) * variances[:, 0]))
+        return mean + np.concatenate([reach, -reach])
 
     # Judging a fit.
 

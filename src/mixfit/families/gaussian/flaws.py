@@ -22,10 +22,12 @@ def judge(structure: Structure, parameters: Parameters, profile: Profile, bounde
     weights, covariances = parameters["weights"], parameters["covariances"]
     flaws = np.zeros(weights.shape, int)
     if not bounded and weights.shape[1] > 1:
-        if "V" in structure.code:
-            # A component needs rows for each direction in which it is free to turn.
-            d = min(covariances.shape[2], math.inf if structure.code[2] == "V" else 4)
-            counts = weights * profile.count
+        # A component needs rows for each direction in which it is free to turn.
+        d = min(covariances.shape[2], math.inf if structure.code[2] == "V" else 4)
+        counts = weights * profile.count
+        if "V" not in structure.code:  # then only the average component needs them
+            flaws[(counts < d + 1.5) & (counts.mean() < d + 1.5)] = Flaw.SPURIOUS
+        else:
             few = counts < 5 * (d + 1)
             if few.any():
                 pooled = (weights[..., None, None] * covariances).sum(axis=1, keepdims=True)
@@ -73,7 +75,8 @@ def explain(
             if names
             else "has collapsed: its rows lie on a point, line or plane"
         )
-    return cause, f"Use fewer components, {simpler}, or a prior (prior=0.1)"
+    fewer = "fewer components, " * (parameters["weights"].shape[1] > 1)
+    return cause, f"Use {fewer}{simpler}, or a prior worth more rows (such as prior=1)"
 
 
 def concerns(parameters: Parameters, profile: Profile) -> list[str]:

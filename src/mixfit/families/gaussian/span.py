@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import kernels
-from ...arrays import Array
+from ...arrays import Array, on_host
 from ...checks import finite_array, whole_number
 from ...data.profile import Profile
 from ...data.rows import Rows
+from ...data.table import Table
 from ...errors import DataError, listed
-
-_BLOCK_VALUES = 2**20
 
 
 class Relation(NamedTuple):
@@ -64,9 +63,9 @@ def find_relations(profile: Profile, collinear: bool) -> tuple[Relation, ...]:
     collinear = (
         collinear and d > 1 and profile.n_rows > d + 1
     )  # too few rows span too little anyway
-    if not dependent_columns(_covariance(Rows(profile.sample), collinear)[1]).any():
+    if not dependent_columns(Rows(profile.sample).moments(collinear)[1]).any():
         return ()
-    mean, covariance = _covariance(profile.rows, collinear)
+    mean, covariance = profile.rows.moments(collinear)
     dependent = dependent_columns(covariance)
     constant = (covariance.diagonal() if collinear else covariance[:, 0]) == 0
     while not dependent.all():
@@ -92,19 +91,13 @@ def find_relations(profile: Profile, collinear: bool) -> tuple[Relation, ...]:
     return ()
 
 
-def _covariance(rows: Rows, full: bool) -> tuple[Array, Array]:
-    """Unweighted, of the rows that have weight. A constant column gets exactly zero."""
-    d, first = rows.values.shape[1], np.empty(0)
-    count, sums, products = 0, np.zeros(d), np.zeros((d, d if full else 1))
-    for block in rows.blocks(max(_BLOCK_VALUES // d, 1)):
-        values = block.weighty().for_kernel()[0]
-        if len(values):
-            first = first if count else values[0]
-            values = values - first
-            count, sums = count + len(values), sums + values.sum(axis=0)
-            products += values.T @ values if full else (values**2).sum(axis=0)[:, None]
-    shift = sums / count
-    return first + shift, products / count - shift[:, None] * (shift if full else shift[:, None])
+def require(relations: Sequence[Relation], table: Table, positions: Sequence[int]) -> None:
+    """Refuse to fit data in which a model's redundant columns are not redundant."""
+    values = on_host(table.finite_numbers(positions)[0]).astype(float)
+    implied = lift(relations, values[:, used_columns(relations, len(positions))])
+    slack = 1e-6 * np.abs(np.nan_to_num(implied)).max(axis=0) + 1e-4 * np.nanstd(implied, axis=0)
+    cause = "{} breaks the start's rule that this column is constant or collinear; start afresh"
+    table.require(~(np.abs(values - implied) > slack), values, positions, cause)
 
 
 def describe(relations: Sequence[Relation], names: Sequence[str]) -> str:

@@ -47,8 +47,9 @@ def _on_own_axes(estimate: Estimate) -> Estimate:
     """Each component keeps its eigenvectors, and its sorted eigenvalues follow `estimate`."""
 
     def rotated(own: Array, counts: Array, old: Array) -> Array:
-        values, vectors = np.linalg.eigh(own)
-        values = values.clip(1e-16 * values[..., -1:])[..., None]  # below that, they are rounding
+        values, vectors = _eigen(own)
+        least = 1e-13 * own.diagonal(axis1=2, axis2=3).min(axis=2, keepdims=True)
+        values = np.maximum(values, least)[..., None]  # below that, they are rounding
         return _symmetric(vectors @ (estimate(values, counts, old) * vectors.mT))
 
     return rotated
@@ -59,10 +60,15 @@ def _on_common_axes(equal_volume: bool) -> Estimate:
         # The old axes, so that the step cannot fall. Unequal factors keep eigenvalues apart, and
         # a trace of the new covariances settles what the old ones leave open.
         factors = 1 + np.arange(own.shape[1])[:, None, None] ** 0.5
-        axes = np.linalg.eigh((factors * (old + 1e-9 * own)).sum(axis=1))[1]
+        axes = _eigen((factors * (old + 1e-9 * own)).sum(axis=1))[1]
         return _symmetric(kernels.structures.common_axes(own, counts, axes, equal_volume))
 
     return rotated
+
+
+def _eigen(matrices: Array) -> tuple[Array, Array]:
+    """A run that has left the finite numbers must not stop the others in its batch."""
+    return np.linalg.eigh(np.where(np.isfinite(matrices), matrices, 0))
 
 
 def _symmetric(matrices: Array) -> Array:
