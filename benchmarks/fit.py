@@ -19,7 +19,7 @@ import mixfit as mf
 SHAPES = [(1_000_000, 1, 2), (1_000_000, 2, 5), (200_000, 8, 8), (100_000, 32, 16)]
 SEPARATIONS = {"heavy overlap": 2.5, "overlap": 4, "separated": 8}  # sds to the nearest group
 SEEDS = range(3)
-CAP = 30  # seconds for scikit-learn to catch up
+CAP = 20  # seconds for scikit-learn to catch up
 
 
 def timed(call):

@@ -102,3 +102,11 @@ def test_best_known_maxima(shared):
 def test_a_sample_keeps_a_rare_label():
     x, labels = np.random.default_rng(0).normal(size=200_000), np.arange(200_000) < 10
     assert mf.fit(x, labels=labels * 1).model.means[1, 0] == pytest.approx(x[:10].mean())
+
+
+def test_many_components():
+    truth = mf.Mixture(
+        mf.Gaussian("diag"), means=np.random.default_rng(0).normal(size=(80, 12)) * 3, sds=1
+    )
+    x = truth.sample(12_000, seed=0)
+    assert mf.fit(x, truth.family, 80).loglik > mf.fit(x, start=truth).loglik - 0.01

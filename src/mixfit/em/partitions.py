@@ -10,7 +10,6 @@ from ..arrays import Array
 from ..families.base import Parameters
 from ..passes import Pass
 
-_MOST_MERGED = 128  # merging takes the cube of this
 _KMEANS_WORK = 2**33  # rows × features × centres × rounds: about half a second
 
 
@@ -40,6 +39,24 @@ def _neighbours(features: Array, row: int, count: int) -> Array:
     distances = ((features - features[:, row, None]) ** 2).sum(axis=0)
     place = min(count, len(distances)) - 1
     return distances <= np.partition(distances, place)[place]
+
+
+def _merged(centres: Array, mass: Array, k: int) -> Array:
+    """Ward's method down to k centres. Each round joins the cheapest pairs of mutual neighbours."""
+    mass = mass + 1e-12 * mass.max()
+    while excess := len(centres) - k:
+        products, index = centres @ centres.T, np.arange(len(centres))
+        norms = products.diagonal()
+        costs = (norms + norms[:, None] - (products + products.T)) / (1 / mass + 1 / mass[:, None])
+        costs[index, index] = np.inf
+        partner = costs.argmin(axis=1)
+        kept = index[(partner[partner] == index) & (index < partner)]
+        kept = kept[costs[kept, partner[kept]].argsort()[: (excess + 1) // 2]]
+        gone = partner[kept]
+        mass[kept] += mass[gone]
+        centres[kept] += (centres[gone] - centres[kept]) * (mass[gone] / mass[kept])[:, None]
+        centres, mass = np.delete(centres, gone, axis=0), np.delete(mass, gone)
+    return centres
 
 
 class Partitions:
@@ -83,20 +100,19 @@ class Partitions:
         self, features: Array, weights: Array, k: int, rounds: int, spare: int = 0
     ) -> Array:
         """With `spare` centres that are later merged, far fewer groups go without one."""
-        spare *= k <= _MOST_MERGED
         uniforms = self._rng.random((k + spare, 2 + int(np.log(k))))
         affordable = _KMEANS_WORK / (features.size * k)
         seeding = features, weights
         if affordable < uniforms.shape[1]:
-            size = max(4 * k, int(len(weights) * affordable / uniforms.shape[1]))
+            size = max(8 * len(uniforms), int(len(weights) * affordable / uniforms.shape[1]))
             some = self._rng.permutation(len(weights))[:size]
             seeding = features.take(some, axis=1), weights[some]
         centres = kernels.clusters.seeds(*seeding, uniforms)
         rounds = min(rounds, 1 + int(affordable))
         if spare:
             labels = kernels.clusters.lloyd(features, weights, centres, rounds)
-            kernels.clusters.merge(centres, np.bincount(labels, weights, k + spare), k)
-        return kernels.clusters.lloyd(features, weights, centres[:k], rounds)
+            centres = _merged(centres, np.bincount(labels, weights, k + spare), k)
+        return kernels.clusters.lloyd(features, weights, centres, rounds)
 
     def _around_random_rows(self, features: Array, k: int) -> Array:
         centres = features.T[self._rng.choice(self._n, k, replace=k > self._n)]
@@ -135,8 +151,21 @@ class Partitions:
                 labels[self._crowded(fit.logpdf, k)] = spare
             else:
                 self._split(labels, loose[loose != spare][self._early(k - 1, attempt)], spare)
+            self._move_more(fit, labels, spare, loose, int(k / 16 * self._rng.random() ** 2))
             partitions.append(labels)
         return partitions
+
+    def _move_more(
+        self, fit: Standing, labels: Array, moved: int, loose: Array, count: int
+    ) -> None:
+        """Among hundreds of components many are misplaced: one move a run would take for ever."""
+        settled = {moved, *labels[fit.labels == moved]} if count else set()
+        for spare, broad in zip(fit.losses.argsort()[1 : 1 + count], loose[1:], strict=False):
+            if spare != broad and spare not in settled:
+                rows = labels == spare
+                labels[rows] = fit.seconds[rows]
+                settled.update(labels[rows])  # of two that share a group, one must stay
+                self._split(labels, broad, spare)
 
     def around(self, fit: Standing, rows: Array, count: int) -> list[Array]:
         """One component gives up its rows, and takes a clump from among these, which fit badly."""

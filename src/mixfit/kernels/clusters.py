@@ -118,27 +118,6 @@ def lloyd(features: Array, weights: Array, centres: Array, rounds: int) -> Array
     return labels
 
 
-@kernel(filled(2), filled(1), types.int64)
-def merge(centres: Array, mass: Array, k: int) -> None:
-    """Ward's method, in place: join the closest clusters until the first k remain."""
-    for last in range(len(centres) - 1, k - 1, -1):
-        least, kept, gone = math.inf, 0, last
-        for b in range(last + 1):
-            for a in range(b):
-                cost = 0.0
-                for j in range(centres.shape[1]):
-                    cost += (centres[a, j] - centres[b, j]) ** 2
-                cost *= mass[a] * mass[b] / (mass[a] + mass[b] + 1e-300)
-                if cost < least:
-                    least, kept, gone = cost, a, b
-        share = mass[gone] / (mass[kept] + mass[gone] + 1e-300)
-        for j in range(centres.shape[1]):
-            centres[kept, j] += share * (centres[gone, j] - centres[kept, j])
-            centres[gone, j] = centres[last, j]
-        mass[kept] += mass[gone]
-        mass[gone] = mass[last]
-
-
 @kernel(given(2), given(1), filled(2, types.int32), filled(1))
 def rank_shares(shares: Array, weights: Array, places: Array, losses: Array) -> None:
     """Each row's likeliest two components, and the log-likelihood lost without each component."""
