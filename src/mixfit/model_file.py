@@ -52,9 +52,11 @@ def read(path: FilePath, build: Callable[..., Model]) -> Model:
         raise DataError(f"{path} is not a mixfit model: it is not JSON ({error})") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise DataError(f"{path} is not a mixfit model")
-    if document.get("version") != VERSION:
+    if not isinstance(document.get("version"), int):
+        raise DataError(f"{path} is damaged: its version is not a whole number")
+    if document["version"] != VERSION:
         raise DataError(
-            f"{path} has format version {document.get('version')!r}, "
+            f"{path} has format version {document['version']}, "
             f"but this mixfit reads version {VERSION}; upgrade mixfit"
         )
     try:

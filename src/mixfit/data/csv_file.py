@@ -95,9 +95,12 @@ class CsvTable(Table):
             path.write_text(text, "utf-8", newline="")
             return self._database.execute(sql, [str(path), *parameters]).fetchone()
 
+    def _lines(self) -> Iterator[str]:
+        return (line[0] for line in re.finditer(r".*\n|.+", self._text))  # StringIO would copy it
+
     def _sniff_separator(self) -> str:
         # Show the sniffer only rows: a title, or commas inside numbers, would mislead it.
-        lines = [line for line in islice(io.StringIO(self._text), _HEAD) if line.strip()]
+        lines = [line for line in islice(self._lines(), _HEAD) if line.strip()]
         rows = re.sub(r"(?<=\d),(?=\d)", ".", "".join(lines[len(lines) // 2 :]))
         sql = (
             "select Delimiter, len(Columns) from sniff_csv(?, ignore_errors = true, header = false)"
@@ -108,7 +111,7 @@ class CsvTable(Table):
     def _records(self, strict: bool = False) -> Iterator[Record]:
         """Every record that is not blank, slowly, with its line."""
         reader = csv.reader(
-            io.StringIO(self._text), delimiter=self.separator, skipinitialspace=True, strict=strict
+            self._lines(), delimiter=self.separator, skipinitialspace=True, strict=strict
         )
         try:
             yield from (Record(reader.line_num, row) for row in reader if "".join(row).strip())
