@@ -82,7 +82,7 @@ def fit(
         raise DataError(f"callback must be a function, not {callback!r}")
     if start and effort != 1:
         raise DataError("effort scales the search, and with a start there is none")
-    if not start and (distinct := rows.count_distinct(k)) < k and rows.labels is None:
+    if not start and rows.labels is None and (distinct := rows.count_distinct(k)) < k:
         raise DataError(f"k is {k}, but the data has only {counted(distinct, 'distinct row')}")
 
     with open_pass(inputs.family, rows, n_jobs, device) as passes, Progress(progress) as bar:

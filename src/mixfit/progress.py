@@ -10,12 +10,16 @@ from .history import Step
 _QUIET_SECONDS = 1.0
 
 
+def in_notebook() -> bool:
+    return "ipykernel" in sys.modules
+
+
 class Progress:
     """`wanted` None shows it on terminals and in notebooks; True, anywhere; False, never."""
 
     def __init__(self, wanted: bool | None, models: int | None = None) -> None:
         if wanted is None:
-            wanted = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+            wanted = in_notebook() or bool(sys.stderr and sys.stderr.isatty())
         self._due = time.monotonic() + _QUIET_SECONDS if wanted else math.inf
         self._models, self._done = models, 0
         self._bar: Any = None

@@ -63,9 +63,8 @@ class Ground:
     def _draw(self, certain: Array) -> Rows:
         """Rows drawn by weight, after those that are `certain`, weighted to stand for them all."""
         rows, rng = self._whole, self._rng
-        if (
-            rows.labels is not None and rows.labels.max() >= 0
-        ):  # they may be few, and they decide which component is which
+        # Known labels may be few, and they decide which component is which.
+        if rows.labels is not None and rows.labels.max() >= 0:
             known = rng.permutation(np.flatnonzero(rows.labels != UNKNOWN))
             groups = (known[rows.labels[known] == label] for label in range(rows.labels.max() + 1))
             known = np.concatenate([group[:_LABELLED] for group in groups])

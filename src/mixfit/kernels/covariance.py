@@ -12,6 +12,7 @@ from numba.core import types
 from ..arrays import Array
 from .jit import filled, given, helper, kernel
 
+_EPSILON = float(np.finfo(float).eps)
 # A variance left after regressing on the earlier columns, relative to the column's own: below
 # this it is rounding error.
 _SINGULAR = 1e-13
@@ -113,9 +114,9 @@ def _lift(covariance: Array, floors: Array, attempt: int) -> None:
             covariance[i, i] += floors[i] + _SINGULAR * 100.0**attempt * variance
 
 
-@kernel(given(2), given(3), filled(4), types.float64)
+@kernel(given(2), given(3), filled(4))
 def factorize(
-    weights: Array, means: Array, covariances: Array, resolution: float
+    weights: Array, means: Array, covariances: Array
 ) -> tuple[Array, Array, Array, Array]:
     """Factor as L D Lᵀ, first raising in place any variance that rounding cannot tell from zero.
 
@@ -135,10 +136,10 @@ def factorize(
             for j in range(d):
                 overall[j] += (means[r, c, j] ** 2 + covariances[r, c, j, j * full]) / k
         for j in range(d):
-            overall[j] = max(resolution**4 * (overall[j] if overall[j] > 0 else 1.0), 1e-300)
+            overall[j] = max(_EPSILON**4 * (overall[j] if overall[j] > 0 else 1.0), 1e-300)
         for c in range(k):
             for j in range(d):
-                floors[j] = max((4 * resolution * means[r, c, j]) ** 2, overall[j])
+                floors[j] = max((4 * _EPSILON * means[r, c, j]) ** 2, overall[j])
             for attempt in range(_LAST_RESORT + 2):
                 level = _factor(covariances[r, c], floors, rest, lower[r, c], scales[r, c])
                 floored[r, c] |= level != _ABOVE_FLOOR

@@ -1,7 +1,6 @@
 """EM on one column, step by step: as a still, as a GIF, and live."""
 
 import io
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +20,7 @@ from ..files import FilePath, replacing
 from ..history import Step
 from ..inputs import read_inputs
 from ..mixture import Mixture
+from ..progress import in_notebook
 from .histograms import histogram_of, predicted
 from .style import INK, as_drawn, colours, legend, new_figure, save, some_values, tidy
 
@@ -162,17 +162,13 @@ def save_animation(
         first.save(draft, save_all=True, append_images=rest, duration=durations, loop=0)
 
 
-def _in_notebook() -> bool:
-    return "ipykernel" in sys.modules
-
-
 def has_screen() -> bool:
     """Whether a live picture has a notebook or a window to appear in."""
     import matplotlib
     from matplotlib.backends import backend_registry
 
     return (
-        _in_notebook() or backend_registry.resolve_backend(matplotlib.get_backend())[1] is not None
+        in_notebook() or backend_registry.resolve_backend(matplotlib.get_backend())[1] is not None
     )
 
 
@@ -191,11 +187,11 @@ class Live:
             rows = read_inputs(
                 self._data, None, None, self._weights, None, step.model
             ).rows.on_host()
-            self.figure = new_figure(_SIZE, shown=not _in_notebook())
+            self.figure = new_figure(_SIZE, shown=not in_notebook())
             self._panels, self._steps = Panels(self.figure, step.model, rows, self._truth), []
         self._steps.append(step)
         self._panels.show(self._steps)
-        (self._in_cell if _in_notebook() else self._in_window)(first=step.iteration == 0)
+        (self._in_cell if in_notebook() else self._in_window)(first=step.iteration == 0)
 
     def _in_cell(self, first: bool) -> None:
         from IPython import display

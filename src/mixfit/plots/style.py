@@ -74,8 +74,7 @@ def as_drawn(model: Mixture, rows: Rows) -> Mixture:
 
 def some_values(rows: Rows) -> Array:
     """Few enough rows to draw as points, chosen by weight if there are too many."""
-    if rows.weights is not None:
-        rows = rows[rows.weights > 0]
+    rows = rows.weighty()
     if len(rows) > _MOST_POINTS:
         chances = None if rows.weights is None else rows.weights / rows.total_weight
         rows = rows[np.random.default_rng(0).choice(len(rows), _MOST_POINTS, p=chances)]

@@ -18,7 +18,6 @@ from ..base import Family, Fixed, Flaw, Parameters, Predictions, Sweep, Totals, 
 from . import flaws, span, spreads
 from .structures import ALIASES, STRUCTURES, Structure
 
-_EPSILON = float(np.finfo(float).eps)
 _TERMS = "offsets", "means", "scales", "lower"  # what the compiled pass takes
 
 
@@ -140,8 +139,6 @@ class Gaussian(Family):
 
     def arguments(self, parameters: Parameters) -> dict[str, Array]:
         given = {"means": self.attribute("means", parameters)}
-        if self.structure.diagonal and not self.redundant:
-            return given | {"covariances": parameters["covariances"][0, ..., 0]}
         if self.structure.diagonal:  # a redundant column's variance is not read back
             variances = span.lift(self.redundant, parameters["covariances"][0, ..., 0], False)
             return given | {"covariances": np.abs(variances)}
@@ -198,14 +195,14 @@ class Gaussian(Family):
             means, own, _ = moments(totals.counts, *totals.statistics, means, *old)
         stepped = {"means": means}
         if self.structure.curved:  # these M-steps divide by each component's own variances
-            *_, floored = kernels.covariance.factorize(parameters["weights"], means, own, _EPSILON)
+            *_, floored = kernels.covariance.factorize(parameters["weights"], means, own)
             stepped["degenerate"] = floored & (self.structure.code[1] == "V")  # its shape is free
         covariances = self.structure.estimate(own, totals.counts, parameters["covariances"])
         return stepped | {"covariances": keeping(fixed, "covariances", parameters, covariances)}
 
     def settle(self, parameters: Parameters) -> Parameters:
         offsets, scales, lower, floored = kernels.covariance.factorize(
-            parameters["weights"], parameters["means"], parameters["covariances"], _EPSILON
+            parameters["weights"], parameters["means"], parameters["covariances"]
         )
         if "degenerate" in parameters:
             floored |= parameters["degenerate"]

@@ -14,7 +14,6 @@ from .spreads import variances
 from .structures import Structure
 
 _THIN = 0.01  # of the pooled variance, in some direction
-_EPSILON = float(np.finfo(float).eps)
 
 
 def judge(structure: Structure, parameters: Parameters, profile: Profile, bounded: bool) -> Array:
@@ -32,7 +31,7 @@ def judge(structure: Structure, parameters: Parameters, profile: Profile, bounde
             if few.any():
                 pooled = (weights[..., None, None] * covariances).sum(axis=1, keepdims=True)
                 excess, origin = covariances - _THIN * pooled, np.zeros(parameters["means"].shape)
-                thin = kernels.covariance.factorize(weights, origin, excess, _EPSILON)[-1]
+                thin = kernels.covariance.factorize(weights, origin, excess)[-1]
                 flaws[(counts < d + 1.5) | (few & thin)] = Flaw.SPURIOUS
                 flaws[counts < 0.5] = Flaw.COLLAPSED  # onto no row at all
         flaws[_below_step(parameters, profile).any(axis=2)] = Flaw.COLLAPSED
