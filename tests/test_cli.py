@@ -67,7 +67,9 @@ def test_binomial_with_labels(mixfit):
 def test_default_columns_are_said(mixfit, penguins):
     Path("some.csv").write_text(pd.read_csv(penguins).iloc[:, :4].to_csv())
     printed = mixfit("fit", "some.csv", "-k", 2)
-    assert "left out, as not numbers: column 'species', column 'island'" in printed.err
+    assert "Categorical: species, island" in printed.err and "19 parameters" in printed.out
+    printed = mixfit("fit", "some.csv", "-k", 2, "--family", "gaussian")
+    assert "Left out, as not numbers: column 'species', column 'island'" in printed.err
     assert "mean bill_depth_mm" in printed.out and "11 parameters" in printed.out
 
 
@@ -142,8 +144,10 @@ def test_with_no_writable_cache_and_narrow_registers():
 
 
 def test_choosing_k(mixfit, penguins):
-    printed = mixfit("fit", penguins, "-k", "1:5", "--covariance", "full", "--json")
+    printed = mixfit(
+        "fit", penguins, "-k", "1:5", "--family=gaussian", "--covariance=full", "--json"
+    )
     facts = json.loads(printed.out)
-    assert "identifiers or dates: column 'year'" in printed.err
+    assert "as dates: column 'year'" in printed.err
     assert (facts["k"], len(facts["candidates"])) == (3, 5)
     assert "The best of 126 candidates" in mixfit("fit", penguins, *BILL).out

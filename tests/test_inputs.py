@@ -59,11 +59,11 @@ def gaussians(structure="full", **given):
 
 REFUSALS = {
     "empty: it has no rows": lambda: mf.fit([], k=1),
-    "every modelled cell is missing": lambda: mf.fit([np.nan] * 3, k=1),
+    "only rows with no modelled value": lambda: mf.fit([np.nan] * 3, k=1),
     "column 1, row 2: inf is infinite": lambda: mf.fit([[0, 1], [1, 1], [2, np.inf]], k=1),
     "row 1: 1e\\+200 is beyond the limit": lambda: mf.fit([0, 1e200], k=1),
     "row 1: 'two' is text": lambda: mf.fit([1, "two", 3], k=1),
-    "column 'site' holds text": lambda: mf.fit(FRAME, k=2),
+    "column 'site' holds text": lambda: mf.fit(FRAME, mf.Gaussian(), k=2),
     "column 'site', row 0: 'north' is text": lambda: mf.fit(FRAME, mf.Gaussian(columns="site"), 2),
     "did you mean 'height'": lambda: mf.fit(FRAME, mf.Gaussian(columns="hieght"), k=2),
     "both a column's label and a position": lambda: mf.fit(
@@ -73,11 +73,11 @@ REFUSALS = {
     "fewer than two groups": lambda: mf.fit([1, 2, 3], labels=[-1, 1, 1]),
     "listed twice": lambda: mf.fit(FRAME, mf.Gaussian(columns=["mass", "Mass"]), k=2),
     "complex numbers": lambda: mf.fit([1j, 2], k=1),
-    "dates or times": lambda: mf.fit(np.arange(3).astype("datetime64[D]"), k=1),
+    "as dates: column 0": lambda: mf.fit(np.arange(3).astype("datetime64[D]"), k=1),
     "1 or 2 dimensions": lambda: mf.fit(np.ones((2, 2, 2)), k=1),
     "row 1 differs from row 0": lambda: mf.fit([[1, 2], [3]], k=1),
-    "not dict": lambda: mf.fit({"a": [1, 2]}, k=1),
-    "column 1, row 0: the cell is missing": lambda: mf.fit([[1, None], [3, 4], [4, 1]], k=1),
+    "not set": lambda: mf.fit({1, 2}, k=1),
+    "column 1 has no values": lambda: mf.fit([[1, np.nan], [3, np.nan]], k=1),
     "has 2 columns, but the data has 1": lambda: MODEL.predict([1, 2]),
     "row 1: 11 is above the row's trials": lambda: mf.step(COIN, [3, 11]),
     "row 0: the count -1 is negative": lambda: mf.step(COIN, [-1]),

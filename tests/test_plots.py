@@ -27,9 +27,9 @@ def test_history_traces_the_fit_and_matches_the_truth():
     start = mf.Mixture(mf.Gaussian(), means=[11, 1, 4], sds=2)
     fit = mf.fit(X, start=start)
     axes = panels(fit.plot_history(truth=TRUTH))
-    assert set(axes) == {"density", "responsibility", "log-likelihood", "weights", "means", "sds"}
+    assert set(axes) == {"density", "responsibility", "log-likelihood", "weight", "mean", "sd"}
     assert_allclose(axes["log-likelihood"].lines[0].get_ydata(), [s.loglik for s in fit.history])
-    traces, true = axes["means"].lines[:3], axes["means"].lines[3:]
+    traces, true = axes["mean"].lines[:3], axes["mean"].lines[3:]
     for trace in traces:
         [match] = [line for line in true if np.array_equal(line.get_color(), trace.get_color())]
         assert trace.get_ydata()[-1] == pytest.approx(match.get_ydata()[0], abs=0.4)
@@ -38,7 +38,7 @@ def test_history_traces_the_fit_and_matches_the_truth():
 @pytest.mark.parametrize("k", [1, 2, 4])
 def test_any_k_with_a_truth_of_another_k(k):
     fit = mf.fit(X, k=k)
-    assert len(panels(fit.plot_history(truth=TRUTH))["sds"].lines) == k + 3
+    assert len(panels(fit.plot_history(truth=TRUTH))["sd"].lines) == k + 3
     x, density = panels(fit.plot())["density"].lines[0].get_data()
     assert_allclose(density, fit.model.pdf(x))
 
@@ -47,7 +47,7 @@ def test_expected_counts():
     fit = mf.fit([5, 9, 8, 4, 7], mf.Binomial(10), k=1)
     x, expected = panels(fit.plot())["rows"].lines[0].get_data()
     assert_allclose(expected, 5 * stats.binom.pmf(x, 10, 0.66))
-    assert "probabilities" in panels(fit.plot_history())
+    assert "probability" in panels(fit.plot_history())
 
 
 @pytest.mark.parametrize(("d", "count"), [(2, 1), (3, 6), (9, 1)])

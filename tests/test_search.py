@@ -1,11 +1,12 @@
 """The default fit finds the highest sound maximum."""
 
 import _thread
-import json
+import runpy
 import threading
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from naive import random_gaussians
 from numpy.testing import assert_allclose
 
@@ -84,18 +85,14 @@ def test_an_interrupt_ends_a_fit_and_its_threads():
 
 
 def test_best_known_maxima(shared):
-    folder = shared / "reference"
-    for case in json.loads((folder / "best_known.json").read_text()):
-        if case["family"] == "gaussian":
-            family = mf.Gaussian(case["covariance"], columns=case["columns"])
-        elif case["family"] == "binomial":
-            family = mf.Binomial(case["trials_column"], columns=case["columns"])
-        else:
-            continue
-        table = mf.read_csv(folder / case["file"])
+    for case, family in runpy.run_path(ROOT / "benchmarks" / "cases.py")["reference"](
+        shared / "reference"
+    ):
+        table = mf.read_csv(shared / "reference" / case["file"])
         for seed in range(5):
             fit = mf.fit(table, family, case["k"], sample_weight=case["weight_column"], seed=seed)
-            assert fit.loglik == pytest.approx(case["loglik"], abs=0.01), (case["name"], seed)
+            gaps = [fit.loglik - loglik for loglik in case["accepted"]]
+            assert min(map(abs, gaps)) < 0.01, (case["name"], seed)
             assert fit.n_parameters == case["n_parameters"]
 
 

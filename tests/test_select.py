@@ -88,7 +88,6 @@ def test_large_data():
         ({"k": []}, "empty"),
         ({"sample_weight": np.full(600, 1 / 600)}, "scale the weights"),
         ({"k": [0, 1]}, "k must be a whole number"),
-        ({"families": [mf.Gaussian(), mf.Binomial(3)]}, "cannot be compared"),
         ({"families": [mf.Gaussian(columns=0), mf.Gaussian(columns=1)]}, "cannot be compared"),
         ({"families": mf.Gaussian(columns=0), "columns": 1}, "not to both"),
     ],

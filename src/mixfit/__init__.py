@@ -1,9 +1,10 @@
 """Finite mixture models by expectation-maximisation."""
 
+from . import families
 from .api import fit, step, watch
 from .data.csv_file import read_csv
 from .errors import DataError, FitWarning
-from .families import Binomial, Family, Gaussian
+from .families import *  # noqa: F403
 from .history import Step
 from .mixture import Mixture, load
 from .result import Fit
@@ -13,12 +14,9 @@ from .selection import Selection
 __version__ = "0.1.0"
 
 __all__ = [
-    "Binomial",
     "DataError",
-    "Family",
     "Fit",
     "FitWarning",
-    "Gaussian",
     "Mixture",
     "Selection",
     "Step",
@@ -29,3 +27,4 @@ __all__ = [
     "step",
     "watch",
 ]
+__all__ += families.__all__

@@ -1,7 +1,7 @@
 """The public functions."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import diagnosis
@@ -12,7 +12,7 @@ from .em.run import Run
 from .em.search import Search
 from .errors import DataError, counted
 from .families import Family
-from .families.base import Flaw
+from .families.parameters import Flaw
 from .fitting import finish, refuse_start
 from .history import Step
 from .inputs import read_fixed, read_inputs, read_settings
@@ -24,7 +24,7 @@ from .result import Fit
 
 def fit(
     data: Any,
-    family: Family | None = None,
+    family: Family | Mapping[Any, Family | None] | None = None,
     k: int | None = None,
     *,
     sample_weight: Any = None,
@@ -47,7 +47,9 @@ def fit(
     Args:
         data: A list, a 1-D or 2-D array, a pandas, Polars or Arrow table, a CSV file's path,
             or a torch tensor.
-        family: `Gaussian()` by default, or the family of `start`.
+        family: By default that of `start`, or else one for each column: numbers share a Gaussian,
+            text and booleans are categorical, and identifiers and dates are left out. A mapping
+            such as `{"visits": Poisson(), "notes": None}` overrules that for some columns.
         k: The number of components. `start` or `labels` can supply it.
         sample_weight: How many times each row counts: an array or a column's name.
         labels: The component of each row where it is known: an array or a column's name. Whole
@@ -77,7 +79,7 @@ def fit(
     prior, effort = real_number("prior", prior), real_number("effort", effort, positive=True)
     if inputs.k is None:
         raise DataError("give the number of components, as in fit(data, k=2), or use select")
-    rows, k = inputs.for_passes(), inputs.k
+    rows, k = inputs.for_passes, inputs.k
     if callback is not None and not callable(callback):
         raise DataError(f"callback must be a function, not {callback!r}")
     if start and effort != 1:
@@ -120,7 +122,7 @@ def step(
 ) -> Mixture:
     """The model after one textbook E-step and M-step. The arguments are those of `fit`."""
     inputs = read_inputs(data, None, None, sample_weight, labels, model)
-    with open_pass(inputs.family, inputs.for_passes(), n_jobs, device) as passes:
+    with open_pass(inputs.family, inputs.rows, n_jobs, device) as passes:
         totals = passes.sweep(model.parameters)
         if not math.isfinite(totals.loglik[0]):
             refuse_start(inputs, model.parameters)

@@ -1,8 +1,10 @@
 """The array type used in annotations, and the little that all code knows of torch's tensors."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -20,3 +22,9 @@ def on_host(array: Any) -> Array:
     return (array.float() if array.is_floating_point() and array.itemsize < 4 else array).numpy(
         force=True
     )
+
+
+def side_by_side(parts: Sequence[Array]) -> Array:
+    """Columns (n,) and tables (n, m) as one table of floats, stored column by column."""
+    lines = [np.atleast_2d(on_host(part).T) for part in parts]
+    return np.concatenate(lines, out=np.empty((sum(map(len, lines)), lines[0].shape[1]))).T

@@ -8,8 +8,8 @@ import numpy as np
 from .arrays import Array, on_host
 from .em.run import Settings
 from .errors import FitWarning, counted, listed
-from .families.base import Flaw, Parameters
-from .inputs import Inputs
+from .families.parameters import Flaw, Parameters
+from .inputs import Inputs, lacking
 from .passes import open_pass
 
 _MOST_EXPLAINED = 3  # components; a fit of many may have many flawed alike
@@ -33,7 +33,7 @@ def of_data(inputs: Inputs) -> list[str]:
     if inputs.empty is None:
         return list(inputs.notes)
     places = listed(map(inputs.table.row_name, np.flatnonzero(inputs.empty)), most=5)
-    left_out = f"Left out {counted(inputs.n_empty, 'row')} with no modelled value: {places}."
+    left_out = f"Left out {counted(inputs.n_empty, 'row')} {lacking(inputs.family)}: {places}."
     return [left_out, *inputs.notes]
 
 
@@ -51,18 +51,30 @@ def of_components(inputs: Inputs, parameters: Parameters, flaws: Array) -> list[
         )
     if rest := flawed[_MOST_EXPLAINED:]:
         notes.append(f"Also degenerate: {counted(len(rest), 'more component')} ({listed(rest)}).")
-    if empty := np.flatnonzero(~holding).tolist():
+    k = len(weights) - inputs.family.extra
+    if empty := np.flatnonzero(~holding[:k]).tolist():
         notes.append(
             f"Component {listed(empty)} holds no rows: start it nearer the data, or lower k."
         )
-    own = [parameters[name][0] for name in inputs.family.estimated]
-    if len({part.tobytes() for part in own[0]}) < len(weights):
+    own = [parameters[name][0, :k] for name in inputs.family.estimated]
+    if len({part.tobytes() for part in own[0]}) < k:
         distinct = {b"".join(part.tobytes() for part in parts) for parts in zip(*own, strict=True)}
-        if len(distinct) < len(weights):
+        if len(distinct) < k:
             notes.append(
                 "Some components are identical and cannot part: start them apart, or lower k."
             )
     return notes
+
+
+def of_identity(inputs: Inputs, parameters: Parameters, n_parameters: int) -> list[str]:
+    patterns = inputs.family.patterns(parameters, inputs.profile)
+    if patterns is None or n_parameters < patterns or inputs.rows.labels is not None:
+        return []
+    return [
+        f"The model is not identifiable: with {counted(patterns, 'possible outcome')}, the data "
+        f"can determine {counted(patterns - 1, 'parameter')}, not {n_parameters}, so other "
+        "estimates fit equally well. Use fewer components, more items or trials, or labels."
+    ]
 
 
 def _members(inputs: Inputs, parameters: Parameters, component: int) -> str:

@@ -14,7 +14,7 @@ from .em.problem import Problem
 from .em.run import Run, Settings
 from .em.search import Maximum
 from .errors import DataError
-from .families.base import Flaw, Parameters, reordered
+from .families.parameters import Flaw, Parameters, reordered
 from .history import History, Step
 from .inputs import Inputs
 from .passes import open_pass
@@ -62,14 +62,15 @@ def finish(
         loglik = float(problem.passes.precise().sweep(parameters).loglik[0])
     n_parameters = problem.count_parameters(parameters)
     flaws = family.flaws(parameters, inputs.profile, problem.bounded)[0]
-    flaws[problem.fixed.get(family.estimated[-1], [])] = Flaw.NONE  # a fixed spread cannot shrink
+    if family.spreads and problem.fixed.keys() >= set(family.spreads):  # these cannot shrink
+        held = np.all([problem.fixed[name] for name in family.spreads], axis=0)
+        flaws[np.flatnonzero(held)] = Flaw.NONE
     unfinished = run.finished and not run.converged and settings.tol > 0
     notes = [
         *diagnosis.of_data(inputs),
         *diagnosis.of_components(inputs, parameters, flaws),
-        *family.concerns(
-            parameters, inputs.profile, 0 if inputs.rows.labels is not None else n_parameters
-        ),
+        *diagnosis.of_identity(inputs, parameters, n_parameters),
+        *family.concerns(parameters, inputs.profile),
         *[diagnosis.unconverged(settings, history[-1].iteration)] * unfinished,
     ]
     degenerate = bool(flaws.any())
@@ -80,7 +81,8 @@ def finish(
 
 def _order(inputs: Inputs, parameters: Parameters) -> list[int] | None:
     """The components by location, or None if they are in that order already."""
-    order = np.lexsort(inputs.family.location(parameters).T[::-1]).tolist()
+    order = np.lexsort(inputs.family.location(parameters)[0].T[::-1]).tolist()
+    order += range(len(order), parameters["weights"].shape[1])
     return None if order == sorted(order) else order
 
 

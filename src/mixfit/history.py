@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .families.base import Family, Parameters, reordered
+from .families.base import Family
+from .families.parameters import Parameters, reordered
 from .mixture import Mixture
 
 _MOST_STEPS, _MOST_BYTES = 2000, 2**24

@@ -15,8 +15,11 @@ from .data.sources import as_table
 from .data.table import Table
 from .em.run import Settings
 from .errors import DataError, counted, listed
-from .families import Family, Gaussian
-from .families.base import Fixed
+from .families import Family
+from .families.automatic import choose
+from .families.composite import leaves
+from .families.parameters import Fixed
+from .families.predictors import Predicted
 from .mixture import Mixture
 
 
@@ -30,7 +33,8 @@ class Inputs:
     empty: Array | None  # which of the table's rows have none
     k: int | None
     names: tuple[str, ...] | None
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # warnings about the columns
+    chosen: tuple[str, ...] = ()  # which family models which columns, if the user did not say
 
     @property
     def n_empty(self) -> int:
@@ -42,28 +46,35 @@ class Inputs:
 
     @cached_property
     def profile(self) -> Profile:
-        family, table = self.family, self.table
-        names = [table.column_name(at) for at in family.used(family.positions(table))]
-        return Profile(self.rows, names, partial(_row_name, table, self.empty))
+        names = self.family.value_names(self.table)
+        return Profile(self.rows, names, partial(_row_name, self.table, self.empty))
 
     def spanned(self, rivals: Sequence[Family] = ()) -> "Inputs":
         """Without the columns that add nothing to the others."""
-        options, notes = self.family.spanning(self.profile, rivals)
-        if not options:
+        family, notes = self.family.spanning(self.profile, rivals)
+        if family is self.family:
             return self
-        family = replace(self.family, **options)
-        used = family.used(list(range(self.rows.values.shape[1])))
-        rows = replace(self.rows, values=self.rows.values[:, used])
-        return replace(self, family=family, rows=rows, notes=tuple(notes))
+        rows = self.rows
+        if notes:
+            values = family.read(self.table)[0]
+            rows = replace(rows, values=values if self.empty is None else values[~self.empty])
+        return replace(self, family=family, rows=rows, notes=(*self.notes, *notes))
 
     def rival(self, family: Family) -> "Inputs":
         """The same rows, and the same profile of them, for another variant of the family."""
-        other = replace(self, family=replace(self.family, **family.variant()))
-        vars(other)["profile"] = self.profile
+        other = replace(self, family=self.family.with_options(**family.variant()))
+        vars(other).update(profile=self.profile, for_passes=self.for_passes)
         return other
 
+    @cached_property
     def for_passes(self) -> Rows:
-        return self.rows.collapsed() if self.family.discrete else self.rows
+        return self.rows.collapsed() if self.family.repeats else self.rows
+
+
+def lacking(family: Family) -> str:
+    """What is wrong with a row that a family cannot fit."""
+    predicted = any(isinstance(leaf, Predicted) for leaf in leaves(family))
+    return "with no modelled value" + " or a missing predictor" * predicted
 
 
 def _row_name(table: Table, empty: Array | None, row: int) -> str:
@@ -71,7 +82,13 @@ def _row_name(table: Table, empty: Array | None, row: int) -> str:
 
 
 def read_inputs(
-    data: Any, family: Any, k: Any, sample_weight: Any, labels: Any, start: Mixture | None
+    data: Any,
+    family: Any,
+    k: Any,
+    sample_weight: Any,
+    labels: Any,
+    start: Mixture | None,
+    columns: Any = None,
 ) -> Inputs:
     if k is not None:
         k = whole_number("k", k, least=1)
@@ -81,14 +98,20 @@ def read_inputs(
         if k not in (None, start.k):
             raise DataError(f"k is {k}, but the start has {counted(start.k, 'component')}")
         k = start.k
-    if family is None:
-        family = start.family if start else Gaussian()
+    claimed, notes, chosen = [sample_weight, labels], list[str](), list[str]()
+    if family is None and start:
+        family = start.family
+    if family is None or (isinstance(family, Mapping) and not start):
+        data = as_table(data)
+        family, chosen, notes = choose(data, claimed, family or {}, columns)
     if not isinstance(family, Family):
         hint = "; write k=2 for the number of components" * isinstance(family, int)
+        if isinstance(family, type):
+            hint = f"; write {family.__name__}(), with the brackets"
         raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}{hint}")
 
-    table = as_table(data, family.ragged)
-    family = family.bound(table, claimed=[sample_weight, labels])
+    table = as_table(data, family.ragged).standing_for(family.inputs)
+    family = family.bound(table, claimed)
     values, empty = family.read(table)
     if empty is not None and not empty.any():
         empty = None
@@ -102,10 +125,10 @@ def read_inputs(
     if empty is not None:
         rows = rows[~empty]
         if not len(rows):
-            raise DataError("the data is empty: every modelled cell is missing")
+            raise DataError(f"the data is empty: it has only rows {lacking(family)}")
     if not rows.total_weight:
         raise DataError("sample_weight is zero for every row")
-    return Inputs(family, table, rows, empty, k, names)
+    return Inputs(family, table, rows, empty, k, names, tuple(notes), tuple(chosen))
 
 
 def read_fixed(fixed: Any, start: Mixture | None) -> Fixed:
@@ -122,29 +145,28 @@ def read_fixed(fixed: Any, start: Mixture | None) -> Fixed:
     if start is None:
         raise DataError("fixed parameters take their values from a start: give start=Mixture(...)")
     family, masks = start.family, dict[str, Array]()
-    allowed = ["weights", *family.estimated, *family.synonyms]
+    allowed = {"weights": "weights", **family.fixable}
     for name, components in chosen.items():
         if name not in allowed:
             raise DataError(f"cannot fix {name!r}: the parameters are {listed(allowed)}")
-        mask = masks.setdefault(family.synonyms.get(name, name), np.zeros(start.k, bool))
-        mask |= _component_mask(name, components, start)
+        count = start.parameters[allowed[name]].shape[1]
+        mask = masks.setdefault(allowed[name], np.zeros(count, bool))
+        mask |= _component_mask(name, components, count, start.names or ())
     masks = {name: mask for name, mask in masks.items() if mask.any()}
     family.check_fixed(masks)
     return masks
 
 
-def _component_mask(name: str, components: Any, start: Mixture) -> Array:
+def _component_mask(name: str, components: Any, k: int, names: Sequence[str]) -> Array:
     chosen = [components] if np.ndim(components) == 0 else list(components)
-    if np.array(chosen).dtype == bool and len(chosen) in (1, start.k):
+    if np.array(chosen).dtype == bool and len(chosen) in (1, k):
         return np.array(chosen)
-    mask, names = np.zeros(start.k, bool), start.names or ()
+    mask = np.zeros(k, bool)
     for component in chosen:
         index = names.index(component) if component in names else component
-        if type(index) is bool or not (
-            isinstance(index, int | np.integer) and 0 <= index < start.k
-        ):
+        if type(index) is bool or not (isinstance(index, int | np.integer) and 0 <= index < k):
             raise DataError(
-                f"cannot fix {name} in component {component!r}: components are 0 to {start.k - 1}"
+                f"cannot fix {name} in component {component!r}: components are 0 to {k - 1}"
             )
         mask[index] = True
     return mask

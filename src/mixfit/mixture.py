@@ -1,17 +1,19 @@
 """The mixture distribution."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from . import model_file
+from . import model_file, rowwise
 from .arrays import Array, is_tensor, on_host
-from .checks import finite_array, generator, whole_number
+from .checks import finite_array, generator
 from .data.rows import Rows
 from .data.sources import as_table
+from .data.table import Table
 from .errors import DataError, counted
-from .families.base import Family, Parameters
+from .families import Family, Product
+from .families.parameters import Parameters
 from .files import FilePath
 from .passes import open_pass
 from .passes.base import Output
@@ -26,8 +28,8 @@ class Mixture:
         names: What to call the components, and what `labels=` may call them.
         **parameters: The family's parameters, with one entry a component. They become attributes.
 
-    Methods take data, `n_jobs` and `device` as `fit` does, and give tensors for tensors. A row
-    with no modelled value says nothing: its log-density is 0 and its probabilities are the weights.
+    Methods take data, `n_jobs` and `device` as `fit` does, and give tensors for tensors. Missing
+    cells are integrated out, so a row with none has log-density 0 and the weights as probabilities.
     """
 
     family: Family
@@ -45,12 +47,14 @@ class Mixture:
         if not isinstance(family, Family):
             raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}")
         own = family.parameters(**parameters)
-        k = own[family.estimated[0]].shape[1]
+        k = family.count_components(own)
         if names is not None:
             names = tuple(map(str, names))
             if len(names) != k or len(set(names)) != k:
                 raise DataError(f"names must be {counted(k, 'different name')}, not {names}")
-        self._set(family, family.settle(own | {"weights": _weights(weights, k)[None]}), names)
+        own["weights"] = _weights(weights, k + family.extra)[None]
+        family = family.sized(own)
+        self._set(family, family.settle(own), names)
 
     @classmethod
     def of(cls, family: Family, parameters: Parameters, names: tuple[str, ...] | None) -> Self:
@@ -66,11 +70,20 @@ class Mixture:
 
     @property
     def k(self) -> int:
-        return len(self.weights)
+        """The number of components, not counting an extra one for noise or zeros."""
+        return len(self.weights) - self.family.extra
 
     @property
     def weights(self) -> Array:
         return self.parameters["weights"][0]
+
+    @property
+    def parts(self) -> list["Mixture"]:
+        """For each family in a `Product`, the mixture of its columns alone."""
+        if not isinstance(family := self.family, Product):
+            return [self]
+        parts = enumerate(family.parts)
+        return [self.of(part, family.own(self.parameters, at), self.names) for at, part in parts]
 
     def __getattr__(self, name: str) -> Array:
         if name not in self.family.attributes:
@@ -112,7 +125,8 @@ class Mixture:
         if type(family) is not type(self.family):
             raise DataError(f"the model's family is {self.family!r}, not {family!r}")
         family = family.following(self.family).with_options(**options)
-        own = {name: getattr(self, name) for name in family.estimated}
+        names = self.family.arguments(self.parameters)
+        own = {name: self.family.attribute(name, self.parameters) for name in names}
         return Mixture(family, self.weights, names=self.names, **own)
 
     def logpdf(self, data: Any, *, n_jobs: int | None = None, device: Any = None) -> Any:
@@ -132,15 +146,20 @@ class Mixture:
         """The probability that each row came from each component: (n, k)."""
         return self._predict(data, "proba", self.weights, n_jobs, device)
 
+    def read(self, data: Any) -> tuple[Table, Array, Array | None]:
+        """Data as a table, as the family's values, and the mask that `Family.read` gives."""
+        table = as_table(data, self.family.ragged).standing_for(self.family.inputs)
+        values, empty = self.family.read(table)
+        self.family.check_values(self.parameters, values)
+        return table, values, empty
+
     def _predict(
         self, data: Any, output: Output, prior: Any, n_jobs: int | None, device: Any
     ) -> Array:
-        table = as_table(data, self.family.ragged)
-        values, empty = self.family.read(table)
-        self.family.check_values(self.parameters, values)
+        table, values, empty = self.read(data)
         with open_pass(self.family, Rows(values), n_jobs, device) as rows:
             result, impossible = rows.predict(self.parameters, output)
-            if empty is not None:
+            if empty is not None and not self.family.sets_weights:
                 result[empty] = result.new_tensor(prior) if is_tensor(result) else prior
         if impossible and output != "logpdf":
             lost = np.isneginf(on_host(self.logpdf(table, device=device)))
@@ -149,21 +168,44 @@ class Mixture:
                 raise DataError(f"{row} has zero probability under every component")
         return result
 
-    def sample(self, n: int, seed: Any = None, *, return_labels: bool = False) -> Any:
-        """Draw n rows: (n,) for one column, else (n, d). Optionally also their components."""
-        rng = generator(seed)
-        labels = rng.choice(self.k, whole_number("n", n, least=0), p=self.weights)
-        values = self.family.sample(self.parameters, labels, rng)
-        return (values, labels) if return_labels else values
+    def impute(self, data: Any) -> Any:
+        """A copy of the data with each missing modelled cell filled in from the rest of its row.
+
+        Numbers get their conditional mean, rounded if they are counts, and levels the likeliest.
+        Arrays and tables keep their type; a file gives a pandas DataFrame.
+        """
+        return rowwise.impute(self.family, self.parameters, *self.read(data)[:2])
+
+    def sample(
+        self,
+        n: int | None = None,
+        seed: Any = None,
+        *,
+        given: Any = None,
+        return_labels: bool = False,
+    ) -> Any:
+        """Draw n rows, and optionally return their components too.
+
+        The result is (n,) for one column and else (n, d), or a pandas DataFrame for a `Product`
+        with named columns. `given` is a table of what the model is conditional on: predictors,
+        covariates, trials or exposure. One row is drawn for each of its rows, and joined to it.
+        """
+        table = None if given is None else as_table(given).standing_for(self.family.conditions)
+        drawn, labels = rowwise.draw(self.family, self.parameters, table, n, generator(seed))
+        rows = rowwise.assembled(self.family, drawn, table)
+        return (rows, labels) if return_labels else rows
 
     def save(self, path: FilePath) -> None:
         """Write a JSON file, atomically, that `load` reads back bit for bit."""
         model_file.write(path, self._contents())
 
 
-def load(path: FilePath) -> Mixture:
-    """Read a model that `Mixture.save` wrote. The file is data: no code in it can run."""
-    return model_file.read(path, Mixture)
+def load(path: FilePath, *functions: Callable[..., Any]) -> Mixture:
+    """Read a model that `Mixture.save` wrote. The file is data: no code in it can run.
+
+    So it has only the name of a `Custom` family's own function. Pass such `functions` again.
+    """
+    return model_file.read(path, Mixture, functions)
 
 
 def _weights(given: Any, k: int) -> Array:

@@ -1,7 +1,8 @@
 """The model file: versioned JSON that holds a family's options and a mixture's arguments."""
 
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,21 +19,53 @@ Model = TypeVar("Model")
 
 def contents(family: Family, arguments: dict[str, Any]) -> dict[str, Any]:
     """What the file says, in plain Python values."""
+    own = {name: _plain(value) for name, value in arguments.items() if value is not None}
+    return {"format": FORMAT, "version": VERSION, "family": describe(family), "parameters": own}
+
+
+def describe(family: Family) -> dict[str, Any]:
     name = next((name for name, kind in FAMILIES.items() if kind is type(family)), None)
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "family": {"name": name, **_plain(family.options())},
-        "parameters": _plain(arguments),
-    }
+    return {"name": name, **_plain(family.options())}
 
 
-def _plain(values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value.tolist() if isinstance(value, np.ndarray) else value
-        for name, value in values.items()
-        if value is not None
-    }
+def _plain(value: Any) -> Any:
+    """JSON has no infinity, so an open end is null. A function is known by its name alone."""
+    if isinstance(value, Family):
+        return describe(value)
+    if isinstance(value, Mapping):
+        return {name: _plain(inner) for name, inner in value.items()}
+    if isinstance(value, np.ndarray):
+        return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return {"function": _name(value)} if callable(value) else value
+
+
+def _name(function: Any) -> str:
+    return getattr(function, "__name__", None) or getattr(function, "name", type(function).__name__)
+
+
+def _family(described: Any, functions: Sequence[Any]) -> Family:
+    options = dict(described)
+    name = options.pop("name")
+    if name not in FAMILIES:
+        raise DataError(f"the family {name!r} is not one of {listed(FAMILIES, len(FAMILIES))}")
+    if "family" in options:
+        options["family"] = _family(options["family"], functions)
+    if "families" in options:
+        options["families"] = [_family(part, functions) for part in options["families"]]
+    if isinstance(options.get("density"), dict):
+        wanted = options["density"]["function"]
+        options["density"] = next((f for f in functions if _name(f) == wanted), None)
+        if options["density"] is None:
+            raise _LacksFunction(wanted)
+    return FAMILIES[name](**options)
+
+
+class _LacksFunction(Exception):
+    pass
 
 
 def write(path: FilePath, document: dict[str, Any]) -> None:
@@ -44,7 +77,7 @@ def write(path: FilePath, document: dict[str, Any]) -> None:
         draft.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def read(path: FilePath, build: Callable[..., Model]) -> Model:
+def read(path: FilePath, build: Callable[..., Model], functions: Sequence[Any]) -> Model:
     """Call `build(family, **parameters)`, which checks them as it would a user's."""
     try:
         document = json.loads(Path(path).read_bytes())
@@ -60,13 +93,14 @@ def read(path: FilePath, build: Callable[..., Model]) -> Model:
             f"but this mixfit reads version {VERSION}; upgrade mixfit"
         )
     try:
-        options = dict(document["family"])
-        name = options.pop("name")
-        if name not in FAMILIES:
-            raise DataError(f"the family {name!r} is not one of {listed(FAMILIES)}")
-        arguments = dict(document["parameters"])
-        return build(FAMILIES[name](**options), arguments.pop("weights"), **arguments)
+        family, arguments = _family(document["family"], functions), dict(document["parameters"])
+        return build(family, arguments.pop("weights"), **arguments)
+    except _LacksFunction as error:
+        raise DataError(
+            f"{path} needs the function {error!s:.60}, which a model file cannot hold: "
+            "pass it to mixfit.load after the path"
+        ) from None
     except KeyError as error:
         raise DataError(f"{path} is damaged: it lacks {error}") from None
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, IndexError, AttributeError, RecursionError) as error:
         raise DataError(f"{path} is damaged: {error}") from None

@@ -9,7 +9,7 @@ from .em.search import Maximum
 from .errors import counted
 from .files import FilePath
 from .history import History
-from .inference.criteria import Separation, separation
+from .inference.criteria import Separation, g_squared, separation
 from .inputs import Inputs
 from .mixture import Mixture
 from .passes import open_pass
@@ -69,7 +69,7 @@ class Fit:
 
     @cached_property
     def _separation(self) -> Separation:
-        with open_pass(self.model.family, self._inputs.for_passes()) as passes:
+        with open_pass(self.model.family, self._inputs.for_passes) as passes:
             return separation(passes, self.model.parameters)
 
     @property
@@ -87,6 +87,26 @@ class Fit:
         """The rows, or the weight, that the smallest component accounts for."""
         return float(self.model.weights.min() * self._inputs.rows.total_weight)
 
+    @cached_property
+    def g_squared(self) -> float | None:
+        """For categorical items, the likelihood-ratio statistic against the full table.
+
+        It is worked out from the rows that answer every item. None for other families.
+        """
+        rows = self._inputs.for_passes
+        return g_squared(self.model, rows) if self.model.family.itemised else None
+
+    @property
+    def degrees_of_freedom(self) -> int | None:
+        """Those of `g_squared`: the table's cells, less one, less the parameters."""
+        family = self.model.family
+        cells = (
+            family.patterns(self.model.parameters, self._inputs.profile)
+            if family.itemised
+            else None
+        )
+        return cells and cells - 1 - self.n_parameters
+
     def summary(self) -> Summary:
         """The estimates as a table that prints in a terminal or a notebook."""
         model = self.model
@@ -99,6 +119,11 @@ class Fit:
             f"log-likelihood {self.loglik:,.3f}, {counted(self.n_parameters, 'parameter')}, "
             f"BIC {self.bic:,.2f}; {state} {counted(self.n_iter, 'step')}",
         ]
+        if self.g_squared is not None:
+            freedom = self.degrees_of_freedom or 0
+            shown = f"{freedom:,}" if freedom < 1e9 else "over a billion"
+            above.append(f"G² {self.g_squared:,.3f} on {shown} degrees of freedom")
+        above += self._inputs.chosen
         return Summary(above, estimates_table(model), [f"Warning: {w}" for w in self.warnings])
 
     def __repr__(self) -> str:

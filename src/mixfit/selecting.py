@@ -1,16 +1,17 @@
 """`select`: fit rival models to the same rows and choose one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from . import diagnosis
 from .checks import generator, real_number, whole_number
+from .data.sources import as_table
 from .em.contest import FOLDS, Candidate, Contest
 from .em.search import Search
 from .errors import DataError, counted, listed
 from .families import Family, Gaussian
+from .families.composite import leaves
 from .families.gaussian import CODES
 from .fitting import finish
 from .inputs import Inputs, read_inputs, read_settings
@@ -45,8 +46,9 @@ def select(
     the best then get the whole search of `fit`.
 
     Args:
-        families: A family, a covariance structure's name, or a list of these. By default, all 14
-            Gaussian structures, which for one column come to two.
+        families: A family, a covariance structure's name, or a list of these. By default, or with
+            a mapping, each column's family is chosen as `fit` does, and the Gaussian is tried in
+            all 14 structures, which for one column come to two.
         k: The numbers of components to try.
         criterion: "bic", "icl", "aic", or "heldout" for the likelihood of 5-fold cross-validation.
         columns: The columns to model, for all the families.
@@ -66,62 +68,87 @@ def select(
         raise DataError("the range of k is empty")
     settings = read_settings(max_iter, tol, accelerate)
     prior, effort = real_number("prior", prior), real_number("effort", effort, positive=True)
-    rivals = _read_rivals(data, families, columns, sample_weight)
-    rows = rivals[0].for_passes()
+    groups = _read_rivals(data, families, columns, sample_weight)
+    rows, profile = groups[0][0].for_passes, groups[0][0].profile
     distinct = rows.count_distinct(asked[-1])
     ks = [one for one in asked if one <= distinct]
     if not ks:
         raise DataError(
             f"k is {asked[0]}, but the data has only {counted(distinct, 'distinct row')}"
         )
-    if rows.total_weight < rivals[0].profile.n_rows / 10:
+    if rows.total_weight < profile.n_rows / 10:
         raise DataError(
             "criteria count each unit of sample_weight as a row: "
             "scale the weights to add to the number of rows"
         )
-    if name == "heldout" and rivals[0].profile.count < FOLDS * max(2, ks[-1]):
+    if name == "heldout" and profile.count < FOLDS * max(2, ks[-1]):
         raise DataError(f"the held-out likelihood needs at least {FOLDS * max(2, ks[-1])} rows")
 
-    models = len(rivals) * len(ks) * (1 + FOLDS * (name == "heldout"))
-    with (
-        open_pass(rivals[0].family, rows, n_jobs, device) as passes,
-        Progress(progress, models) as bar,
-    ):
-        families = [rival.family for rival in rivals]
-        contest = Contest(families, ks, settings, prior, effort, generator(seed), bar.searched)
-        entries = _ranked(contest, rivals, passes, name, bar)
+    models = sum(map(len, groups)) * len(ks) * (1 + FOLDS * (name == "heldout"))
+    entries, rng = list[Entry](), generator(seed)
+    with Progress(progress, models) as bar:
+        for rivals in groups:
+            own = [rival.family for rival in rivals]
+            contest = Contest(own, ks, settings, prior, effort, rng, bar.searched)
+            with open_pass(own[0], rivals[0].for_passes, n_jobs, device) as passes:
+                entries += _ranked(contest, rivals, passes, name, bar)
+    entries.sort(key=lambda entry: entry.rank(name))
     selection = Selection(entries, name, skipped=asked[len(ks) :])
     diagnosis.emit([*selection.best.warnings, *selection.warnings])
     return selection
 
 
-def _read_rivals(data: Any, families: Any, columns: Any, sample_weight: Any) -> list[Inputs]:
-    """The same rows, as each family's inputs."""
-    named = (
-        CODES
-        if families is None
-        else families
-        if isinstance(families, list | tuple)
-        else [families]
-    )
-    given = [Gaussian(family) if isinstance(family, str) else family for family in named]
+def with_structures(family: Family) -> list[Family]:
+    """A family in each covariance structure that differs for its columns, if it has any."""
+    widths = [leaf.width for leaf in leaves(family) if leaf.takes("covariance")]
+    if not widths:
+        return [family]
+    return [family.with_options(covariance=code) for code in ("EV" if max(widths) == 1 else CODES)]
+
+
+def _read_rivals(data: Any, families: Any, columns: Any, sample_weight: Any) -> list[list[Inputs]]:
+    """Each family's inputs, in groups of variants that read the same values."""
+    if families is None or isinstance(families, Mapping):
+        inputs = read_inputs(data, families, None, sample_weight, None, None, columns).spanned()
+        named = inputs.family.outcomes or inputs.rows.values.shape[1] > 1
+        rivals = with_structures(inputs.family if named else Gaussian(columns=0))
+        return [[inputs.rival(family) for family in rivals]]
+    listing = families if isinstance(families, list | tuple) else [families]
+    given = [Gaussian(family) if isinstance(family, str) else family for family in listing]
     if not given or not all(isinstance(family, Family) for family in given):
         raise DataError(f"families must be such as mixfit.Gaussian() or 'VVV', not {families!r}")
     if columns is not None:
         if any(family.columns is not None for family in given):
             raise DataError("give columns either to select or to the families, not to both")
-        given = [replace(family, columns=columns) for family in given]
-    first = given[0]
-    for other in given[1:]:
-        if type(other) is not type(first) or repr(replace(other, **first.variant())) != repr(first):
+        given = [family.with_options(columns=columns) for family in given]
+
+    table, groups = as_table(data, given[0].ragged), list[list[Inputs]]()
+    while given:
+        variants = [family for family in given if _is_variant(family, given[0])]
+        inputs = read_inputs(table, given[0], None, sample_weight, None, None).spanned(variants)
+        if groups and _basis(inputs) != _basis(groups[0][0]):
             raise DataError(
-                f"{first!r} and {other!r} model different values, "
+                f"{groups[0][0].family!r} and {inputs.family!r} model different values or rows, "
                 "so their likelihoods cannot be compared"
             )
-    inputs = read_inputs(data, first, None, sample_weight, None, None).spanned(given)
-    if families is None and inputs.rows.values.shape[1] == 1:
-        given = [Gaussian("E"), Gaussian("V")]
-    return [inputs.rival(family) for family in given]
+        groups.append([inputs.rival(family) for family in variants])
+        given = [family for family in given if family not in variants]
+    return groups
+
+
+def _is_variant(family: Family, other: Family) -> bool:
+    options = family.variant()
+    return options.keys() == other.variant().keys() and other.with_options(**options) == family
+
+
+def _basis(inputs: Inputs) -> tuple[Any, ...]:
+    """What a likelihood is of: which columns, in what way, and which rows."""
+    table, measure = inputs.table, inputs.family.measure()
+    if None in measure:
+        positions = inputs.family.used(inputs.family.positions(table))
+        measure = dict.fromkeys(positions, measure[None])
+    by_position = {table.find(column): kind for column, kind in measure.items()}
+    return by_position, None if inputs.empty is None else inputs.empty.tobytes()
 
 
 def _ranked(

@@ -68,6 +68,7 @@ class Selection:
         return [
             {
                 "family": type(fit.model.family).__name__,
+                "model": fit.model.family.label(),
                 **fit.model.family.variant(),
                 "k": fit.model.k,
                 **{

@@ -8,10 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Array
+from .families.parameters import Parameters, Quantity
+from .families.ranges import PROBABILITY
 from .mixture import Mixture
 from .text import printable
 
 _MOST = 40  # components, or columns, shown
+_MOST_PAIRS = 6  # more correlations than this would bury the rest
 _WIDEST = 6  # with more components, each gets a line instead of a column
 
 
@@ -43,28 +46,31 @@ class Summary:
 
 
 def component_names(model: Mixture) -> list[str]:
-    return list(model.names or (f"component {index}" for index in range(model.k)))
+    names = model.names or (f"component {index}" for index in range(model.k))
+    return [*names, *[model.family.extra_name] * model.family.extra]
 
 
-def column_names(model: Mixture, d: int) -> list[str]:
-    columns = model.family.columns if isinstance(model.family.columns, tuple) else range(d)
-    return [column if isinstance(column, str) else f"column {column}" for column in columns]
+def quantities(model: Mixture, parameters: Parameters) -> list[Quantity]:
+    """The weights, then the family's own, for any batch of the model's parameters.
 
-
-def singular(parameter: str) -> str:
-    return parameter[:-3] + "y" if parameter.endswith("ies") else parameter.removesuffix("s")
+    Where they all belong to one column, its name is left off.
+    """
+    own = model.family.quantities(parameters)
+    if len({label for quantity in own for label in quantity.labels} - {""}) == 1:
+        columns = {*model.family.column_labels(1), "column 0"}
+        own = [q._replace(labels=[""]) if q.labels[0] in columns else q for q in own]
+    return [Quantity("weight", [""], parameters["weights"][..., None], PROBABILITY), *own]
 
 
 def estimates_table(model: Mixture) -> list[list[str]]:
-    table = [["", *component_names(model)], ["weight", *_aligned(model.weights)]]
-    for name in model.family.reported:
-        values = getattr(model, name).reshape(model.k, -1)
-        d = values.shape[1]
-        columns = [f" {column}" for column in column_names(model, d)] if d > 1 else [""]
-        for column, row in zip(columns[:_MOST], values.T, strict=False):
-            table.append([singular(name) + column, *_aligned(row)])
-        if d > _MOST:
-            table.append([f"({d - _MOST} more)", *["..."] * model.k])
+    table, count = [["", *component_names(model)]], len(model.weights)
+    for name, labels, values, _ in quantities(model, model.parameters):
+        if name == "correlation" and len(labels) > _MOST_PAIRS:
+            continue
+        for label, row in zip(labels[:_MOST], values[0].T, strict=False):
+            table.append([f"{name} {label}".strip(), *_aligned(row), *[""] * (count - len(row))])
+        if len(labels) > _MOST:
+            table.append([f"({len(labels) - _MOST} more)", *["..."] * count])
     if model.k > _MOST:
         table = [[*row[: _MOST + 1], "..."] for row in table]
     if model.k > max(_WIDEST, len(table)):

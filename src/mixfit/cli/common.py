@@ -13,6 +13,7 @@ from ..data.csv_file import CsvTable, read_csv
 from ..data.numerals import decimal_marks, is_missing
 from ..errors import DataError
 from ..files import replacing
+from ..mixture import Mixture
 from ..text import printable
 
 _READING = "Reading the file (detected unless given)"
@@ -32,6 +33,9 @@ Device = Annotated[str | None, typer.Option(help="'cuda' runs a Gaussian mixture
 Trials = Annotated[
     str | None, typer.Option(help="Binomial trials: a number, or the name of a column.")
 ]
+Exposure = Annotated[
+    str | None, typer.Option(help="What counts were made over: a number, or the name of a column.")
+]
 
 
 def tell(message: str) -> None:
@@ -45,8 +49,19 @@ def read_table(
     return read_csv(file, separator=separator, decimal=decimal, header=header)
 
 
-def trials_option(trials: str | None) -> dict[str, Any]:
-    return {} if trials is None else {"trials": int(trials) if trials.isdecimal() else trials}
+def number_or_name(text: str | None) -> float | str | None:
+    """An option that is either one number for all rows, or a column's name."""
+    marks = [] if text is None else decimal_marks(text)
+    if not marks or text is None:
+        return text
+    if len(marks) > 1 and "," in text:
+        raise DataError(f"write the number {text} with a decimal point, and no commas")
+    return float(text.translate({ord("−"): "-", ord(","): "."}))
+
+
+def with_sizes(model: Mixture, trials: str | None, exposure: str | None) -> Mixture:
+    given = {"trials": number_or_name(trials), "exposure": number_or_name(exposure)}
+    return model.using(None, **{name: value for name, value in given.items() if value is not None})
 
 
 def protect(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -> None:

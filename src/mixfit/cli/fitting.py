@@ -8,16 +8,19 @@ from typing import Annotated, Any
 import typer
 
 from .. import api
-from ..data.table import Column, Table
-from ..errors import DataError, listed
-from ..families import FAMILIES, Family, Gaussian
+from ..errors import DataError
+from ..model_file import describe
 from ..result import Fit
-from ..selecting import select
+from ..selecting import select, with_structures
 from ..selection import Selection
 from . import common
+from .modelling import NAMES, Modelling
 
-_KEY = re.compile(r"(.*[ _.])?id|index|row|year|date", re.IGNORECASE)
 _FACTS = "n_rows", "n_missing", "loglik", "n_parameters", "aic", "bic", "converged", "degenerate"
+
+
+def _censoring(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Censored values")
 
 
 def fit(
@@ -25,7 +28,10 @@ def fit(
     column: Annotated[
         list[str] | None,
         typer.Option(
-            "--column", "-c", help="A column to model; repeat for more. Default: all numeric."
+            "--column",
+            "-c",
+            help="A column to model, or a pattern such as 'q*'; repeat for more. "
+            "Default: all but identifiers and dates.",
         ),
     ] = None,
     k: Annotated[
@@ -35,9 +41,10 @@ def fit(
         ),
     ] = None,
     family: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
-            help=f"{' or '.join(FAMILIES)}. Default: gaussian, or binomial with --trials."
+            help=f"{', '.join(NAMES)} or scipy:NAME. Repeat it to compare families, or write "
+            "COLUMN=FAMILY for one column. Default: gaussian for numbers, categorical for text."
         ),
     ] = None,
     covariance: Annotated[
@@ -48,6 +55,26 @@ def fit(
         ),
     ] = None,
     trials: common.Trials = None,
+    exposure: common.Exposure = None,
+    formula: Annotated[
+        str | None, typer.Option(help="Fit regressions, such as 'y ~ x + group'.")
+    ] = None,
+    equal_variance: Annotated[
+        bool, typer.Option("--equal-variance", help="Give the regressions one sd.")
+    ] = False,
+    covariates: Annotated[
+        str | None, typer.Option(help="What the weights depend on, such as 'age + region'.")
+    ] = None,
+    noise: Annotated[bool, typer.Option("--noise", help="Add a component for outliers.")] = False,
+    zero_inflated: Annotated[
+        bool, typer.Option("--zero-inflated", help="Add a component that is always zero.")
+    ] = False,
+    lower: Annotated[
+        str | None, _censoring("A detection limit, or a column of limits or of intervals' starts.")
+    ] = None,
+    upper: Annotated[str | None, _censoring("An upper limit, or a column of them.")] = None,
+    event: Annotated[str | None, _censoring("A column: 1 if seen, 0 if it lasted longer.")] = None,
+    step: Annotated[float | None, _censoring("The unit to which values were rounded.")] = None,
     weights: Annotated[str | None, typer.Option(help="A column of row weights or counts.")] = None,
     labels: Annotated[
         str | None, typer.Option(help="A column of known groups; blank where unknown.")
@@ -78,9 +105,9 @@ def fit(
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
         raise DataError(f"--plot must end in .png, .svg or .pdf, not {plot}")
     table = common.read_table(file, separator, decimal, header)
-    options = common.trials_option(trials) | ({"covariance": covariance} if covariance else {})
-    columns = _columns(table, column, claimed=[weights, labels, options.get("trials")])
-    chosen = _family(family or ("binomial" if trials else "gaussian"), columns, options)
+    described = column or [], family or [], covariance, trials, exposure, formula, equal_variance
+    changed = covariates, lower, upper, event, step, noise, zero_inflated
+    rivals = Modelling(*described, *changed).build(table, claimed=[weights, labels])
     shared: dict[str, Any] = {
         "sample_weight": weights,
         "prior": prior,
@@ -89,17 +116,17 @@ def fit(
         "device": device,
     }
     ks, choice = _components(k or ("" if labels else "1:9")), None
-    if isinstance(ks, range):
+    if isinstance(ks, range) or len(rivals) > 1:
         if labels:
-            raise DataError("with --labels, give one number of components or none")
-        rivals = None if isinstance(chosen, Gaussian) and not covariance else chosen
-        named = None if rivals else columns
-        choice = select(table, rivals, ks, criterion=criterion or "bic", columns=named, **shared)
+            raise DataError("with --labels, give one family, and one number of components or none")
+        if isinstance(ks, range) and not covariance:
+            rivals = [variant for rival in rivals for variant in with_structures(rival)]
+        choice = select(table, rivals, ks or 1, criterion=criterion or "bic", **shared)
         result = choice.best
     elif criterion:
         raise DataError("--criterion chooses from a range, such as -k 1:6")
     else:
-        result = api.fit(table, chosen, ks, labels=labels, **shared)
+        result = api.fit(table, rivals[0], ks, labels=labels, **shared)
     if as_json:
         print(json.dumps(_facts(result, choice)))
     else:
@@ -120,40 +147,15 @@ def _components(text: str) -> int | range | None:
     return range(int(match[1]), int(match[2]) + 1) if match[2] else int(match[1])
 
 
-def _columns(table: Table, named: list[str] | None, claimed: list[Any]) -> list[Column] | None:
-    if table.names is None:
-        common.tell("the file has no header, so its columns are numbered from 0")
-    if named:
-        return list(named) if table.names else list(map(table.find, named))
-    free = table.unclaimed(claimed)
-    numeric = [position for position in free if not table.is_text(position)]
-    if not numeric:
-        hint = "; if the cells were not split, give --separator" * (table.width == 1)
-        raise DataError(f"no column holds numbers: {listed(map(table.column_name, free))}{hint}")
-    if text := [position for position in free if position not in numeric]:
-        common.tell(f"left out, as not numbers: {listed(map(table.column_name, text))}")
-    keys = [at for at in numeric if table.names and _KEY.fullmatch(table.names[at])]
-    if 0 < len(keys) < len(numeric):
-        common.tell(f"left out, as identifiers or dates: {listed(map(table.column_name, keys))}")
-        numeric = [position for position in numeric if position not in keys]
-    common.tell(f"modelling {listed(map(table.column_name, numeric))}; choose others with -c")
-    return None if numeric == list(range(table.width)) else list(numeric)
-
-
-def _family(name: str, columns: list[Column] | None, options: dict[str, Any]) -> Family:
-    if name.lower() not in FAMILIES:
-        raise DataError(f"--family must be one of {listed(FAMILIES)}, not {name!r}")
-    return FAMILIES[name.lower()](columns=columns).with_options(**options)
-
-
 def _facts(result: Fit, choice: Selection | None) -> dict[str, Any]:
     model = result.model
     return {
         "k": model.k,
         **{name: getattr(result, name) for name in (*_FACTS, "n_iter")},
+        **({"g_squared": result.g_squared} if model.family.itemised else {}),
         "warnings": result.warnings + (choice.warnings if choice else []),
         **({"candidates": choice.records()} if choice else {}),
-        "family": model.family.options() | {"name": type(model.family).__name__.lower()},
+        "family": describe(model.family),
         "names": model.names,
         **{name: getattr(model, name).tolist() for name in ("weights", *model.family.attributes)},
     }

@@ -1,5 +1,6 @@
 """Delimited text files. DuckDB splits and converts the cells; we decide what they mean."""
 
+import contextlib
 import csv
 import io
 import re
@@ -18,7 +19,7 @@ from ..errors import DataError, counted
 from ..files import FilePath
 from . import numerals
 from .layout import Record, split_header
-from .table import Table
+from .table import Kind, Table
 
 _HEAD = 400  # the records that decide the layout and each column's kind
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt|mean|average):?\s*", re.IGNORECASE)
@@ -221,11 +222,24 @@ class CsvTable(Table):
             self.refuse(row, position, f"{text!r:.60} {cause}")
         return np.asarray(numbers)
 
+    def kind(self, position: int) -> Kind:
+        return "levels" if self.is_text(position) else "numbers"
+
     def cells(self, position: int) -> Array:
-        if not self.is_text(position):
-            return self._convert(position)
-        sql = f"select if({_present(position)}, {_trimmed(position)}, '') as cell from cells"
-        return np.asarray(self._database.execute(sql).fetchnumpy()["cell"])
+        return self._texts(position, "") if self.is_text(position) else self._convert(position)
+
+    def answers(self, position: int) -> Array:
+        """The word "none" is an answer to many questions, and "4+" may be one among numbers."""
+        with contextlib.suppress(DataError):
+            if not self.is_text(position):
+                return self._convert(position)
+        return self._texts(position, "none")
+
+    def _texts(self, position: int, kept: str) -> Array:
+        """Missing markers are blanked, but for one that is `kept`."""
+        cell = _trimmed(position)
+        sql = f"select if({_present(position)} or lower({cell}) = ?, {cell}, '') as cell from cells"
+        return np.asarray(self._database.execute(sql, [kept]).fetchnumpy()["cell"])
 
 
 def _trimmed(position: int) -> str:

@@ -1,6 +1,6 @@
 """pandas, Polars and Arrow tables, through narwhals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -8,12 +8,12 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import DataError
-from .table import Column, Table
+from .table import Column, Kind, Table
 
 
 class FrameTable(Table):
-    def __init__(self, frame: nw.DataFrame[Any], named: bool) -> None:
-        self.frame = frame
+    def __init__(self, frame: nw.DataFrame[Any], named: bool, series: bool = False) -> None:
+        self.frame, self._series = frame, series
         self.n_rows, self.width = frame.shape
         if named and list(frame.columns) != list(range(self.width)):
             self.names = [str(name) for name in frame.columns]
@@ -49,6 +49,31 @@ class FrameTable(Table):
         kind = self.frame[:, position].dtype
         return not (kind.is_numeric() or kind in (nw.Boolean, nw.Object))
 
+    def kind(self, position: int) -> Kind:
+        kind = self.frame[:, position].dtype
+        if kind.is_numeric() or kind.is_temporal():
+            return "numbers" if kind.is_numeric() else "dates"
+        if kind in (nw.Boolean, nw.Categorical, nw.Enum):
+            return "levels"
+        some = self.frame[:, position].drop_nulls().head(2000).to_frame()
+        return Table.kind(FrameTable(some, named=False), 0)
+
+    def with_columns(self, columns: Mapping[Column, Array]) -> Any:
+        frame = self.frame
+        for key, cells in columns.items():
+            name = key if isinstance(key, str) else frame.columns[key]
+            old = None if isinstance(key, str) else frame[:, key]
+            if old is not None and old.dtype in (nw.Categorical, nw.Enum):
+                values = cells.tolist()
+                new = old.scatter(
+                    gaps := old.is_null().arg_true().to_list(), [values[g] for g in gaps]
+                )
+            else:
+                given = cells.tolist() if cells.dtype == object else cells
+                new = nw.new_series("new", given, backend=frame.implementation)
+            frame = frame.with_columns(new.alias(name))
+        return (frame[:, 0] if self._series and frame.shape[1] == 1 else frame).to_native()
+
 
 def from_frame(data: Any) -> Table | None:
     """The table for a data frame or a series; None for anything else."""
@@ -59,5 +84,5 @@ def from_frame(data: Any) -> Table | None:
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, nw.Series):
-        return FrameTable(frame.to_frame(), named=bool(frame.name))
+        return FrameTable(frame.to_frame(), bool(frame.name), series=True)
     return FrameTable(frame, named=True) if isinstance(frame, nw.DataFrame) else None

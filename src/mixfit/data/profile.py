@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array
+from ..errors import DataError
 from .rows import Rows
 
 _SAMPLE = 4000
@@ -20,14 +21,37 @@ class Profile:
     ) -> None:
         self.rows, self.column_names, self.row_name = rows, column_names, row_name
         self.n_rows = len(rows) if rows.weights is None else int(np.count_nonzero(rows.weights))
+        self.alone = True  # whether these are all the values that the model has
+        self._parts: dict[tuple[int, int], Profile] = {}
         # Weights are counts, unless they add to less than the rows.
         self.count = max(rows.total_weight, self.n_rows)
 
     def counting(self, count: float) -> "Profile":
         """The same facts, for a sample of so many rows."""
         other = copy.copy(self)
-        other.count = count
+        other.count, other._parts = count, {}
         return other
+
+    def of(self, rows: Rows, span: slice = slice(None)) -> "Profile":
+        """The profile of other values for the same rows."""
+        other = Profile(rows, self.column_names[span], self.row_name)
+        other.count = self.count
+        return other
+
+    def part(self, span: slice) -> "Profile":
+        """The profile of some of the columns."""
+        start, stop, _ = span.indices(width := self.rows.values.shape[1])
+        if (start, stop) == (0, width):
+            return self
+        if (start, stop) not in self._parts:
+            part = self._parts[start, stop] = self.of(self.rows.part(span), slice(start, stop))
+            part.alone = False
+        return self._parts[start, stop]
+
+    def require_values(self) -> None:
+        for column in np.flatnonzero(np.isnan(self.sample).all(axis=0)).tolist():
+            if np.isnan(self.rows.part(slice(column, column + 1)).weighty().values).all():
+                raise DataError(f"{self.column_names[column]} has no values")
 
     @cached_property
     def _sampled(self) -> Rows:
@@ -44,6 +68,17 @@ class Profile:
         return self._sampled.for_kernel()[0]
 
     @cached_property
+    def typical_rows(self) -> Array:
+        """A few rows, evenly spread by weight along the first column."""
+        order = self.sample[:, 0].argsort()
+        total = self._sampled.weights_or_ones()[order].cumsum()
+        return self.sample[order[total.searchsorted((np.arange(40) + 0.5) / 40 * total[-1])]]
+
+    @cached_property
+    def _present(self) -> Array:
+        return self.sample == self.sample
+
+    @cached_property
     def _sorted(self) -> Array:
         columns = np.array(self.sample.T, order="C")
         columns.sort()
@@ -53,7 +88,7 @@ class Profile:
     def _gaps(self) -> Array:
         """Between each column's neighbouring values, (d, m), sorted. Ties count as infinite."""
         gaps = np.diff(self._sorted, append=self._sorted[:, -1:])
-        gaps[gaps <= 1e-14 * np.abs(self._sorted)] = np.inf
+        gaps[~(gaps > 1e-14 * np.abs(self._sorted))] = np.inf
         gaps.sort()
         return gaps
 
@@ -77,9 +112,11 @@ class Profile:
         The step tells nothing without ties, with two values, or if the whole column varies less.
         Then only a spread far below the usual gap is too small.
         """
-        half, tied = self._gaps[:, 0] / 2, self._distinct < self._sampled.total_weight
-        rounded = tied & (self._distinct > 2) & (self._sorted.std(axis=1) > half)
-        return np.where(rounded, half, np.minimum(half, 1e-4 * self.usual_gaps))
+        counts = np.einsum("t,tj->j", self._sampled.weights_or_ones(), self._present)
+        half, variances = self._gaps[:, 0] / 2, Rows(self.sample).moments(full=False)[1][:, 0]
+        rounded = (self._distinct < counts) & (self._distinct > 2) & (variances > half**2)
+        finest = np.where(rounded, half, np.minimum(half, 1e-4 * self.usual_gaps))
+        return np.where((self._present.sum(axis=0) < 2) & (len(self.sample) > 1), 0, finest)
 
     @cached_property
     def atom(self) -> Array | None:
@@ -93,8 +130,9 @@ class Profile:
     @cached_property
     def bulk(self) -> tuple[Array, Array]:
         """The middle and the width of each column without its extremes. No width is infinite."""
-        skip = min(max(len(self.sample) // 50, 1), (len(self.sample) - 1) // 2)
-        low, high = self._sorted[:, skip], self._sorted[:, -1 - skip]
+        counts, columns = self._present.sum(axis=0), np.arange(self.sample.shape[1])
+        skip = np.minimum(np.maximum(counts // 50, 1), (counts - 1) // 2)
+        low, high = self._sorted[columns, skip], self._sorted[columns, (counts - 1 - skip).clip(0)]
         return (low + high) / 2, np.where(high > low, high - low, np.inf)
 
     def rows_beyond(self, reach: Array) -> Array:

@@ -1,11 +1,14 @@
 """Rows ready for a pass: modelled values, with their weights and known labels."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .. import kernels
 from ..arrays import Array, on_host
 from ..errors import DataError, counted, listed
 from .sources import as_table
@@ -13,6 +16,7 @@ from .table import Table
 
 UNKNOWN = -1  # the label of a row whose component is hidden
 
+_PROBE = 2**15
 _NO_WEIGHTS, _NO_LABELS = np.empty(0), np.empty(0, np.int32)
 
 
@@ -32,6 +36,18 @@ class Rows:
             None if self.labels is None else self.labels[index],
         )
 
+    def part(self, span: slice) -> "Rows":
+        """With only some of the columns."""
+        return replace(self, values=self.values[:, span])
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return len(self) > 0 and math.isnan(self.values.min())
+
+    def complete(self) -> "Rows":
+        """Without the rows that have a missing value."""
+        return self[np.flatnonzero(~np.isnan(self.values).any(axis=1))] if self.has_gaps else self
+
     @property
     def total_weight(self) -> float:
         return len(self) if self.weights is None else float(self.weights.sum())
@@ -49,21 +65,27 @@ class Rows:
         return (self[start : start + size] for start in range(0, len(self), size))
 
     def moments(self, full: bool) -> tuple[Array, Array]:
-        """The mean, and the covariance (d, d) or variances (d, 1). A constant has exactly zero."""
-        d, first = self.values.shape[1], np.empty(0)
-        total, sums, products = 0.0, np.zeros(d), np.zeros((d, d if full else 1))
-        for block in map(Rows.weighty, self.blocks(2**20 // d + 1)):
-            if len(block):
-                values, weights = block.for_kernel()[0], block.weights_or_ones()
-                first = first if total else values[0]
+        """The mean, and the covariance (d, d) or variances (d, 1). A constant has exactly zero.
+
+        The covariance is that of the complete rows, and each variance that of the cells present.
+        """
+        d = self.values.shape[1]
+        first, total = np.full(d, np.nan), np.zeros((d, 1))
+        sums, products = np.zeros((d, 1)), np.zeros((d, d if full else 1))
+        for block in map(Rows.on_host, self.blocks(2**20 // d + 1)):
+            if len(block := (block.complete() if full else block).weighty()):
+                values, weights = block.for_kernel()[0], block.weights_or_ones()[None]
+                if np.isnan(first).any():
+                    first = np.where(first == first, first, np.fmin.reduce(values))
                 centred = np.subtract(values.T, first[:, None], order="C")
+                if block.has_gaps:
+                    weights, centred = weights * (centred == centred), np.nan_to_num(centred)
                 weighted = centred * weights
-                total, sums = total + weights.sum(), sums + weighted.sum(axis=1)
+                total, sums = total + weights.sum(1)[:, None], sums + weighted.sum(1)[:, None]
                 products += weighted @ centred.T if full else (weighted * centred).sum(1)[:, None]
+        total = np.maximum(total, 1e-300)
         shift = sums / total
-        return first + shift, products / total - shift[:, None] * (
-            shift if full else shift[:, None]
-        )
+        return first + shift[:, 0], products / total - shift * (shift.T if full else shift)
 
     def count_distinct(self, enough: int) -> int:
         """The distinct rows that have weight, counted only until there are `enough`."""
@@ -80,31 +102,57 @@ class Rows:
     def on_host(self) -> "Rows":
         return replace(self, values=on_host(self.values))
 
-    def for_kernel(self) -> tuple[Array, Array, Array]:
-        """Values, weights and labels as compiled code takes them. This may copy: use on blocks."""
+    def margins(self) -> tuple[Array, Array]:
+        """The weights and labels as compiled code takes them."""
         return (
-            np.asarray(on_host(self.values), np.float64),
             _NO_WEIGHTS if self.weights is None else self.weights,
             _NO_LABELS if self.labels is None else self.labels,
         )
 
+    def for_kernel(self) -> tuple[Array, Array, Array]:
+        """The values as float64, and the margins. This may copy: use on blocks."""
+        return np.asarray(on_host(self.values), np.float64), *self.margins()
+
+    @cached_property
+    def columns(self) -> Array:
+        """The values transposed, with the last row repeated to fill a strip. Use on blocks."""
+        n, d = self.values.shape
+        columns = kernels.tiles.new_columns(d, n)
+        columns[:, :n] = on_host(self.values).T
+        columns[:, n:] = columns[:, n - 1 : n]
+        return columns
+
     def collapsed(self) -> "Rows":
-        """Repeated rows of small non-negative whole numbers as one weighted row each."""
-        columns = list(self.values.T) + ([] if self.labels is None else [self.labels - UNKNOWN])
-        sizes = [int(column.max()) + 1 for column in columns]
-        if np.prod(sizes, dtype=float) >= 2**62:
+        """Repeated rows as one weighted row each, if that at least halves them."""
+        rows = self.weighty()
+        keys = rows.values if rows.labels is None else np.column_stack([rows.values, rows.labels])
+        # Few repeats among the first rows mean more different ones than would fit in the cache.
+        if len(rows) > _PROBE and len(number_rows(keys[:_PROBE])[1]) > 0.95 * _PROBE:
             return self
-        codes = np.ravel_multi_index([column.astype(np.intp) for column in columns], sizes)
-        if np.prod(sizes) <= 4 * len(self):  # counting beats sorting
-            weights = np.bincount(codes, self.weights)
-            distinct = np.flatnonzero(weights)
-            weights = weights[distinct]
-        else:
-            distinct, inverse = np.unique(codes, return_inverse=True)
-            weights = np.bincount(inverse, self.weights)
-        table, width = np.column_stack(np.unravel_index(distinct, sizes)), self.values.shape[1]
-        labels = None if self.labels is None else (table[:, width] + UNKNOWN).astype(np.int32)
-        return Rows(table[:, :width].astype(float), weights.astype(float), labels)
+        numbers, firsts = number_rows(keys)
+        if 2 * len(firsts) > len(self):
+            return self
+        distinct, weights = rows[firsts], np.bincount(numbers, rows.weights).astype(float)
+        return Rows(distinct.for_kernel()[0], weights, distinct.labels)
+
+
+def number_rows(values: Array) -> tuple[Array, Array]:
+    """For each row the number of the distinct row that it is, and where each of those first is."""
+    bits = (values if values.itemsize == 8 else values.astype(float)).view(np.uint64)
+    numbers, firsts = np.empty(len(values), np.int32), np.empty(len(values), np.int64)
+    return numbers, firsts[: kernels.repeats.number(bits, numbers, firsts)]
+
+
+def standardised(values: Array, weights: Array) -> Array:
+    """The columns (d, n) with mean 0 and sd 1. A missing cell stands at the mean."""
+    columns, shares = np.array(values.T, float, order="C"), weights / weights.sum()
+    if np.isnan(columns.min()):
+        shares = shares * (columns == columns)
+        shares /= shares.sum(axis=1, keepdims=True) + 1e-300
+    columns -= np.nansum(columns * shares, axis=1, keepdims=True)
+    np.nan_to_num(columns, copy=False)
+    spread = np.sqrt((columns**2 * shares).sum(axis=1, keepdims=True))
+    return columns / np.where(spread > 0, spread, 1)
 
 
 def per_row(table: Table, name: str, argument: Any) -> tuple[Table, int]:

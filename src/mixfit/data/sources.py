@@ -1,6 +1,7 @@
 """Telling what kind of data the user passed."""
 
 import os
+from collections.abc import Mapping
 from itertools import zip_longest
 from typing import Any
 
@@ -34,6 +35,13 @@ def _open(data: Any, ragged: bool) -> Table:
         return TensorTable(data)
     if isinstance(data, list | tuple | range):
         return ArrayTable(_from_list(data, ragged))
+    if isinstance(data, Mapping):
+        import pandas as pd
+
+        try:
+            data = pd.DataFrame(data)
+        except ValueError as error:
+            raise DataError(f"the columns do not make a table: {error}") from None
     from .frames import from_frame
 
     if table := from_frame(data):

@@ -1,17 +1,22 @@
 """One view of whatever the user brought: columns by name, cells as numbers, rows by place."""
 
+import copy
 import difflib
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, NoReturn
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import DataError, counted, listed
+from .numerals import is_numeric
 
 Column = str | int  # a name or a position
+
+Kind = Literal["numbers", "levels", "dates"]
 
 LARGEST = 1e150  # squares, and sums of squares, must not overflow
 
@@ -34,6 +39,52 @@ class Table(ABC):
     def is_text(self, position: int) -> bool:
         """Whether a column is something other than numbers, as opposed to numbers with a typo."""
         return False
+
+    def answers(self, position: int) -> Array:
+        """One column as the levels of an item."""
+        return self.cells(position)
+
+    def kind(self, position: int) -> Kind:
+        """Text that is mostly numbers is numbers, so that a typo among them is an error."""
+        cells = self.cells(position)
+        if cells.dtype.kind in "fiubcmM":
+            return "dates" if cells.dtype.kind in "mM" else "numbers"
+        some = [cell for cell in cells[:2000].tolist() if cell is not None]
+        if some and all(hasattr(cell, "isoformat") for cell in some):
+            return "dates"
+        return "numbers" if is_numeric(map(str, some)) else "levels"
+
+    @cached_property
+    def known_levels(self) -> dict[int, Any]:
+        """What `levels.distinct` has found, by position."""
+        return {}
+
+    def on_host(self) -> "Table":
+        return self
+
+    def with_columns(self, columns: Mapping[Column, Array]) -> Any:
+        """A copy, in the form that the data came in, with columns replaced or added by name."""
+        import pandas as pd
+
+        names = self.names or range(self.width)
+        frame = pd.DataFrame({at: self.answers(at) for at in range(self.width)})
+        frame = frame.replace("", None).set_axis(list(names), axis=1)
+        for key, cells in columns.items():
+            frame[key if isinstance(key, str) else names[key]] = cells
+        return frame
+
+    def standing_for(self, columns: Sequence[Column]) -> "Table":
+        """A bare array takes the names of a model's columns, in order."""
+        named = all(isinstance(name, str) and not name.isdecimal() for name in columns)
+        if self.names is not None or not named or len(columns) != self.width:
+            return self
+        table = copy.copy(self)
+        table.names = list(map(str, columns))
+        return table
+
+    def key(self, position: int) -> Column:
+        """How a model refers to a column."""
+        return self.names[position] if self.names else position
 
     def row_name(self, row: Any) -> str:
         return f"row {row}"
@@ -103,6 +154,9 @@ class Table(ABC):
             self.require(~(abs(values) > LARGEST), values, positions, too_large)
         return values, values != values
 
+    def host_numbers(self, positions: Sequence[int]) -> tuple[Array, Any]:
+        return self.on_host().finite_numbers(positions)
+
     def _parse(self, cells: Array, position: int) -> Array:
         """A column of any type as floats."""
         if cells.dtype.kind in "fiub":
@@ -130,7 +184,7 @@ class ArrayTable(Table):
     def __init__(self, array: Any) -> None:
         if array.ndim not in (1, 2):
             raise DataError(f"data must have 1 or 2 dimensions, not the shape {tuple(array.shape)}")
-        self.array = array[:, None] if array.ndim == 1 else array
+        self.array, self._shape = array[:, None] if array.ndim == 1 else array, array.shape
         self.n_rows, self.width = self.array.shape
 
     def cells(self, position: int) -> Array:
@@ -141,5 +195,31 @@ class ArrayTable(Table):
             return np.column_stack([self._parse(self.cells(at), at) for at in positions])
         return self._chosen(positions)
 
+    def with_columns(self, columns: Mapping[Column, Array]) -> Any:
+        added = [cells for key, cells in columns.items() if isinstance(key, str)]
+        array = np.array(self.array, np.result_type(self.array, *columns.values()))
+        for key, cells in columns.items():
+            if not isinstance(key, str):
+                array[:, key] = cells
+        return np.column_stack([array, *added]) if added else array.reshape(self._shape)
+
     def _chosen(self, positions: Sequence[int]) -> Array:
         return self.array if positions == list(range(self.width)) else self.array[:, positions]
+
+
+class Overlay(Table):
+    """A table with other numbers in one of its columns."""
+
+    def __init__(self, table: Table, position: int, numbers: Array) -> None:
+        self._table, self._position, self._numbers = table, position, numbers
+        self.names, self.n_rows, self.width = table.names, table.n_rows, table.width
+        vars(self).update(
+            {name: getattr(table, name) for name in ("is_text", "kind", "row_name", "unclaimed")}
+        )
+
+    def cells(self, position: int) -> Array:
+        return self._numbers if position == self._position else self._table.answers(position)
+
+    def numbers(self, positions: Sequence[int]) -> Array:
+        own = list(positions) == [self._position]
+        return self._numbers[:, None] if own else self._table.numbers(positions)

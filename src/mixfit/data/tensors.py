@@ -5,7 +5,7 @@ from typing import Any
 
 from ..arrays import Array, on_host
 from ..errors import DataError
-from .table import LARGEST, ArrayTable
+from .table import LARGEST, ArrayTable, Kind, Table
 
 
 class TensorTable(ArrayTable):
@@ -13,6 +13,14 @@ class TensorTable(ArrayTable):
         if tensor.is_complex() or tensor.is_sparse:
             raise DataError("a tensor must be dense and hold real numbers")
         super().__init__(tensor.detach())
+
+    def kind(self, position: int) -> Kind:
+        return "numbers"
+
+    def on_host(self) -> Table:
+        table = ArrayTable(on_host(self.array).reshape(self._shape))
+        table.names = self.names
+        return table
 
     def cells(self, position: int) -> Array:
         return on_host(self.array[:, position])
@@ -26,4 +34,4 @@ class TensorTable(ArrayTable):
 
         if all(abs(bound) <= LARGEST for bound in torch.stack(values.aminmax()).tolist()):
             return values, None
-        return values, ArrayTable(on_host(self.array)).finite_numbers(positions)[1]
+        return values, self.on_host().finite_numbers(positions)[1]

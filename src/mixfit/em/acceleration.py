@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import kernels
 from ..arrays import Array
-from ..families.base import Parameters, Totals
+from ..families.parameters import Parameters, Totals
 from .problem import Problem
 
 _MEMORY_BYTES = 2**24  # for all runs together
@@ -53,8 +53,9 @@ class QuasiNewton:
         np.copyto(self._floored, stepped["degenerate"], where=moves[:, None])
         reach = pace[:, secants.REACH]
         reach *= ~self._floored.any(axis=1)  # at the floor there is no gradient to follow
+        near = stepped if moves.all() else self._unflatten(base[:, secants.STEPPED])
         while True:
-            proposal = self._unflatten(base[:, secants.STEPPED] + reach[:, None] * leap)
+            proposal = self._settled(near, base[:, secants.STEPPED] + reach[:, None] * leap)
             outside = (proposal["degenerate"] | ~(proposal["weights"] >= 0)).any(axis=1) & (
                 reach > 0
             )
@@ -75,6 +76,10 @@ class QuasiNewton:
         for name, shape in self._shapes.items():
             stop = start + math.prod(shape)
             parameters[name], start = flat[:, start:stop].reshape(-1, *shape).copy(), stop
+        return parameters
+
+    def _settled(self, near: Parameters, flat: Array) -> Parameters:
+        family, parameters = self._problem.family, self._unflatten(flat)
         weights = parameters["weights"]
         parameters["weights"] = self._problem.share_out(weights, weights)  # undo rounding's drift
-        return self._problem.family.settle(parameters)
+        return family.settle(family.restrain(parameters, near))

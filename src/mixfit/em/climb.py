@@ -5,7 +5,7 @@ from collections.abc import Container
 
 import numpy as np
 
-from ..families.base import Parameters, Totals, of_runs
+from ..families.parameters import Parameters, Totals, of_runs
 from .acceleration import QuasiNewton
 from .problem import Problem
 from .run import Run, Settings
@@ -74,5 +74,6 @@ class Climb:
             rows = np.array(kept)
             self.point, self._totals = of_runs(self.point, rows), self._totals.of_runs(rows)
             self._moved = [self._moved[index] for index in kept]
+            self.problem = self.problem.of_runs(rows)
             if self._leaps:
                 self._leaps.keep(rows)

@@ -8,7 +8,8 @@ import numpy as np
 from ..arrays import Array, on_host
 from ..data.profile import Profile
 from ..data.rows import UNKNOWN, Rows
-from ..families.base import Family, Parameters
+from ..families.base import Family
+from ..families.parameters import Parameters
 from ..passes import Pass
 from .partitions import Partitions
 from .starts import neutral
@@ -57,7 +58,8 @@ class Ground:
             self.rows = whole.weighty().on_host()
             if len(self.rows) < len(whole):
                 self.certain = np.flatnonzero(whole.weights_or_ones()).searchsorted(certain)
-        features = self._family.features(self.rows.for_kernel()[0])
+        with np.errstate(all="ignore"):
+            features = self._family.features(self.rows.for_kernel()[0])
         self.partitions = Partitions(features, self.rows.weights_or_ones(), self._rng)
 
     def _draw(self, certain: Array) -> Rows:

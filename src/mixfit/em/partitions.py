@@ -7,8 +7,11 @@ import numpy as np
 
 from .. import kernels
 from ..arrays import Array
-from ..families.base import Parameters
+from ..data.rows import standardised
+from ..families.parameters import Parameters
 from ..passes import Pass
+
+NO_GROUP = -1
 
 _KMEANS_WORK = 2**33  # rows × features × centres × rounds: about half a second
 
@@ -16,7 +19,7 @@ _KMEANS_WORK = 2**33  # rows × features × centres × rounds: about half a seco
 class Standing(NamedTuple):
     """How a fit explains the rows."""
 
-    labels: Array  # (n,) the likeliest component
+    labels: Array  # (n,) the likeliest component, or NO_GROUP for an extra one
     seconds: Array  # (n,) the next likeliest
     logpdf: Array  # (n,)
     losses: Array  # (k,) the log-likelihood lost if a component were removed
@@ -31,7 +34,9 @@ class Standing(NamedTuple):
             part, start = places[start : start + len(block)], start + len(block)
             kernels.clusters.rank_shares(shares, block.weights_or_ones(), part, losses)
         logpdf = passes.predict(parameters, "logpdf")[0].clip(-1e100)
-        return cls(places[:, 0].copy(), places[:, 1], logpdf, losses)
+        k = len(weights) - passes.family.extra
+        places[places == k] = NO_GROUP
+        return cls(places[:, 0].copy(), places[:, 1], logpdf, losses[:k])
 
 
 def _neighbours(features: Array, row: int, count: int) -> Array:
@@ -63,11 +68,13 @@ class Partitions:
     """Draws partitions, as labels (n,). The kinds differ in which maxima they lead to."""
 
     def __init__(self, features: Array, weights: Array, rng: np.random.Generator) -> None:
-        self._weights, self._rng, (self._n, self._d) = weights, rng, features.shape
-        columns, shares = np.array(features.T, order="C"), weights / weights.sum()
-        columns -= (columns * shares).sum(axis=1, keepdims=True)
-        spread = np.sqrt((columns**2 * shares).sum(axis=1, keepdims=True))
-        self._standard = columns / np.where(spread > 0, spread, 1)
+        """A row with no features is in no group at first, and pulls at no centre."""
+        self._rng, (self._n, self._d) = rng, features.shape
+        self._strays = np.flatnonzero(np.isnan(features[:, 0]))
+        self._strays = self._strays[np.isnan(features[self._strays]).all(axis=1)]
+        self._weights = weights.copy()
+        self._weights[self._strays] *= 1e-9
+        self._standard = standardised(features, self._weights)
 
     @cached_property
     def _whitened(self) -> Array:
@@ -94,7 +101,10 @@ class Partitions:
             lambda: self._around_random_rows(self._whitened, k),
             lambda: self._with_clump(k),
         ]
-        return [kinds[index % len(kinds)]() for index in range(count)]
+        partitions = [kinds[index % len(kinds)]() for index in range(count)]
+        for labels in partitions:
+            labels[self._strays] = NO_GROUP
+        return partitions
 
     def _kmeans(
         self, features: Array, weights: Array, k: int, rounds: int, spare: int = 0
@@ -144,6 +154,8 @@ class Partitions:
         It splits a group, the broadest first, or forms a clump where rows crowd.
         """
         k, partitions = len(fit.losses), []
+        if k == 1:
+            return self.fresh(k, count)
         loose = self._loosest(fit.labels, fit.logpdf, k)
         for attempt in range(count):
             labels, spare = self._vacated(fit, attempt)
@@ -195,7 +207,8 @@ class Partitions:
 
     def _loosest(self, labels: Array, logpdf: Array, k: int) -> Array:
         """The groups, from the most spread out to the least: a group of two is broad."""
-        sums, sizes = (np.bincount(labels, w, k) for w in (self._weights * logpdf, self._weights))
+        masses = self._weights * logpdf, self._weights
+        sums, sizes = (np.bincount(labels - NO_GROUP, mass, k + 1)[1:] for mass in masses)
         return (sums / (sizes + 1e-300) - np.log(sizes + 1e-300)).argsort()
 
     def _early(self, length: int, attempt: int) -> int:

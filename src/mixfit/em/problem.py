@@ -8,10 +8,12 @@ import numpy as np
 from ..arrays import Array
 from ..data.profile import Profile
 from ..data.rows import Rows
-from ..families.base import Family, Fixed, Parameters, Totals, count_free
+from ..families.base import Family
+from ..families.parameters import Fixed, Parameters, Totals, count_free, of_runs
 from ..passes import Pass
 
 _TINY = float(np.finfo(float).tiny)
+_STRIDES = 0.5, 0.2, 0.05, 0.01, 1e-3, 1e-5, 0
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,16 @@ class Problem:
     def over(self, rows: Rows) -> "Problem":
         return replace(self, passes=self.passes.over(rows))
 
+    def of_runs(self, runs: Array) -> "Problem":
+        """For some of a batch's runs, each of which may have its own rows."""
+        passes = self.passes.of_runs(runs)
+        return self if passes is self.passes else replace(self, passes=passes)
+
     def with_prior(self, strength: float, k: int, profile: Profile) -> "Problem":
         """A conjugate prior is the likelihood of made-up rows: `strength` in each component."""
         if not strength:
             return self
-        values = self.family.pseudo_rows(profile)
+        values = self.family.pseudo_rows(profile).astype(float)
         weights = np.full(k * len(values), strength / len(values))
         labels = np.arange(k, dtype=np.int32).repeat(len(values))
         return replace(self, prior=self.passes.over(Rows(np.tile(values, (k, 1)), weights, labels)))
@@ -60,10 +67,31 @@ class Problem:
         self, parameters: Parameters, totals: Totals, repeatable: bool = True
     ) -> Parameters:
         """The M-step. `repeatable` says that a pass at `parameters` would give `totals` again."""
+        stepped, bold = self._step(parameters, totals, repeatable)
+        if bold is None or not bold.any():
+            return stepped
+        # A long Newton step may overshoot: shorten it until the likelihood does not fall.
+        doubted = np.flatnonzero(bold.any(axis=1) & np.isfinite(totals.loglik))
+        least = totals.loglik - self.passes.noise * np.abs(totals.loglik)
+        strides = np.ones(parameters["weights"].shape)
+        for stride in _STRIDES:
+            if len(doubted):
+                logliks = self.of_runs(doubted).sweep(of_runs(stepped, doubted)).loglik
+                doubted = doubted[~(logliks >= least[doubted])]
+            if not len(doubted):
+                break
+            strides[doubted] = stride
+            stepped, _ = self._step(parameters | {"stride": strides}, totals, repeatable)
+        return stepped
+
+    def _step(
+        self, parameters: Parameters, totals: Totals, repeatable: bool
+    ) -> tuple[Parameters, Array | None]:
         sweep = self.sweep if repeatable else None
         stepped = self.family.maximize(parameters, totals, self.fixed, sweep)
         stepped["weights"] = self.share_out(totals.counts, parameters["weights"])
-        return self.family.settle(stepped)
+        bold = stepped.pop("bold", None)
+        return self.family.settle(stepped), bold
 
     def share_out(self, counts: Array, weights: Array) -> Array:
         """Weights in proportion to `counts`. The free ones divide what the fixed ones leave."""
@@ -74,14 +102,17 @@ class Problem:
         left = weights[:, free].sum(axis=1, keepdims=True)
         return np.divide(counts * left, total, out=weights.copy(), where=free & (total > 0))
 
-    def score(self, parameters: Parameters, totals: Totals, stepped: Parameters) -> Parameters:
+    def score(
+        self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
+    ) -> Parameters:
         """The log-likelihood's gradient, the weights' part included."""
-        counts = totals.counts
-        by_weight = counts / (parameters["weights"] + _TINY) - np.add.reduce(
-            counts, 1, keepdims=True
-        )
+        counts, weights = totals.counts, parameters["weights"]
+        by_weight = counts / (weights + _TINY) - np.add.reduce(counts, 1, keepdims=True)
+        if self.family.sets_weights:
+            by_weight = np.zeros(weights.shape)
         return self.family.score(parameters, totals, stepped) | {"weights": by_weight}
 
     def count_parameters(self, parameters: Parameters) -> int:
         free = count_free(self.fixed, "weights", parameters["weights"].shape[1])
-        return max(free - 1, 0) + self.family.count_parameters(parameters, self.fixed)
+        of_weights = 0 if self.family.sets_weights else max(free - 1, 0)
+        return of_weights + self.family.count_parameters(parameters, self.fixed)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..arrays import Array
-from ..families.base import Flaw, Parameters, joined
+from ..families.parameters import Flaw, Parameters, joined
 from .climb import Climb
 from .problem import Problem
 from .run import Run, Settings

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..families.base import Parameters, of_runs
+from ..families.parameters import Parameters, of_runs
 
 # One small estimate can be chance; this many in a row is not.
 _CALM_STEPS = 3

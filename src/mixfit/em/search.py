@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..families.base import Flaw, Parameters, joined
+from ..families.parameters import Flaw, Parameters, joined
 from .ground import Ground, unexplained
 from .partitions import Standing
 from .problem import Problem
@@ -64,7 +64,7 @@ class Search:
 
     @property
     def _trivial(self) -> bool:
-        return self._k == 1 or self.problem.all_labelled
+        return self._k + self.problem.family.extra == 1 or self.problem.all_labelled
 
     def merit(self) -> float:
         """The leader's log-likelihood less BIC's penalty, to compare with other models'."""

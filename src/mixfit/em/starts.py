@@ -1,12 +1,16 @@
 """Starting points: partitions of the rows, turned into parameters by an M-step."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
 from ..data.rows import UNKNOWN, Rows
-from ..families.base import Family, Parameters, Totals, of_runs
+from ..families.base import Family
+from ..families.parameters import Parameters, Totals, of_runs
+from ..passes.assigned import AssignedPass
 from .problem import Problem
 
 # Each group of a partition borrows this fraction of an average row, so that no start has a
@@ -15,21 +19,54 @@ _BORROWED = 0.001
 
 
 def neutral(family: Family, rows: Rows, k: int) -> Parameters:
-    return family.settle(family.neutral(rows, k) | {"weights": np.full((1, k), 1 / k)})
+    weights = np.full((1, k + family.extra), 1 / (k + family.extra))
+    return family.settle(family.neutral(rows, k) | {"weights": weights})
 
 
 def from_partitions(problem: Problem, blank: Parameters, partitions: Sequence[Array]) -> Parameters:
-    """One run for each partition, from `neutral` parameters. Known labels overrule a partition."""
+    """One run for each partition, from `neutral` parameters. Known labels overrule a partition.
+
+    Rows in no group go to the last component, which is the extra one if there is any.
+    """
     rows, k = problem.rows, blank["weights"].shape[1]
-    labelled = (Rows(rows.values, rows.weights, _agreeing(part, rows, k)) for part in partitions)
-    parts = [problem.over(known).sweep(blank) for known in labelled]
-    columns = zip(*([part.counts, *part.statistics] for part in parts), strict=True)
+    groups = [_agreeing(partition % k, rows, k) for partition in partitions]
     share = _BORROWED / max(len(rows), rows.total_weight)
+    fit = _from_labels if problem.family.is_fused(rows) else _from_shares
+    with np.errstate(all="ignore"):
+        return fit(problem, blank, groups, share)
+
+
+def _from_labels(
+    problem: Problem, blank: Parameters, groups: list[Array], share: float
+) -> Parameters:
+    """By a pass for each partition, which needs no memory for rows by components."""
+    rows = problem.rows
+    parts = [problem.over(Rows(rows.values, rows.weights, known)).sweep(blank) for known in groups]
+    columns = zip(*([part.counts, *part.statistics] for part in parts), strict=True)
     counts, *statistics = (
         sums + share * sums.sum(axis=1, keepdims=True) for sums in map(np.concatenate, columns)
     )
     totals = Totals(np.zeros(len(parts)), counts, statistics)
     return problem.maximize(of_runs(blank, [0] * len(parts)), totals, repeatable=False)
+
+
+def _from_shares(
+    problem: Problem, blank: Parameters, groups: list[Array], share: float
+) -> Parameters:
+    """From the family's guess, by as many M-steps as it needs, for all the partitions at once."""
+    family, rows, k = problem.family, problem.rows, blank["weights"].shape[1]
+    shares = np.zeros((len(groups), k, rows.columns.shape[1]))
+    members = np.array(groups)[:, None] == np.arange(k)[:, None]
+    shares[..., : len(rows)] = (members + share) * rows.weights_or_ones()
+    problem = replace(problem, passes=AssignedPass(family, rows, shares))
+    point = family.settle(family.guess(of_runs(blank, [0] * len(groups)), rows.columns, shares))
+    last: Any = -np.inf
+    for _ in range(family.start_steps):
+        totals = problem.sweep(point)
+        if not (totals.loglik - last > 0.5).any():
+            break
+        point, last = problem.maximize(point, totals, repeatable=False), totals.loglik
+    return family.settle(family.loosened(point))
 
 
 def _agreeing(partition: Array, rows: Rows, k: int) -> Array:

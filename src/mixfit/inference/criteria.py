@@ -1,4 +1,4 @@
-"""How cleanly a mixture separates the rows."""
+"""How well a mixture fits the rows, and how cleanly it separates them."""
 
 import math
 from typing import NamedTuple
@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import on_host
-from ..data.rows import UNKNOWN
-from ..families.base import Parameters
-from ..passes import Pass
+from ..data.rows import UNKNOWN, Rows, number_rows
+from ..families.parameters import Parameters
+from ..mixture import Mixture
+from ..passes import Pass, open_pass
 
 
 class Separation(NamedTuple):
@@ -30,3 +31,15 @@ def separation(passes: Pass, parameters: Parameters) -> Separation:
         entropy -= np.einsum("t,tc,tc->", weights, shares, logs)
     most = passes.rows.total_weight * math.log(k)
     return Separation(float(doubt), float(1 - entropy / most) if most else 1.0)
+
+
+def g_squared(model: Mixture, rows: Rows) -> float | None:
+    """2 Σ observed ln(observed / expected), over the patterns of the complete rows."""
+    rows = rows.weighty().complete()
+    if not len(rows):
+        return None
+    numbers, firsts = number_rows(rows.values)
+    observed = np.bincount(numbers, rows.weights)
+    with open_pass(model.family, Rows(rows.values[firsts])) as passes:
+        logs = passes.predict(model.parameters, "logpdf")[0]
+    return max(2 * float((observed * (np.log(observed / observed.sum()) - logs)).sum()), 0.0)

@@ -22,7 +22,7 @@ _UNDERFLOW = -600.0
 
 
 @inlined
-def _polynomial(x: Vector, terms: tuple[float, ...]) -> Vector:
+def polynomial(x: Vector, terms: tuple[float, ...]) -> Vector:
     """Horner's rule in x², on pairs of terms, which halves the chain of dependent operations."""
     square, value = x * x, x * terms[0] + terms[1]
     for index in range(2, len(terms), 2):
@@ -32,11 +32,11 @@ def _polynomial(x: Vector, terms: tuple[float, ...]) -> Vector:
 
 @inlined
 def exp(x: Vector) -> Vector:
-    """e^x for x <= 0, as 2^n e^r with |r| <= ln(2) / 2. NaN gives zero."""
+    """e^x for x < 709, as 2^n e^r with |r| <= ln(2) / 2. NaN gives zero."""
     shifted = x * (1 / _LN2) + _SHIFTER
     n = shifted - _SHIFTER
     r = x - n * _LN2_HIGH - n * _LN2_LOW
-    return if_above(x, _UNDERFLOW, _polynomial(r, _EXP_TERMS) * bits_left(shifted, 52), 0.0)
+    return if_above(x, _UNDERFLOW, polynomial(r, _EXP_TERMS) * bits_left(shifted, 52), 0.0)
 
 
 @inlined
@@ -46,4 +46,11 @@ def log(x: Vector) -> Vector:
     n = bits_plus(bits_right(moved, 52), _BITS_2_52) - _SHIFTER
     m = bits_plus(bits_and(moved, 2**52 - 1), _BITS_ROOT_HALF)
     s = (m - 1.0) / (m + 1.0)
-    return n * _LN2 + s * _polynomial(s * s, _LOG_TERMS)
+    return n * _LN2 + s * polynomial(s * s, _LOG_TERMS)
+
+
+@inlined
+def log1p(x: Vector) -> Vector:
+    """ln(1 + x) for x >= 0, with what rounding took from 1 + x put back."""
+    rounded = x + 1.0
+    return log(rounded) + (x - (rounded - 1.0)) / rounded

@@ -51,7 +51,7 @@ def _diagonal_distance(x: Array, t: int, mean: Array, scales: Array) -> Vector:
 
 
 @inlined
-def _full_distance(x: Array, t: int, mean: Array, scales: Array, lower: Array, y: Array) -> Vector:
+def full_distance(x: Array, t: int, mean: Array, scales: Array, lower: Array, y: Array) -> Vector:
     """Squared Mahalanobis distances of a strip: solve L y = x − mean, four columns at a time."""
     d = len(mean)
     distance = strip_of(0.0)
@@ -102,7 +102,7 @@ def _log_joint(
     for t in range(0, size, STRIP):
         for c in range(len(means)):
             if lower.size:
-                distance = _full_distance(x, t, means[c], scales[c], lower[c], y)
+                distance = full_distance(x, t, means[c], scales[c], lower[c], y)
             else:
                 distance = _diagonal_distance(x, t, means[c], scales[c])
             store(joint, c, t, offsets[c] - 0.5 * distance)
@@ -183,6 +183,32 @@ def _add_blocked_moments(
             _add_totals(scatter, i + 3, j, row3)
 
 
+@inlined
+def scatter_side(d: int) -> int:
+    """The size that a full scatter needs, for `add_moments`."""
+    return -(-d // 4) * 4 if d >= _BLOCKED_FROM else d
+
+
+@inlined
+def add_moments(
+    x: Array, size: int, shares: Array, c: int, centre: Array, sums: Array, scatter: Array, u: Array
+) -> None:
+    """Add a tile's moments about `centre`. This may spoil line c of `shares`."""
+    if scatter.shape[1] >= _BLOCKED_FROM:
+        _add_blocked_moments(x, size, shares, c, centre, sums, scatter, u)
+    else:
+        _add_plain_moments(x, size, shares, c, centre, sums, scatter)
+
+
+@helper
+def _has_gaps(x: Array, size: int) -> bool:
+    sums = strip_of(0.0)
+    for j in range(len(x)):
+        for t in range(0, size, STRIP):
+            sums += load_strip(x, j, t)
+    return total(sums) != total(sums)
+
+
 _VALUES = given(2, layout="A")
 _COMPONENTS = given(2), given(3), given(3), given(4)  # offsets, means, scales, lower
 
@@ -197,34 +223,32 @@ def expect(
     scales: Array,
     lower: Array,
     centres: Array,
-) -> tuple[Array, Array, Array, Array]:
+) -> tuple[bool, Array, Array, Array, Array]:
     """Log-likelihoods, counts, and first and second moments about `centres`, for a block.
+
+    The first result says whether it got to the end: it gives up at a missing cell.
 
     Of the second moments only `[..., i, j]` with j <= i < d is meaningful, or `[..., i, 0]`
     when covariances are diagonal.
     """
     runs, k, d = means.shape
-    blocked = lower.size > 0 and d >= _BLOCKED_FROM
-    side = -(-d // 4) * 4 if blocked else d
+    side = scatter_side(d) if lower.size else d
     loglik, counts, sums = np.zeros(runs), np.zeros((runs, k)), np.zeros((runs, k, d))
     scatter = np.zeros((runs, k, side, side if lower.size else 1))
     x, joint, margin = new_tile(d), new_tile(k), new_margin()
-    u, y = new_tile(side if blocked else 0), aligned_zeros(d, np.intp(STRIP))
+    u, y = new_tile(side if lower.size else 0), aligned_zeros(d, np.intp(STRIP))
     for start in range(0, len(values), TILE):
         size = min(TILE, len(values) - start)
         load_tile(values, start, size, x)
+        if _has_gaps(x, size):
+            return False, loglik, counts, sums, scatter
         weigh(weights, start, size, margin)
         for r in range(runs):
             _log_joint(x, size, offsets[r], means[r], scales[r], lower[r], y, joint)
             loglik[r] += respond(joint, size, labels[start : start + size], margin, counts[r])
             for c in range(k):
-                if blocked:
-                    _add_blocked_moments(
-                        x, size, joint, c, centres[r, c], sums[r, c], scatter[r, c], u
-                    )
-                else:
-                    _add_plain_moments(x, size, joint, c, centres[r, c], sums[r, c], scatter[r, c])
-    return loglik, counts, sums, scatter
+                add_moments(x, size, joint, c, centres[r, c], sums[r, c], scatter[r, c], u)
+    return True, loglik, counts, sums, scatter
 
 
 @kernel(_VALUES, *_COMPONENTS, *OUTPUTS)
@@ -237,14 +261,16 @@ def predict(
     logpdf: Array,
     proba: Array,
     best: Array,
-) -> bool:
-    """`report` on a block, from the first run's parameters."""
+) -> tuple[bool, bool]:
+    """Whether the block has no missing cell, and if so `report` on it, from the first run."""
     impossible = False
     _, k, d = means.shape
     x, joint, margin, y = new_tile(d), new_tile(k), new_margin(), aligned_zeros(d, np.intp(STRIP))
     for start in range(0, len(values), TILE):
         size = min(TILE, len(values) - start)
         load_tile(values, start, size, x)
+        if _has_gaps(x, size):
+            return False, impossible
         _log_joint(x, size, offsets[0], means[0], scales[0], lower[0], y, joint)
         impossible |= report(joint, start, size, margin, logpdf, proba, best)
-    return impossible
+    return True, impossible

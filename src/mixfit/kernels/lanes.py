@@ -50,7 +50,11 @@ def _lanewise(function: Any, emit: Callable[..., Any], arity: int = 2) -> None:
     def result(*arguments: types.Type) -> Lanes | None:
         return next((kind for kind in arguments if isinstance(kind, Lanes)), None)
 
-    typers = {2: lambda a, b: result(a, b), 4: lambda a, b, c, d: result(a, b, c, d)}
+    typers = {
+        2: lambda a, b: result(a, b),
+        3: lambda a, b, c: result(a, b, c),
+        4: lambda a, b, c, d: result(a, b, c, d),
+    }
     type_callable(function)(lambda _: typers[arity])
 
     def lower(_: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -77,6 +81,13 @@ def if_above(a: Vector, b: Vector, then: Vector, otherwise: Vector) -> Vector:
 
 
 _lanewise(if_above, lambda to, a, b, c, d: to.select(to.fcmp_ordered(">", a, b), c, d), arity=4)
+
+
+def if_present(a: Vector, then: Vector, otherwise: Vector) -> Vector:
+    """Lane by lane, `otherwise` where `a` is NaN."""
+
+
+_lanewise(if_present, lambda to, a, b, c: to.select(to.fcmp_ordered("ord", a, a), b, c), arity=3)
 
 
 def _address(context: Any, builder: Any, kind: Any, values: Any, width: int) -> Any:

@@ -24,10 +24,17 @@ _WEIGHT, _LOGLIK, _MASS, _BEST = range(4)
 
 
 @allocating
-def aligned_zeros(height: int, width: int) -> Array:
-    memory = np.zeros(height * width + 8)
+def aligned_empty(height: int, width: int) -> Array:
+    memory = np.empty(height * width + 8)
     skip = -(np.intp(memory.ctypes.data) // 8) % 8
     return memory[skip : skip + height * width].reshape(height, width)
+
+
+@allocating
+def aligned_zeros(height: int, width: int) -> Array:
+    array = aligned_empty(height, width)
+    array.fill(0)
+    return array
 
 
 @allocating
@@ -149,31 +156,43 @@ def report(
     return total(impossible) > 0
 
 
-@kernel(filled(3), WEIGHTS, LABELS)
-def respond_block(joint: Array, weights: Array, labels: Array) -> tuple[Array, Array]:
-    """`respond` on a whole block (runs, rows, k), in place. Gives log-likelihoods and counts."""
-    runs, n, k = joint.shape
-    loglik, counts = np.zeros(runs), np.zeros((runs, k))
-    tile, margin = new_tile(k), new_margin()
+@kernel(types.intp, types.intp)
+def new_columns(d: int, n: int) -> Array:
+    """Room for a block, transposed. Lines a power of two apart would share their cache sets."""
+    return aligned_empty(d, padded(n) + STRIP * (padded(n) % 256 == 0))
+
+
+@kernel(given(2), types.intp)
+def new_joint(weights: Array, width: int) -> Array:
+    """A block's log(weight × density), (runs, k, width), before any density is added."""
+    runs, k = weights.shape
+    joint = aligned_empty(runs * k, width).reshape(runs, k, width)
+    for run in range(runs):
+        for c in range(k):
+            joint[run, c].fill(np.log(weights[run, c]))
+    return joint
+
+
+@kernel(filled(3), types.intp, WEIGHTS, LABELS)
+def respond_block(joint: Array, n: int, weights: Array, labels: Array) -> tuple[Array, Array]:
+    """`respond` on a block of n rows, in place. Gives log-likelihoods and counts."""
+    runs, k, _ = joint.shape
+    loglik, counts, margin = np.zeros(runs), np.zeros((runs, k)), new_margin()
     for start in range(0, n, TILE):
         size = min(TILE, n - start)
         weigh(weights, start, size, margin)
         for run in range(runs):
-            load_tile(joint[run], start, size, tile)
-            loglik[run] += respond(tile, size, labels[start : start + size], margin, counts[run])
-            for t in range(size):
-                for c in range(k):
-                    joint[run, start + t, c] = tile[c, t]
+            tile, known = joint[run, :, start:], labels[start : start + size]
+            loglik[run] += respond(tile, size, known, margin, counts[run])
+    joint[:, :, n:] = 0
     return loglik, counts
 
 
-@kernel(filled(2), *OUTPUTS)
-def report_block(joint: Array, logpdf: Array, proba: Array, best: Array) -> bool:
-    """`report` on a whole block (rows, k)."""
-    n, k = joint.shape
-    tile, margin, impossible = new_tile(k), new_margin(), False
+@kernel(filled(2), types.intp, *OUTPUTS)
+def report_block(joint: Array, n: int, logpdf: Array, proba: Array, best: Array) -> bool:
+    """`report` on a block of n rows."""
+    margin, impossible = new_margin(), False
     for start in range(0, n, TILE):
         size = min(TILE, n - start)
-        load_tile(joint, start, size, tile)
-        impossible |= report(tile, start, size, margin, logpdf, proba, best)
+        impossible |= report(joint[:, start:], start, size, margin, logpdf, proba, best)
     return impossible

@@ -5,8 +5,10 @@ import sys
 from abc import ABC, abstractmethod
 from typing import Any, Literal, Self
 
+from ..arrays import Array
 from ..data.rows import Rows
-from ..families.base import Family, Parameters, Totals
+from ..families.base import Family
+from ..families.parameters import Parameters, Totals
 
 Output = Literal["logpdf", "proba", "label"]
 
@@ -28,6 +30,10 @@ class Pass(ABC):
     @abstractmethod
     def over(self, rows: Rows) -> "Pass":
         """The same kind of pass over other rows. It lasts as long as this one."""
+
+    def of_runs(self, runs: Array) -> "Pass":
+        """This pass for some of a batch's runs."""
+        return self
 
     def of(self, family: Family) -> "Pass":
         """This pass for another family that reads the same values."""

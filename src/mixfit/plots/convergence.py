@@ -21,8 +21,10 @@ from ..history import Step
 from ..inputs import read_inputs
 from ..mixture import Mixture
 from ..progress import in_notebook
-from .histograms import histogram_of, predicted
-from .style import INK, as_drawn, colours, legend, new_figure, save, some_values, tidy
+from ..summary import quantities
+from .histograms import histogram_of
+from .pieces import pieces, predicted
+from .style import INK, colours_of, legend, new_figure, save, some_values, tidy
 
 _SIZE, _MOST_FRAMES, _FRAME_MS = (12, 6.8), 60, 120
 
@@ -31,13 +33,18 @@ class Panels:
     """The data and the fitted density, the responsibilities, and a trace of each parameter."""
 
     def __init__(self, figure: Figure, model: Mixture, rows: Rows, truth: Mixture | None) -> None:
-        self._rows, model = rows, as_drawn(model, rows)
-        truth = as_drawn(truth, rows) if isinstance(truth, Mixture) else truth
-        histogram = histogram_of(model, rows)
-        if histogram is None:
-            raise DataError(f"this picture is for one column, not {rows.values.shape[1]}")
+        [piece, *rest], d = (
+            pieces(model, rows.values.shape[1]),
+            model.family.dimension(model.parameters),
+        )
+        if rest or d > 1 or not hasattr(piece.family, "margin"):
+            raise DataError(
+                f"this picture is for one column of numbers, not {model.family.label()} on {d}"
+            )
+        histogram = histogram_of(model, rows, 0, 0)
         self.figure, self._histogram, self._truth = figure, histogram, truth
-        self._names, self._values = ("weights", *model.family.reported), some_values(rows)
+        self._names = [quantity.name for quantity in quantities(model, model.parameters)]
+        self._values = some_values(rows)
         if truth is not None:
             if not isinstance(truth, Mixture) or type(truth.family) is not type(model.family):
                 raise DataError(f"truth must be a Mixture of the family {model.family!r}")
@@ -47,8 +54,9 @@ class Panels:
         top, bottom = (figure.add_subfigure(halves[row]) for row in (0, 1))
         self._density, shares, self._loglik_ax = top.subplots(1, 3)
         self._trace_axes = bottom.subplots(1, len(self._names))
-        palette, marker = colours(model.k), histogram.marker
+        palette, marker = colours_of(model), histogram.marker
         histogram.draw(self._density)
+        shares.set_xscale(histogram.scale)
         self._curves = [self._density.plot([], color=c, marker=marker)[0] for c in palette]
         [self._total] = self._density.plot([], color=INK, lw=2, marker=marker)
         places = histogram.place(self._values)
@@ -83,19 +91,21 @@ class Panels:
         self._title = figure.suptitle(" ")
 
     def _traced(self, model: Mixture) -> Array:
-        return np.array([getattr(model, name).ravel() for name in self._names])
+        """Each quantity in each component. An extra one has only its weight."""
+        own = (quantity.values.ravel() for quantity in quantities(model, model.parameters))
+        return np.array([np.r_[values, np.nan][: len(model.weights)] for values in own])
 
     def show(self, steps: Sequence[Step], rescale: bool = True) -> None:
         """Draw the last of `steps`, and the traces of them all."""
-        last, model = steps[-1], as_drawn(steps[-1].model, self._rows)
+        last, model = steps[-1], steps[-1].model
         self._title.set_text(f"step {last.iteration}    log-likelihood {last.loglik:,.3f}")
         x, heights = self._histogram.curves(model)
         self._total.set_data(x, heights.sum(axis=1))
         shares = predicted(model, self._values, "proba")
         iterations = [step.iteration for step in steps]
-        traces = np.array([self._traced(as_drawn(step.model, self._rows)) for step in steps])
+        traces = np.array([self._traced(step.model) for step in steps])
         self._loglik.set_data(iterations, [step.loglik for step in steps])
-        for component in range(model.k):
+        for component in range(len(model.weights)):
             self._curves[component].set_data(x, heights[:, component])
             self._shares[component].set_ydata(shares[:, component])
             for panel, lines in enumerate(self._traces):
@@ -119,10 +129,12 @@ class Panels:
         from scipy.optimize import linear_sum_assignment
 
         gaps = self._traced(self._truth)[1:, :, None] - self._traced(model)[1:, None, :]
-        matches = dict(zip(*linear_sum_assignment((gaps**2).sum(axis=0)), strict=True))
+        matches = dict(
+            zip(*linear_sum_assignment(np.nan_to_num(gaps**2, nan=1e30).sum(axis=0)), strict=True)
+        )
         for lines in self._true_lines:
             for true, line in enumerate(lines):
-                line.set_color(colours(model.k)[matches[true]] if true in matches else "grey")
+                line.set_color(colours_of(model)[matches[true]] if true in matches else "grey")
 
 
 def plot_history(

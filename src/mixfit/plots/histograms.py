@@ -7,18 +7,14 @@ from matplotlib.axes import Axes
 
 from ..arrays import Array
 from ..data.rows import Rows
-from ..families import Binomial
+from ..families import Censored, Noise, ZeroInflated
+from ..families.censored import stand_ins
+from ..families.counts import Successes
 from ..mixture import Mixture
-from ..passes import open_pass
-from ..passes.base import Output
-from ..summary import column_names
-from .style import DATA, some_values, tidy
+from .pieces import Piece, pieces, present
+from .style import DATA, INK, literal, some_values, tidy
 
-
-def predicted(model: Mixture, values: Array, output: Output) -> Array:
-    """Predictions for values that the family has already read."""
-    with open_pass(model.family, Rows(values)) as passes:
-        return passes.predict(model.parameters, output)[0]
+_MOST_SIZES = 200  # different trials or exposures, over which expected counts are averaged
 
 
 class Histogram(ABC):
@@ -26,10 +22,24 @@ class Histogram(ABC):
     heights: Array
     labels: tuple[str, str]
     marker = ""  # for the curves
+    scale = "linear"
 
-    @abstractmethod
+    def __init__(self, model: Mixture, rows: Rows, place: int, column: int) -> None:
+        self._width, self._place, self._column = rows.values.shape[1], place, column
+        self._first = self._piece(model)
+        self.name = self._first.names()[column]
+        self._notes: list[str] = []
+        self._limits: list[float] = []
+
+    def _piece(self, model: Mixture) -> Piece:
+        return pieces(model, self._width)[self._place]
+
     def place(self, values: Array) -> Array:
         """Where rows lie along the axis."""
+        own = self._first.of(values)
+        return (stand_ins(own) if isinstance(self._first.around, Censored) else own)[
+            :, self._column
+        ]
 
     @abstractmethod
     def curves(self, model: Mixture) -> tuple[Array, Array]:
@@ -37,17 +47,61 @@ class Histogram(ABC):
 
     def draw(self, ax: Axes) -> None:
         ax.stairs(self.heights, self.edges, fill=True, color=DATA)
+        ax.set_xscale(self.scale)
+        for limit in self._limits:
+            ax.axvline(limit, color=INK, ls=":", lw=1)
+        if self._notes:
+            ax.set_title(
+                literal("Not drawn: " + ", ".join(self._notes)), fontsize="small", loc="left"
+            )
         tidy(ax, *self.labels)
 
 
 class Density(Histogram):
-    """A Gaussian mixture's margin in one column."""
+    """A continuous column. Skewed positive values get a logarithmic axis."""
 
-    def __init__(self, model: Mixture, rows: Rows, column: int = 0) -> None:
-        self._column, values = column, rows.values[:, column]
-        sample = np.unique(some_values(rows)[:, column])
-        low, high = float(values.min()), float(values.max())
+    def __init__(self, model: Mixture, rows: Rows, place: int = 0, column: int = 0) -> None:
+        super().__init__(model, rows, place, column)
+        piece, (cells, weights) = self._first, present(rows, self._first, column)
+        total = len(cells) if weights is None else weights.sum()
+        sample = self.place(some_values(rows))
+        sample = np.unique(sample[sample == sample])
+        skewed = sample[0] > 0 and (
+            sample[-1] > 12 * np.median(sample)
+            or np.ptp(np.log(np.quantile(sample, [0.2, 0.8]))) > 2.5
+        )
+        if skewed and np.min(piece.distribution(column).ppf(1e-9)) >= 0:
+            self.scale = "log"
         count = int(np.clip(1.6 * np.sqrt(max(len(rows), rows.total_weight)), 10, 100))
+        if isinstance(piece.around, Censored):
+            counts, total = self._count_intervals(
+                piece.of(rows.values), rows.weights_or_ones(), count
+            )
+        else:
+            self._cut(cells, sample, count)
+            span, bins = self._along(self.edges[[0, -1]]), len(self.edges) - 1
+            counts = np.histogram(self._along(cells), bins, tuple(span), weights=weights)[0]
+        if isinstance(piece.around, ZeroInflated):
+            zeros = rows.weights_or_ones()[rows.values[:, piece.span.stop] == 1].sum()
+            total += zeros
+            self._notes.append(f"{zeros / total:.0%} at zero")
+        self.heights = counts / np.diff(self._along(self.edges)) / total
+        self.labels = self.name, "density" + " per decade" * (self.scale == "log")
+
+    def _along(self, x: Array) -> Array:
+        return np.log10(np.maximum(x, 1e-300)) if self.scale == "log" else x
+
+    def _cut(self, cells: Array, sample: Array, count: int) -> None:
+        low, high = float(cells.min()), float(cells.max())
+        if self.scale == "log":
+            self.edges = np.geomspace(max(low, sample[0] / 100), high, count + 1)
+            return
+        # A heavy tail must not squeeze the bulk into one bar.
+        first, last = np.quantile(sample, [0.01, 0.99])
+        inner = max(low, 2 * first - last), min(high, 2 * last - first)
+        if len(sample) > 100 and inner != (low, high):
+            self._notes.append(f"{((cells < inner[0]) | (cells > inner[1])).sum():,} far outside")
+            low, high = inner
         self.edges = (
             np.linspace(low, high, count + 1) if high > low else low + np.array([-0.5, 0.5])
         )
@@ -55,67 +109,133 @@ class Density(Histogram):
         if step > (high - low) / 2000:  # rounded values: give each bar equally many of them
             width = step * max(1, round((high - low) / count / step))
             self.edges = low - step / 2 + width * np.arange((high - low + step / 2) // width + 2)
-        span = self.edges[0], self.edges[-1]
-        counts = np.histogram(values, len(self.edges) - 1, span, weights=rows.weights)[0]
-        self.heights = counts / np.diff(self.edges) / rows.total_weight
-        named = model.family.columns is not None or rows.values.shape[1] > 1
-        self.labels = (
-            column_names(model, rows.values.shape[1])[column] if named else "value",
-            "density",
-        )
 
-    def place(self, values: Array) -> Array:
-        return values[:, self._column]
+    def _count_intervals(self, values: Array, weights: Array, count: int) -> tuple[Array, float]:
+        """Closed intervals are spread evenly over the bars, and open ones only reported."""
+        exact, lower, upper = values.T
+        total, seen = weights[upper == upper].sum(), exact == exact
+        for side, far, near in ("below", lower, upper), ("above", upper, lower):
+            if (beyond := ~seen & np.isinf(far)).any():
+                limits = np.unique(near[beyond])
+                self._limits += limits.tolist() if len(limits) < 4 else []
+                limit = f"{limits[0]:g}" if len(limits) == 1 else "their limits"
+                self._notes.append(f"{100 * weights[beyond].sum() / total:.2g}% {side} {limit}")
+        closed = ~seen & (upper - lower < np.inf)
+        ends = np.unique(np.r_[exact[seen], lower[closed], upper[closed], self._limits])
+        ends = ends[ends > 0] if self.scale == "log" else ends
+        self.edges = ends
+        if seen.any() or len(ends) > 2 * count:
+            self._cut(ends, ends, count)
+        counts = np.histogram(exact[seen], self.edges, weights=weights[seen])[0]
+        bins = Rows(values[closed, 1:], weights[closed]).collapsed()
+        for block in bins.blocks(2**14):
+            low, high = block.values.T[..., None]
+            below = ((self.edges - low) / (high - low)).clip(0, 1)
+            counts = counts + np.diff(block.weights_or_ones() @ below)
+        return counts, total
 
     def curves(self, model: Mixture) -> tuple[Array, Array]:
-        means, sds = model.means[:, self._column], model.sds[:, self._column]
-        low, high = self.edges[[0, -1]] + np.ptp(self.edges) * np.array([-0.03, 0.03])
-        near = means + sds * np.linspace(-4, 4, 81)[:, None]  # so that narrow peaks are drawn whole
+        piece = self._piece(model)
+        each, ends = piece.distribution(self._column), self._along(self.edges[[0, -1]])
+        margin = 0.25 if self._limits else 0.03
+        low, high = ends + np.ptp(ends) * np.array([-margin, margin])
+        quantiles = (1 + np.tanh(np.linspace(-4, 4, 81)))[:, None] / 2
+        near = self._along(each.ppf(quantiles))  # so that narrow peaks are drawn whole
         x = np.union1d(np.linspace(low, high, 300), near[(near > low) & (near < high)])
-        z = (x[:, None] - means) / sds
-        return x, model.weights * np.exp(-z * z / 2) / (sds * np.sqrt(2 * np.pi))
+        x = 10**x if self.scale == "log" else x[x >= min(np.min(each.ppf(1e-12)), ends[0])]
+        with np.errstate(all="ignore"):
+            heights = each.pdf(x[:, None])
+        if isinstance(piece.around, Noise):
+            even = 1 / np.ptp(piece.around.bounds[self._column])
+            heights = np.column_stack([heights, np.full(len(x), even)])
+        elif model.family.extra:
+            heights = np.column_stack([heights, 0 * x])
+        return x, model.weights * heights * (x[:, None] * np.log(10) if self.scale == "log" else 1)
 
 
-class Successes(Histogram):
-    """Observed against expected rows, by their successes, or their share if trials differ."""
+class Survival(Histogram):
+    """Lifetimes that are censored row by row: the Kaplan-Meier curve, for the fitted one."""
+
+    def __init__(self, model: Mixture, rows: Rows, place: int, column: int) -> None:
+        super().__init__(model, rows, place, column)
+        exact, lower, upper = self._first.of(rows.values).T
+        times = np.where(exact == exact, exact, np.where(np.isinf(lower), upper, lower))
+        order = np.lexsort([np.isinf(upper) & (exact != exact), times])[: (times == times).sum()]
+        weights = rows.weights_or_ones()[order]
+        ended = weights * ((exact == exact) | (upper < np.inf))[order]
+        alive = np.cumprod(1 - ended / (weights[::-1].cumsum()[::-1] + 1e-300))
+        self.edges = np.linspace(min(times[order[0]], 0), times[order[-1]], 301)
+        self.heights = np.r_[1, alive][times[order].searchsorted(self.edges[:-1], "right")]
+        self.labels = self.name, "share that last longer"
+
+    def curves(self, model: Mixture) -> tuple[Array, Array]:
+        each = self._piece(model).distribution(self._column)
+        return self.edges, model.weights * each.sf(self.edges[:, None])
+
+
+class Counts(Histogram):
+    """Observed against expected rows, by their count, or their share of trials that differ."""
 
     marker = "."
 
-    def __init__(self, rows: Rows) -> None:
-        rows = rows.collapsed()
-        self._rows = rows = rows[rows.values.sum(axis=1) > 0]
-        trials = rows.values.sum(axis=1)
-        self._equal = np.ptp(trials) == 0
+    def __init__(self, model: Mixture, rows: Rows, place: int, column: int) -> None:
+        super().__init__(model, rows, place, column)
+        piece, some = self._first, self._first.of(some_values(rows))
+        some = some[some[:, column] == some[:, column]]
+        sizes = some[:, -1] if piece.family.sized_by_row else np.ones(len(some))
+        weights = rows.weights if len(some) == len(rows) else None
+        self._sizes, places = np.unique(sizes, return_inverse=True)
+        self._shares: Array = np.bincount(places, weights)
+        if len(self._sizes) > _MOST_SIZES:
+            self._sizes = np.quantile(
+                sizes, (np.arange(_MOST_SIZES) + 0.5) / _MOST_SIZES, method="nearest"
+            )
+            self._shares = np.ones(_MOST_SIZES)
+        tried = isinstance(piece.family, Successes)
+        self._by_share = tried and len(self._sizes) > 1
         places = self.place(rows.values)
-        if self._equal:
-            low, high = (0, trials[0]) if trials[0] <= 60 else (places.min(), places.max())
-            width = (high - low) // 80 + 1
-            self.edges = np.arange(low, high + width + 1, width) - 0.5
-            self.labels = f"successes in {trials[0]:,.0f} trials", "rows"
-        else:
+        weights, places = rows.weights_or_ones()[places == places], places[places == places]
+        self._shares = self._shares * weights.sum() / self._shares.sum()
+        if self._by_share:
             self.edges = np.linspace(0, min(1, 1.2 * places.max() or 1), 26)
             self.labels = "share of successes", "rows"
-        self.heights = np.histogram(places, self.edges, weights=rows.weights)[0]
+        else:
+            low, high = places.min(), min(places.max(), 2 * np.quantile(some[:, column], 0.99) + 10)
+            low, high = (0, sizes[0]) if tried and sizes[0] <= 60 else (low * (low > 10), high // 1)
+            self._notes += [f"{(places > high).sum():,} above {high:,.0f}"] * bool(
+                places.max() > high
+            )
+            width = (high - low) // 80 + 1
+            self.edges = np.arange(low, high + width + 1, width) - 0.5
+            name = "count" if self.name == "value" else self.name
+            self.labels = f"successes in {sizes[0]:,.0f} trials" if tried else name, "rows"
+        self.heights = np.histogram(places, self.edges, weights=weights)[0]
+
+    def draw(self, ax: Axes) -> None:
+        super().draw(ax)
+        ax.locator_params("x", integer=not self._by_share)
 
     def place(self, values: Array) -> Array:
-        return values[:, 0] / (1 if self._equal else values.sum(axis=1).clip(1))
+        counts = super().place(values)
+        return counts / self._first.of(values)[:, -1].clip(1) if self._by_share else counts
 
     def curves(self, model: Mixture) -> tuple[Array, Array]:
-        from scipy.special import bdtr
-
-        rows = self._rows
-        trials, inverse = np.unique(rows.values.sum(axis=1).astype(int), return_inverse=True)
-        bounds = self.edges[:, None] * (1 if self._equal else trials)
-        below = np.ceil(bounds) - 1  # the most successes that fall left of each edge
+        bounds = self.edges[:, None] * (self._sizes if self._by_share else np.ones(1))
+        below = np.ceil(bounds) - 1  # the greatest count that falls left of each edge
         below[-1] = np.floor(bounds[-1])
-        chances = bdtr(below.clip(0, trials)[..., None], trials[:, None], model.probabilities)
-        chances[below < 0] = 0
-        expected = np.bincount(inverse, rows.weights) @ np.diff(chances, axis=0)
+        each = self._piece(model).distribution(self._column, self._sizes[:, None])
+        expected = self._shares @ np.diff(each.cdf(below[..., None]), axis=0)
+        if model.family.extra:
+            zero = (self.edges[:-1] <= 0) & (self.edges[1:] > 0)
+            expected = np.column_stack([expected, zero * self._shares.sum()])
         return (self.edges[1:] + self.edges[:-1]) / 2, expected * model.weights
 
 
-def histogram_of(model: Mixture, rows: Rows) -> Histogram | None:
-    """The histogram of a model's one column; None if it has several."""
-    if isinstance(model.family, Binomial):
-        return Successes(rows)
-    return Density(model, rows) if rows.values.shape[1] == 1 else None
+def histogram_of(model: Mixture, rows: Rows, place: int, column: int) -> Histogram:
+    piece = pieces(model, rows.values.shape[1])[place]
+    kind: type[Histogram] = Counts if piece.family.discrete else Density
+    if isinstance(piece.around, Censored):
+        exact, lower, upper = piece.of(rows.values).T
+        if len(np.unique(lower[(exact != exact) & np.isinf(upper)])) > 3:
+            kind = Survival
+    return kind(model, rows, place, column)

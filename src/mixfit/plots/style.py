@@ -24,6 +24,7 @@ INK, DATA = "#222222", "#d0d0d0"
 # Okabe and Ito's colours, which colour-blind readers can tell apart, then three of Paul Tol's.
 _PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"]
 _PALETTE += ["#332288", "#999933", "#882255"]
+_EXTRA = "#777777"
 _MOST_POINTS, _MOST_IN_LEGEND = 4000, 12
 
 
@@ -31,6 +32,11 @@ def colours(k: int) -> Array:
     if k <= len(_PALETTE):
         return to_rgba_array(_PALETTE[:k])
     return colormaps["viridis"](np.linspace(0, 0.95, k))
+
+
+def colours_of(model: Mixture) -> Array:
+    """An extra component is grey."""
+    return to_rgba_array([*colours(model.k), *[_EXTRA] * model.family.extra])
 
 
 def literal(text: str) -> str:
@@ -61,15 +67,14 @@ def legend(
 ) -> None:
     entries = list(others)
     if model.k <= _MOST_IN_LEGEND:
-        pairs = zip(colours(model.k), component_names(model), strict=True)
+        pairs = zip(colours_of(model), component_names(model), strict=True)
         entries = [(Line2D([], [], color=c, lw=3), literal(name)) for c, name in pairs] + entries
     if entries:
         place.legend(*zip(*entries, strict=True), frameon=False, **options)
 
 
-def as_drawn(model: Mixture, rows: Rows) -> Mixture:
-    """The model without any redundant columns, which the rows do not have."""
-    return Mixture.of(model.family.as_read(rows.values.shape[1]), model.parameters, model.names)
+def draw_points(ax: Axes, x: Array, y: Array, palette: Array) -> Any:
+    return ax.scatter(x, y, s=np.clip(4000 / len(x), 3, 16), c=palette, alpha=0.6, lw=0)
 
 
 def some_values(rows: Rows) -> Array:

@@ -1,6 +1,6 @@
 """The Gaussian family."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -8,20 +8,37 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ... import kernels
-from ...arrays import Array
+from ...arrays import Array, is_tensor
 from ...checks import finite_array
 from ...data.profile import Profile
 from ...data.rows import Rows
 from ...data.table import Table
-from ...errors import DataError, counted, listed
-from ..base import Family, Fixed, Flaw, Parameters, Predictions, Sweep, Totals, count_free, keeping
+from ...errors import DataError, listed
+from ..base import Family, require_width
+from ..parameters import (
+    Fixed,
+    Flaw,
+    Parameters,
+    Predictions,
+    Quantity,
+    Statistics,
+    Summarise,
+    Sweep,
+    Totals,
+    count_free,
+    keeping,
+)
+from ..ranges import REAL, Range
+from ..tails import beside, normal_tail
+from ..terms import column_moments
 from . import flaws, span, spreads
+from .gaps import Deviations
 from .structures import ALIASES, STRUCTURES, Structure
 
 _TERMS = "offsets", "means", "scales", "lower"  # what the compiled pass takes
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Gaussian(Family):
     """Gaussian components.
 
@@ -39,11 +56,16 @@ class Gaussian(Family):
     redundant: tuple[span.Relation, ...] = field(default=(), kw_only=True)
 
     # Inside, there are no redundant columns, and diagonal "covariances" are (runs, k, d, 1).
-    estimated = ("means", "covariances")
-    attributes = ("means", "sds", "covariances")
-    reported = ("means", "sds")
-    variants = ("covariance",)
-    synonyms: ClassVar = {"sds": "covariances"}
+    ranges: ClassVar = {"means": REAL, "covariances": Range(0)}  # as for one column
+    attributes: ClassVar[tuple[str, ...]] = ("means", "sds", "covariances")
+    reported: ClassVar[tuple[str, ...]] = ("means", "sds")
+    fixable: ClassVar[Mapping[str, str]] = {
+        "means": "means",
+        "sds": "covariances",
+        "covariances": "covariances",
+    }
+    spreads = ("covariances",)
+    has_tails = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,8 +80,8 @@ class Gaussian(Family):
     def structure(self) -> Structure:
         return STRUCTURES[ALIASES.get(self.covariance, self.covariance)]
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.options()
+    def variant(self) -> dict[str, Any]:
+        return {"covariance": self.covariance}
 
     # From the user's data and numbers.
 
@@ -75,36 +97,24 @@ class Gaussian(Family):
             span.require(self.redundant, table, family.positions(table))
         return family
 
-    def as_read(self, d: int) -> Self:
-        columns = (
-            self.columns if isinstance(self.columns, tuple) else range(d + len(self.redundant))
-        )
-        return (
-            replace(self, columns=self.used(list(columns)), redundant=())
-            if self.redundant
-            else self
-        )
-
     def read(self, table: Table) -> tuple[Array, Array | None]:
         positions = self.used(self.positions(table))
         values, missing = table.finite_numbers(positions)
-        if missing is None:
-            return values, None
-        empty = missing.all(1)
-        cause = "the cell is missing but the rest of the row is not; fill it or remove the row"
-        table.require(~missing | empty[:, None], values, positions, cause)
-        return values, empty
+        if missing is not None and is_tensor(values):
+            cause = "the cell is missing; only the CPU fits such rows, so give an array"
+            table.require(~missing | missing.all(1)[:, None], values, positions, cause)
+        return values, None if missing is None else missing.all(1)
 
-    def spanning(self, profile: Profile, rivals: Sequence[Any]) -> tuple[dict[str, Any], list[str]]:
+    def spanning(self, profile: Profile, rivals: Sequence[Any]) -> tuple[Self, list[str]]:
+        profile.require_values()
         collinear = any(not family.structure.diagonal for family in (self, *rivals))
         relations = () if self.redundant else span.find_relations(profile, collinear)
         if not relations:
-            return {}, []
-        return {"redundant": relations}, [span.describe(relations, profile.column_names)]
+            return self, []
+        return replace(self, redundant=relations), [span.describe(relations, profile.column_names)]
 
-    def parameters(
-        self, means: Any = None, sds: Any = None, covariances: Any = None, **unknown: Any
-    ) -> Parameters:
+    def parameters(self, **unknown: Any) -> Parameters:
+        means, sds, covariances = (unknown.pop(name, None) for name in Gaussian.attributes)
         if unknown or means is None or (sds is None) == (covariances is None):
             extra = f", not {listed(unknown)}" if unknown else ""
             raise DataError(f"a Gaussian mixture takes means and either sds or covariances{extra}")
@@ -113,8 +123,7 @@ class Gaussian(Family):
             raise DataError(f"means must have the shape (k, d), not {means.shape}")
         means = means.reshape(len(means), -1)
         k, d = means.shape
-        if isinstance(self.columns, tuple) and len(self.columns) != d:
-            raise DataError(f"the means have {counted(d, 'column')}, not {len(self.columns)}")
+        self._check_columns(d)
         used, diagonal = span.used_columns(self.redundant, d), self.structure.diagonal
         if covariances is None:
             given = spreads.from_sds(sds, k, d, used)
@@ -153,15 +162,24 @@ class Gaussian(Family):
             covariances = span.lift(self.redundant, half.mT, intercepts=False).mT
         return covariances if name == "covariances" else np.sqrt(spreads.variances(covariances))
 
+    def quantities(self, parameters: Parameters) -> list[Quantity]:
+        covariances, d = parameters["covariances"], self.dimension(parameters)
+        labels = self.used(self.column_labels(d + len(self.redundant)))
+        sds = np.sqrt(spreads.variances(covariances))
+        shown = [Quantity("mean", labels, parameters["means"], REAL)]
+        shown.append(Quantity("sd", labels, sds, Range(0)))
+        if covariances.shape[3] > 1:
+            i, j = np.triu_indices(d, 1)
+            pairs = [
+                f"{labels[a]}, {labels[b]}" for a, b in zip(i.tolist(), j.tolist(), strict=True)
+            ]
+            correlations = covariances[..., i, j] / (sds[..., i] * sds[..., j])
+            shown.append(Quantity("correlation", pairs, correlations, Range(-1, 1)))
+        return shown
+
     def check_values(self, parameters: Parameters, values: Array) -> None:
-        d, width = (
-            array.shape[-1] + len(self.redundant) for array in (parameters["means"], values)
-        )
-        if width != d:
-            raise DataError(
-                f"the model has {counted(d, 'column')}, but the data has {width}"
-                + f"; give a single row the shape (1, {d})" * (values.shape == (d, 1))
-            )
+        d, spare = self.dimension(parameters), len(self.redundant)
+        require_width(d + spare, values.shape[1] + spare, len(values))
 
     def check_fixed(self, fixed: Fixed) -> None:
         if self.structure.shared and "covariances" in fixed and not fixed["covariances"].all():
@@ -172,27 +190,44 @@ class Gaussian(Family):
 
     # EM.
 
+    def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
+        deviations = Deviations(parameters, columns)
+        deviations.add(-0.5, joint, joint)
+        return lambda shares: deviations.moments(shares, shares)
+
     def expect(self, parameters: Parameters, block: Rows) -> Totals:
-        centres = parameters.get("centres", parameters["means"])
+        """A block with no missing cell takes the fused kernel."""
         terms = [parameters[name] for name in _TERMS]
-        loglik, counts, *moments = kernels.gaussian.expect(*block.for_kernel(), *terms, centres)
-        return Totals(loglik, counts, moments)
+        centres = parameters.get("centres", parameters["means"])
+        done, loglik, counts, *moments = kernels.gaussian.expect(
+            *block.for_kernel(), *terms, centres
+        )
+        return Totals(loglik, counts, moments) if done else super().expect(parameters, block)
 
     def predict(self, parameters: Parameters, block: Rows, out: Predictions) -> bool:
         terms = [parameters[name] for name in _TERMS]
-        return kernels.gaussian.predict(block.for_kernel()[0], *terms, *out)
+        done, impossible = kernels.gaussian.predict(block.for_kernel()[0], *terms, *out)
+        return impossible if done else super().predict(parameters, block, out)
+
+    def is_fused(self, rows: Rows) -> bool:
+        return not rows.has_gaps
+
+    def _own_moments(
+        self, parameters: Parameters, totals: Totals, centres: Array, held: Array
+    ) -> tuple[Array, Array, bool]:
+        """Each component's mean and covariance, whatever the structure."""
+        old = parameters["means"], parameters["covariances"], held
+        return kernels.covariance.moments(totals.counts, *totals.statistics[:2], centres, *old)
 
     def maximize(
         self, parameters: Parameters, totals: Totals, fixed: Fixed, sweep: Sweep | None
     ) -> Parameters:
         means = parameters["means"]
         held = fixed["means"] if "means" in fixed else np.zeros(means.shape[1], bool)
-        old = means, parameters["covariances"], held
-        moments = kernels.covariance.moments
-        means, own, cancelled = moments(totals.counts, *totals.statistics, means, *old)
+        means, own, cancelled = self._own_moments(parameters, totals, means, held)
         if cancelled and sweep:  # a mean moved far: take the moments again, about the new one
             totals = sweep(parameters | {"centres": means})
-            means, own, _ = moments(totals.counts, *totals.statistics, means, *old)
+            means, own, _ = self._own_moments(parameters, totals, means, held)
         stepped = {"means": means}
         if self.structure.curved:  # these M-steps divide by each component's own variances
             *_, floored = kernels.covariance.factorize(parameters["weights"], means, own)
@@ -209,6 +244,10 @@ class Gaussian(Family):
         derived = {"offsets": offsets, "scales": scales, "lower": lower, "degenerate": floored}
         return parameters | derived
 
+    def restrain(self, leap: Parameters, near: Parameters) -> Parameters:
+        """A leap that leaves the range is marked by `settle`, and shortened as a whole."""
+        return leap
+
     def constrain(self, parameters: Parameters, near: Parameters, fixed: Fixed) -> Parameters:
         if not self.structure.curved or "covariances" in fixed:
             return parameters
@@ -216,15 +255,18 @@ class Gaussian(Family):
         covariances = self.structure.estimate(own, weights, near["covariances"])
         return self.settle(parameters | {"covariances": covariances})
 
-    def score(self, parameters: Parameters, totals: Totals, stepped: Parameters) -> Parameters:
-        gradients = kernels.covariance.score(
-            totals.counts,
-            stepped["means"] - parameters["means"],
-            stepped["covariances"] - parameters["covariances"],
-            parameters["scales"],
-            parameters["lower"],
-        )
-        return dict(zip(self.estimated, gradients, strict=True))
+    def score(
+        self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
+    ) -> Parameters:
+        if stepped:
+            shifts, own = stepped["means"] - parameters["means"], stepped["covariances"]
+        else:
+            origin, held = 0 * parameters["means"], np.zeros(totals.counts.shape[1], bool)
+            shifts, own, _ = Gaussian._own_moments(self, parameters, totals, origin, held)
+        factors = parameters["scales"], parameters["lower"]
+        changes = own - parameters["covariances"]
+        gradients = kernels.covariance.score(totals.counts, shifts, changes, *factors)
+        return dict(zip(("means", "covariances"), gradients, strict=True))
 
     def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
         _, k, d = parameters["means"].shape
@@ -245,23 +287,33 @@ class Gaussian(Family):
     def explain(
         self, flaw: Flaw, component: int, parameters: Parameters, profile: Profile
     ) -> tuple[str, str]:
-        return flaws.explain(flaw, component, parameters, profile)
+        full = parameters["covariances"].shape[3] > 1
+        simpler = 'covariance="diag" or "tied", ' if full else 'covariance="tied", '
+        return flaws.explain(flaw, component, parameters, profile, simpler)
 
-    def concerns(self, parameters: Parameters, profile: Profile, n_unknown: int) -> list[str]:
+    def concerns(self, parameters: Parameters, profile: Profile) -> list[str]:
         return flaws.concerns(parameters, profile)
 
-    # Starting and sampling.
+    # Starting, and making rows.
 
     def neutral(self, rows: Rows, k: int) -> Parameters:
-        values = rows.for_kernel()[0]
-        d, spread = values.shape[1], np.ptp(values) or 1.0
-        shape = np.ones((d, 1)) if self.structure.diagonal else np.eye(d)
+        values = np.nan_to_num(rows.for_kernel()[0]) if rows.has_gaps else rows.for_kernel()[0]
+        means = np.tile(np.average(values, axis=0, weights=rows.weights), (1, k, 1))
+        return self._uncorrelated(means, np.full(means.shape, (np.ptp(values) or 1.0) ** 2))
+
+    def guess(self, blank: Parameters, columns: Array, shares: Array) -> Parameters:
+        return blank | self._uncorrelated(*column_moments(columns, shares))
+
+    def _uncorrelated(self, means: Array, variances: Array) -> Parameters:
+        own = variances[..., None]
         return {
-            "means": np.tile(np.average(values, axis=0, weights=rows.weights), (1, k, 1)),
-            "covariances": np.tile(spread**2 * shape, (1, k, 1, 1)),
+            "means": means,
+            "covariances": own if self.structure.diagonal else spreads.matrices(own),
         }
 
-    def sample(self, parameters: Parameters, labels: Array, rng: np.random.Generator) -> Array:
+    def draw(
+        self, parameters: Parameters, labels: Array, values: Array, rng: np.random.Generator
+    ) -> Array:
         means, scales, lower = (parameters[name][0] for name in ("means", "scales", "lower"))
         draws = rng.standard_normal((len(labels), means.shape[1]))
         draws /= scales[labels]
@@ -269,5 +321,32 @@ class Gaussian(Family):
             rows = np.flatnonzero(labels == component)
             draws[rows] += draws[rows] @ lower[component].T
         draws += means[labels]
-        draws = span.lift(self.redundant, draws)
-        return draws[:, 0] if draws.shape[1] == 1 else draws
+        return draws
+
+    def fill(self, parameters: Parameters, block: Rows, proba: Array) -> Array:
+        return Deviations(parameters, block.columns).expected(proba)
+
+    def written(self, values: Array) -> list[Array]:
+        return list(span.lift(self.redundant, values).T)
+
+    # Each column by itself.
+
+    def margin(self, parameters: Parameters, column: int, sizes: Any = 1) -> Any:
+        """SciPy's distributions (k,) of one column, for the first run."""
+        from scipy.stats import norm
+
+        variances = spreads.variances(parameters["covariances"])
+        return norm(parameters["means"][0, :, column], np.sqrt(variances[0, :, column]))
+
+    def _standardised(self, parameters: Parameters, x: Array) -> Array:
+        return (x - parameters["means"]) / np.sqrt(parameters["covariances"][..., 0])
+
+    def log_tail(self, parameters: Parameters, x: Array, upper: bool) -> Array:
+        return normal_tail(self._standardised(parameters, x), upper)
+
+    def units(self, parameters: Parameters) -> Array:
+        return beside(np.sqrt(parameters["covariances"][..., 0]), 2.0)
+
+    def implied(self, parameters: Parameters, counts: Array, *slopes: Array) -> Statistics:
+        variances, gradient = parameters["covariances"], slopes[0]
+        return gradient[..., 0] * variances[..., 0], 2 * gradient[..., 1:2] * variances

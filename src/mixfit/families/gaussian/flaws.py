@@ -9,20 +9,25 @@ from ... import kernels
 from ...arrays import Array
 from ...data.profile import Profile
 from ...errors import counted, listed
-from ..base import Flaw, Parameters
+from ..parameters import Flaw, Parameters
 from .spreads import variances
 from .structures import Structure
 
 _THIN = 0.01  # of the pooled variance, in some direction
 
 
-def judge(structure: Structure, parameters: Parameters, profile: Profile, bounded: bool) -> Array:
-    """Each component's `Flaw`. A `bounded` likelihood can only be singular."""
+def judge(
+    structure: Structure, parameters: Parameters, profile: Profile, bounded: bool, terms: int = 0
+) -> Array:
+    """Each component's `Flaw`. A `bounded` likelihood can only be singular.
+
+    A regression's `terms` take as many rows as that many columns would.
+    """
     weights, covariances = parameters["weights"], parameters["covariances"]
     flaws = np.zeros(weights.shape, int)
     if not bounded and weights.shape[1] > 1:
         # A component needs rows for each direction in which it is free to turn.
-        d = min(covariances.shape[2], math.inf if structure.code[2] == "V" else 4)
+        d = terms or min(covariances.shape[2], math.inf if structure.code[2] == "V" else 4)
         counts = weights * profile.count
         if "V" not in structure.code:  # then only the average component needs them
             flaws[(counts < d + 1.5) & (counts.mean() < d + 1.5)] = Flaw.SPURIOUS
@@ -52,15 +57,17 @@ def _below_step(parameters: Parameters, profile: Profile) -> Array:
 
 
 def explain(
-    flaw: Flaw, component: int, parameters: Parameters, profile: Profile
+    flaw: Flaw, component: int, parameters: Parameters, profile: Profile, simpler: str
 ) -> tuple[str, str]:
     """What is wrong with a component, and the remedy."""
     count, d = parameters["weights"][0, component] * profile.count, parameters["means"].shape[2]
     full = parameters["covariances"].shape[3] > 1
-    simpler = 'covariance="diag" or "tied"' if full else 'covariance="tied"'
     if flaw == Flaw.ATOM:
         value = listed(f"{value:g}" for value in parameters["means"][0, component].round(12) + 0.0)
-        return f"is a spike on the repeated value {value}", "Model those rows separately"
+        return (
+            f"is a spike on the repeated value {value}",
+            "Model those rows separately, as ZeroInflated and Censored do",
+        )
     if count < d + 1.5 and full:
         cause = f"has too few rows for a covariance in {counted(d, 'column')}"
     elif flaw == Flaw.SPURIOUS:
@@ -75,7 +82,8 @@ def explain(
             else "has collapsed: its rows lie on a point, line or plane"
         )
     fewer = "fewer components, " * (parameters["weights"].shape[1] > 1)
-    return cause, f"Use {fewer}{simpler}, or a prior worth more rows (such as prior=1)"
+    others = f"{fewer}{simpler}or " * bool(fewer or simpler)
+    return cause, f"Use {others}a prior worth more rows (such as prior=1)"
 
 
 def concerns(parameters: Parameters, profile: Profile) -> list[str]:
@@ -85,7 +93,7 @@ def concerns(parameters: Parameters, profile: Profile) -> list[str]:
         names = listed(compress(profile.column_names, profile.two_valued))
         notes.append(
             f"Only two values occur in {names}, which a Gaussian describes badly. "
-            "Leave it out, or treat it as Bernoulli: a Binomial of one trial."
+            "Leave it out, or give it the Bernoulli family."
         )
     # Scanning every row is worth it only once some component reaches far outside the bulk.
     middle, width = profile.bulk

@@ -59,23 +59,24 @@ def lift(relations: Sequence[Relation], points: Array, intercepts: bool = True) 
 
 def find_relations(profile: Profile, collinear: bool) -> tuple[Relation, ...]:
     """The constant columns and, if asked, those that are linear in earlier ones."""
-    d, dependent_columns = profile.sample.shape[1], kernels.covariance.dependent_columns
-    collinear = (
-        collinear and d > 1 and profile.n_rows > d + 1
-    )  # too few rows span too little anyway
-    if not dependent_columns(Rows(profile.sample).moments(collinear)[1]).any():
+    sample, dependent_columns = Rows(profile.sample), kernels.covariance.dependent_columns
+    whole, d = sample.complete().values, profile.sample.shape[1]
+    collinear = collinear and d > 1 and len(whole) > (2 * d if sample.has_gaps else d) + 1
+    if not dependent_columns(sample.moments(collinear)[1]).any():
         return ()
     mean, covariance = profile.rows.moments(collinear)
     dependent = dependent_columns(covariance)
     constant = (covariance.diagonal() if collinear else covariance[:, 0]) == 0
-    while not dependent.all():
+    if collinear and profile.rows.has_gaps:  # only the complete rows were seen
+        dependent &= ~constant | (profile.rows.moments(full=False)[1][:, 0] == 0)
+    while dependent.any() and not dependent.all():
         used, slopes = np.flatnonzero(~dependent), np.zeros((d, d - dependent.sum()))
         if collinear:
             sds = np.sqrt(covariance.diagonal()[used])
             correlations = covariance[np.ix_(used, used)] / np.outer(sds, sds)
             slopes = np.linalg.lstsq(correlations, covariance[used] / sds[:, None])[0].T / sds
         # A far row or group also makes columns look collinear, but leaves real residuals.
-        centred = profile.sample - mean
+        centred = (whole if collinear else np.nan_to_num(profile.sample - mean) + mean) - mean
         residuals = np.abs(centred - centred[:, used] @ slopes.T).max(axis=0)
         mistaken = dependent & ~constant & (residuals > 0.1 * profile.usual_gaps)
         if not mistaken.any():

@@ -14,7 +14,7 @@ from ...arrays import is_tensor
 from ...data.rows import Rows
 from ...errors import DataError
 from ...families import Family, Gaussian
-from ...families.base import Parameters, Totals
+from ...families.parameters import Parameters, Totals
 from ..base import Output, Pass
 from ..threads import ThreadedPass
 from .components import Block, Components, Sums
@@ -30,11 +30,15 @@ class TorchPass(Pass):
     """Sweeps with the fused kernels for as long as their precision suffices, then in float64."""
 
     def __init__(self, family: Family, rows: Rows, device: Any, n_jobs: int | None) -> None:
-        if not isinstance(family, Gaussian):
+        if type(family) is not Gaussian:
             raise DataError(
                 f"only Gaussian mixtures run in torch; give {type(family).__name__} "
                 "an array and no device"
             )
+        if not is_tensor(rows.values) and rows.has_gaps:
+            gaps = np.isnan(rows.values)
+            if (gaps.any(axis=1) & ~gaps.all(axis=1)).any():
+                raise DataError("only the CPU fits rows with missing cells: leave the device out")
         self._device = _usable(rows.values.device if device is None else device)
         self._host = ThreadedPass(family, rows, n_jobs)
         self._fused = _can_fuse(self._device)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ... import kernels
-from ...families.base import Parameters
+from ...families.parameters import Parameters
 from .transfers import send
 
 

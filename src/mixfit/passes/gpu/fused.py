@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ...data.rows import Rows
-from ...families.base import Parameters
+from ...families.parameters import Parameters
 from ...kernels import triton_gaussian as kernels
 from .components import Block, Blocks, Components, Expansion, Sums, factors
 from .transfers import fetch, send

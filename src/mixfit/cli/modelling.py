@@ -1,0 +1,167 @@
+"""From the options of `mixfit fit` to the families that they describe."""
+
+import fnmatch
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .. import families
+from ..data.table import Column, Table
+from ..errors import DataError, listed
+from ..families import FAMILIES, Family
+from ..families.automatic import choose, usable_columns
+from .common import number_or_name, tell
+
+_MADE_OF_OTHERS = (
+    "censored",
+    "covariates",
+    "custom",
+    "noise",
+    "product",
+    "regression",
+    "zero-inflated",
+)
+_ALIASES = {
+    "normal": "gaussian",
+    "t": "student-t",
+    "student": "student-t",
+    "negbin": "negative-binomial",
+}
+NAMES = [name for name in FAMILIES if name not in _MADE_OF_OTHERS]
+
+
+@dataclass(frozen=True)
+class Modelling:
+    """The options, as they were typed."""
+
+    columns: Sequence[str]
+    families: Sequence[str]
+    covariance: str | None
+    trials: str | None
+    exposure: str | None
+    formula: str | None
+    equal_variance: bool
+    covariates: str | None
+    lower: str | None
+    upper: str | None
+    event: str | None
+    step: float | None
+    noise: bool
+    zero_inflated: bool
+
+    def build(self, table: Table, claimed: Sequence[Any]) -> list[Family]:
+        """One family, or several rivals. What was left to the defaults is told."""
+        if table.names is None:
+            tell("the file has no header, so its columns are numbered from 0")
+        typed = {name: number_or_name(getattr(self, name)) for name in ("trials", "exposure")}
+        options = _set(typed | {"covariance": self.covariance})
+        ends = {name: number_or_name(getattr(self, name)) for name in ("lower", "upper")}
+        limits = _set(ends | {"event": self.event, "step": self.step})
+        claimed = [*claimed, *typed.values(), *ends.values(), self.event]
+        if self.covariates:
+            claimed += families.Covariates(families.Gaussian(), self.covariates).conditions
+        whole = [name for name in self.families if "=" not in name]
+        implied = "binomial" if self.trials else "poisson" if self.exposure else None
+        if self.formula:
+            built = [self._regression(name) for name in whole or [implied or "gaussian"]]
+        elif self.equal_variance:
+            raise DataError("--equal-variance is for --formula; otherwise use --covariance tied")
+        elif len(whole) < len(self.families) or not (whole or implied or limits or self.noise):
+            built = [self._by_column(table, claimed, whole)]
+        else:
+            intervals = all(isinstance(end, str) for end in ends.values()) and not self.columns
+            built = [_named(name) for name in whole or [implied or "gaussian"]]
+            columns = None if intervals else self._columns_for(built, table, claimed)
+            built = [family.with_options(columns=columns) for family in built]
+        for name in options:
+            if not any(family.takes(name) for family in built):
+                raise DataError(f"--{name} does not apply to a {built[0].label()} mixture")
+        own = (f.with_options(**{n: v for n, v in options.items() if f.takes(n)}) for f in built)
+        return [self._wrapped(family, limits) for family in own]
+
+    def _wrapped(self, family: Family, limits: dict[str, Any]) -> Family:
+        family = families.Censored(family, **limits) if limits else family
+        family = families.Noise(family) if self.noise else family
+        family = families.ZeroInflated(family) if self.zero_inflated else family
+        return families.Covariates(family, self.covariates) if self.covariates else family
+
+    def _regression(self, response: str) -> Family:
+        if self.columns or any("=" in name for name in self.families):
+            raise DataError("--formula names its own columns: leave out -c and COLUMN=FAMILY")
+        response = _ALIASES.get(response.lower(), response)
+        return families.Regression(self.formula or "", self.equal_variance, response)
+
+    def _by_column(self, table: Table, claimed: Sequence[Any], whole: list[str]) -> Family:
+        """Each column gets the family given for it, or else the one that suits it."""
+        overrides: dict[Any, Family | None] = {}
+        for pattern, _, name in (entry.rpartition("=") for entry in self.families if "=" in entry):
+            columns = tuple(matching(table, [pattern]))
+            overrides[columns] = None if name.strip().lower() == "none" else _named(name)
+        columns = tuple(matching(table, self.columns))
+        if len(whole) > 1:
+            raise DataError("with COLUMN=FAMILY, give at most one family for the other columns")
+        if whole:
+            rest, taken = _named(whole[0]), [column for key in overrides for column in key]
+            others = self._columns_for([rest], table, [*claimed, *taken], told=False)
+            overrides[tuple(column for column in others if column not in taken)] = rest
+        nothing_else = [column for key in overrides for column in key] if whole else None
+        choice = choose(table, claimed, overrides, columns or nothing_else)
+        for note in choice.left_out:
+            tell(note)
+        if choice.chosen and not (columns and len(choice.chosen) == 1):
+            tell(
+                f"modelling {'; '.join(choice.chosen)}" + "; choose others with -c" * (not columns)
+            )
+        return (
+            choice.family.with_options(columns=range(table.width))
+            if not choice.chosen
+            else choice.family
+        )
+
+    def _columns_for(
+        self, built: list[Family], table: Table, claimed: Sequence[Any], told: bool = True
+    ) -> list[Column]:
+        if self.columns:
+            return matching(table, self.columns)
+        kinds, notes = usable_columns(table, table.unclaimed(claimed))
+        if not all(family.itemised for family in built):
+            if text := [at for at, kind in kinds.items() if kind != "numbers"]:
+                notes.append(f"Left out, as not numbers: {listed(map(table.column_name, text))}.")
+            kinds = {at: kind for at, kind in kinds.items() if at not in text}
+        if not kinds:
+            hint = "; if the cells were not split, give --separator" * (table.width == 1)
+            raise DataError(" ".join([f"no column holds numbers to model{hint}.", *notes]))
+        for note in notes:
+            tell(note)
+        if told:
+            tell(f"modelling {listed(map(table.column_name, kinds))}; choose others with -c")
+        return list(map(table.key, kinds))
+
+
+def _set(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _named(name: str) -> Family:
+    if name.startswith("scipy:"):
+        return families.Custom(name.removeprefix("scipy:"))
+    spellings = {known.replace("-", ""): known for known in NAMES} | _ALIASES
+    plain = "".join(filter(str.isalnum, name.lower()))
+    if plain not in spellings:
+        raise DataError(f"--family must be one of {', '.join(NAMES)} or scipy:NAME, not {name!r}")
+    return FAMILIES[spellings[plain]]()
+
+
+def matching(table: Table, patterns: Sequence[str]) -> list[Column]:
+    """Columns by name, or by a pattern such as 'q*', in any letter case."""
+    positions: list[int] = []
+    for pattern in patterns:
+        names = [name.casefold() for name in table.names or ()]
+        found = [
+            at for at, name in enumerate(names) if fnmatch.fnmatchcase(name, pattern.casefold())
+        ]
+        literal = pattern.casefold() in names or not found
+        positions += (
+            [table.find(pattern)] if literal else [at for at in found if at not in positions]
+        )
+    return list(map(table.key, positions))

@@ -1,0 +1,95 @@
+"""Columns of a few distinct values, as places in a list of levels."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import DataError, listed
+from .rows import number_rows
+from .table import Table
+
+Level = str | int | float | bool
+
+MOST_LEVELS = 2000
+_ANSWERS = {"true": True, "false": False}
+
+
+def as_level(cell: Any) -> Level | None:
+    """A cell in the form that levels have, or None if it is missing."""
+    cell = cell.item() if isinstance(cell, np.generic) else cell
+    if cell is None or cell != cell:
+        return None
+    if isinstance(cell, float):
+        return int(cell) if cell.is_integer() else cell
+    return cell if isinstance(cell, int) else str(cell).strip() or None
+
+
+def as_levels(given: Iterable[Any]) -> tuple[Level, ...]:
+    levels = tuple(level for level in map(as_level, given) if level is not None)
+    if not 0 < len(set(levels)) == len(list(given)) <= MOST_LEVELS:
+        raise DataError(f"levels must be 1 to {MOST_LEVELS} different values, not {listed(given)}")
+    return levels
+
+
+def distinct(table: Table, position: int) -> tuple[list[Level | None], Array]:
+    """A column's different cells, and each row's place among them."""
+    if position not in table.known_levels:
+        cells = table.answers(position)
+        if cells.dtype.kind in "fiub":
+            places, firsts = number_rows(cells[:, None])
+            seen = list(cells[firsts[: MOST_LEVELS + 2]])
+        else:
+            found: dict[Any, int] = {}
+            numbers = (found.setdefault(c if c == c else None, len(found)) for c in cells.tolist())
+            places, seen = np.fromiter(numbers, np.int32, len(cells)), list(found)
+        if len(seen) > MOST_LEVELS + 1:
+            raise DataError(
+                f"{table.column_name(position)} has more than {MOST_LEVELS} different values, "
+                "the most that a categorical column may have"
+            )
+        table.known_levels[position] = list(map(as_level, seen)), places
+    return table.known_levels[position]
+
+
+def observed_levels(table: Table, position: int) -> tuple[Level, ...]:
+    found = set(distinct(table, position)[0])
+    levels = sorted((x for x in found if x is not None), key=lambda x: (type(x) is str, x))
+    if not levels:
+        raise DataError(f"{table.column_name(position)} has no values")
+    return tuple(levels)
+
+
+def encode(
+    table: Table, positions: Sequence[int], levels: Sequence[Sequence[Level]]
+) -> tuple[Array, Array | None]:
+    """Each cell's place among its column's levels, and a mask of the rows with none, if any."""
+    codes, gaps = np.empty((table.n_rows, len(positions)), np.float32, order="F"), 0
+    for column, position, known in zip(codes.T, positions, levels, strict=True):
+        seen, places = distinct(table, position)
+        numbers = _numbers(seen, known)
+        numbers.take(places, out=column, mode="clip")
+        gaps += None in seen
+        if (numbers < 0).any():
+            row = int((column < 0).argmax())
+            cause = f"is not one of the model's levels ({listed(map(repr, known))})"
+            table.refuse(row, position, f"{seen[places[row]]!r:.60} {cause}")
+    return codes, np.isnan(codes).min(axis=1) if gaps else None
+
+
+def _numbers(seen: Sequence[Level | None], known: Sequence[Level]) -> Array:
+    """Where each cell stands among the known levels: NaN if missing, and -1 if nowhere.
+
+    A cell that matches none exactly may match one alone in another spelling, as "TRUE" does True.
+    """
+    exact: dict[Any, float] = {level: place for place, level in enumerate(known)} | {None: np.nan}
+    loose: dict[Any, int] = {}
+    for place, spelling in enumerate(map(_loosely, known)):
+        loose[spelling] = -1 if spelling in loose else place
+    return np.array([exact.get(cell, loose.get(_loosely(cell), -1)) for cell in seen], np.float32)
+
+
+def _loosely(level: Any) -> Any:
+    text = str(level).casefold()
+    return float(text) if text.isdecimal() else _ANSWERS.get(text, text)

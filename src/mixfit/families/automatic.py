@@ -1,0 +1,124 @@
+"""Choosing a family for each of a table's columns."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data.levels import MOST_LEVELS, as_level
+from ..data.table import Column, Kind, Table
+from ..errors import DataError, listed
+from .base import Family
+from .categorical import Categorical
+from .gaussian import Gaussian
+from .product import Product
+
+_KEY = re.compile(r"(.*[ _.])?id|index|row|year|date|unnamed: ?0", re.IGNORECASE)
+_CAMEL_KEY = re.compile(r".*[a-z](Id|ID)")
+_DATE = re.compile(
+    r"(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{4}-\d\d|\d\d?:\d\d(:\d\d)?"
+    r"|(\d\d?\w{0,2}[-. ]+)?"
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*[-., ]+\d{1,4})\b.*",
+    re.IGNORECASE,
+)
+_LOOKED_AT = 20 * MOST_LEVELS  # rows
+
+
+class Choice(NamedTuple):
+    family: Family
+    chosen: list[str]  # sentences that say which family models which columns
+    left_out: list[str]  # and which columns none does
+
+
+def choose(
+    table: Table, claimed: Sequence[Any], overrides: Mapping[Any, Any], columns: Any = None
+) -> Choice:
+    """Numbers share one Gaussian and the rest are categorical, but for identifiers and dates.
+
+    `overrides` has a family, or None to leave it out, for any column or tuple of columns. Given
+    `columns`, all of those and no others are modelled.
+    """
+    parts, taken = _overridden(table, overrides)
+    conditions = [name for part in parts for name in part.conditions]
+    if columns is None:
+        offered = table.unclaimed([*claimed, *conditions])
+        kinds, left_out = usable_columns(
+            table, [at for at in offered if at not in taken], bool(parts)
+        )
+    else:
+        offered = table.locate(Gaussian(columns=columns).outcomes or ())
+        kinds, left_out = {at: table.kind(at) for at in offered if at not in taken}, []
+    numbers = [at for at, kind in kinds.items() if kind != "levels"]
+    levels = [at for at, kind in kinds.items() if kind == "levels"]
+    if table.names is None and len(numbers) == table.width and columns is None:
+        return Choice(Gaussian(), [], [])
+    for family, positions in (Categorical, levels), (Gaussian, numbers):
+        if positions:
+            parts.insert(0, family(columns=list(map(table.key, positions))))
+    if not parts:
+        hint = (
+            " If a file's cells were not split, give its separator."
+            * (table.width == 1)
+            * (table.kind(0) != "dates")
+        )
+        raise DataError(" ".join(["no column is left to model.", *left_out]) + hint)
+    chosen = [f"{type(part).__name__}: {listed(part.column_labels(0), 20)}" for part in parts]
+    return Choice(parts[0] if len(parts) == 1 else Product(*parts), chosen, left_out)
+
+
+def usable_columns(
+    table: Table, offered: Sequence[int], others: bool = False
+) -> tuple[dict[int, Kind], list[str]]:
+    """The kind of each column that can tell groups apart, and notes on those that cannot.
+
+    Numbers are kept whatever their names, if there are no `others` and nothing else to model.
+    """
+    kinds = {at: table.kind(at) for at in offered}
+    useless = {at: reason for at in kinds if (reason := _useless(table, at, kinds[at]))}
+    if len(useless) == len(kinds) and not others:
+        useless = {at: reason for at, reason in useless.items() if kinds[at] != "numbers"}
+    notes = []
+    for reason in dict.fromkeys(useless.values()):
+        names = (table.column_name(at) for at in useless if useless[at] == reason)
+        notes.append(f"Left out, as {reason}: {listed(names)}.")
+    return {at: kind for at, kind in kinds.items() if at not in useless}, notes
+
+
+def _overridden(table: Table, overrides: Mapping[Any, Any]) -> tuple[list[Family], list[int]]:
+    parts, taken = [], []
+    for key, family in overrides.items():
+        names: Sequence[Column] = key if isinstance(key, tuple) else [key]
+        positions = [table.find(name) for name in names]
+        taken += positions
+        if family is None:
+            continue
+        if not isinstance(family, Family):
+            raise DataError(
+                f"the family for {key!r} must be such as mixfit.Poisson(), not {family!r}"
+            )
+        if family.outcomes is None:
+            family = family.with_options(columns=list(map(table.key, positions)))
+        if family.positions(table) != positions:
+            raise DataError(f"the family for {key!r} names other columns: {family!r}")
+        parts.append(family)
+    return parts, taken
+
+
+def _useless(table: Table, position: int, kind: str) -> str | None:
+    """Why a column says nothing of groups, if it does not."""
+    name = table.names[position] if table.names else ""
+    if kind == "dates" or name.lower() in ("date", "year"):
+        return "dates"
+    if _KEY.fullmatch(name) or _CAMEL_KEY.fullmatch(name):
+        return "identifiers"
+    if kind == "numbers":
+        return None
+    cells = [cell for cell in map(as_level, table.cells(position)[:_LOOKED_AT]) if cell is not None]
+    if not cells:
+        return "empty" if table.n_rows <= _LOOKED_AT else None
+    if np.mean([bool(_DATE.fullmatch(str(cell))) for cell in cells[:200]]) > 0.8:
+        return "dates"
+    distinct = len(set(cells))
+    many = distinct > MOST_LEVELS / 2 or (distinct > len(cells) / 2 and distinct > 8)
+    return "identifiers or free text" if many else None

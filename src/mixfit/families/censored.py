@@ -1,0 +1,378 @@
+"""Values that are known only to lie in an interval."""
+
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, cast
+
+import numpy as np
+
+from .. import kernels
+from ..arrays import Array, side_by_side
+from ..checks import finite_array, real_number
+from ..data.profile import Profile
+from ..data.rows import Rows, number_rows, per_row
+from ..data.table import Column, Overlay, Table
+from ..errors import DataError, listed
+from . import newton
+from .composite import Wrapper
+from .counts import named, row_option
+from .parameters import Fixed, Parameters, Statistics, Summarise, Sweep, Totals, lines
+from .tails import Tailed
+
+_NARROW = 1e-5  # of a tail: in a smaller interval, two tails differ mostly by rounding
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Censored(Wrapper):
+    """A continuous family of one column, some of whose values are known only as intervals.
+
+    Args:
+        family: Gaussian, StudentT, Exponential, Gamma, Lognormal, Weibull, or a SciPy `Custom`.
+        lower: A detection limit: a value at or below it means "this or less". A number, one for
+            each row, or a column's name.
+        upper: Likewise, a value at or above it means "this or more".
+        event: For survival times: 1 where the value was seen, and 0 where the row lasted longer.
+            One for each row, or a column's name.
+        step: The unit to which values were rounded, so that each means ± half of it.
+
+    If `lower` and `upper` are both given by row and the family names no column, there is no value:
+    they are each row's interval, as in a histogram. Equal ends are an exact value, and an empty or
+    infinite end is open. A `Mixture` of it takes the family's parameters.
+    """
+
+    lower: Any = None
+    upper: Any = None
+    event: Any = None
+    step: float | None = None
+
+    repeats = True
+    width = 3  # the value if it is exact, then the interval; beside an exact value, its limits
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.family, Tailed) or not self.family.has_tails:
+            raise DataError(f"Censored needs a continuous distribution, not {self.family!r}")
+        self._set(lower=_limit("lower", self.lower), upper=_limit("upper", self.upper))
+        self._set(event=row_option("event", self.event))
+        if self.step is not None:
+            self._set(step=real_number("step", self.step, positive=True))
+        if all(type(x) is float for x in (self.lower, self.upper)) and self.lower >= self.upper:
+            raise DataError(f"lower, {self.lower:g}, must be below upper, {self.upper:g}")
+        if self._intervals and (self.event is not None or self.step):
+            raise DataError("event and step are for a column of values; name it with columns=")
+        if all(option is None for option in (self.lower, self.upper, self.event, self.step)):
+            raise DataError("say what is censored: give lower=, upper=, event= or step=")
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        return [slice(0, 1)]
+
+    @property
+    def _intervals(self) -> bool:
+        by_row = all(isinstance(end, str | np.ndarray) for end in (self.lower, self.upper))
+        return by_row and not self.family.outcomes
+
+    @property
+    def start_steps(self) -> int:
+        return max(self.family.start_steps, 2)
+
+    def label(self) -> str:
+        return f"censored {self.family.label()}"
+
+    def measure(self) -> dict[Any, str]:
+        scheme = repr((self.lower, self.upper, self.event, self.step))
+        return dict.fromkeys(self.outcomes or [None], scheme)
+
+    # From the user's data.
+
+    @property
+    def outcomes(self) -> tuple[Column, ...] | None:
+        return (named(self.lower, self.upper) or None) if self._intervals else self.family.outcomes
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return () if self._intervals else named(self.lower, self.upper, self.event)
+
+    def column_labels(self, d: int) -> list[str]:
+        if self._intervals:
+            return list(named(self.lower, self.upper) or ["lower", "upper"])
+        return super().column_labels(d)
+
+    def positions(self, table: Table, claimed: Sequence[Any] = ()) -> list[int]:
+        if self._intervals:
+            return [table.find(name) for name in self.outcomes or ()]
+        positions = self.family.positions(table, [*claimed, *self.conditions])
+        if len(positions) > 1:
+            columns = listed(map(table.column_name, positions))
+            raise DataError(f"Censored is for one column; name one of {columns} with columns=")
+        return positions
+
+    def bound(self, table: Table, claimed: Sequence[Any]) -> Self:
+        self.positions(table, claimed)
+        return self if self._intervals else super().bound(table, claimed)
+
+    def value_names(self, table: Table) -> list[str]:
+        return [table.column_name(at) for at in self.positions(table)[:1]] or ["the values"]
+
+    def spanning(self, profile: Profile, rivals: Sequence[Any]) -> tuple[Self, list[str]]:
+        exact, lower, upper = profile.rows.weighty().values.T
+        if (exact == exact).any() or (upper - lower < np.inf).any() or self._by_row:
+            return self, []
+        raise DataError(f"every value in {profile.column_names[0]} is censored: check the limits")
+
+    @property
+    def _by_row(self) -> bool:
+        return any(isinstance(x, str | np.ndarray) for x in (self.lower, self.upper, self.event))
+
+    def _end(self, table: Table, name: str, default: float) -> Array:
+        option = getattr(self, name)
+        if option is None or type(option) is float:
+            return np.broadcast_to(default if option is None else option, table.n_rows)
+        source, position = per_row(table, name, option)
+        ends = source.on_host().numbers([position])[:, 0]
+        return np.where(ends == ends, ends, default)
+
+    def read(self, table: Table) -> tuple[Array, Array | None]:
+        table, positions = table.on_host(), self.positions(table) or [0]
+        lower, upper = self._end(table, "lower", -np.inf), self._end(table, "upper", np.inf)
+        ordered = (lower <= upper) & (lower < np.inf) & (upper > -np.inf)
+        table.require(ordered, lower, positions[:1], "the lower end, {}, is not below the upper")
+        if self._intervals:
+            if not self.outcomes and table.width == 1:
+                x = table.numbers([0])[:, 0]
+                table.require(~((x < lower) | (x > upper)), x, [0], "{} is outside its interval")
+            values = _from_intervals(lower, upper)
+        else:
+            values = self._censored(table.host_numbers(positions)[0][:, 0], lower, upper)
+            if self.event is not None:
+                source, position = per_row(table, "event", self.event)
+                seen, absent = source.host_numbers([position])[0][:, 0], np.isnan(values[:, 2])
+                cause = "the event must be 1 (seen) or 0 (censored), not {}"
+                source.require((seen == 0) | (seen == 1) | absent, seen, [position], cause)
+                values = _lasting(values, seen == 0)
+        # The family judges the exact values, and that each interval reaches into its support.
+        exact, _, upper = values.T
+        judged = np.where((exact == exact) | (upper == np.inf), exact, upper)
+        replace(self.family, columns=[positions[-1]]).read(Overlay(table, positions[-1], judged))
+        empty = np.isnan(upper)
+        return values, empty if empty.any() else None
+
+    def _censored(self, x: Array, lower: Array, upper: Array) -> Array:
+        """The values for recorded numbers and their limits."""
+        below, above, half = x <= lower, x >= upper, (self.step or 0) / 2
+        start, stop = (
+            (np.maximum(x - half, lower), np.minimum(x + half, upper)) if half else (lower, upper)
+        )
+        values = side_by_side(
+            [
+                np.where(below | above | (half > 0), np.nan, x),
+                np.where(below, -np.inf, np.where(above, upper, start)),
+                np.where(below, lower, np.where(above, np.inf, stop)),
+            ]
+        )
+        values[np.isnan(x)] = np.nan
+        return values
+
+    def check_values(self, parameters: Parameters, values: Array) -> None:
+        if self.dimension(parameters) != 1:
+            raise DataError("Censored is for one column, but the parameters have several")
+
+    # EM.
+
+    def log_probability(self, own: Parameters, lower: Array, upper: Array) -> Array:
+        """Of each interval, from the nearer tail, which keeps its digits: (runs, k, n)."""
+        family = cast(Tailed, self.family)
+        logs = np.empty((*own["weights"].shape, len(lower)))
+        left, right = np.isinf(lower), np.isinf(upper)
+        logs[..., left] = family.log_tail(own, upper[left], upper=False)
+        logs[..., right] = family.log_tail(own, lower[right], upper=True)
+        if (closed := ~(left | right)).any():
+            lower, upper = lower[closed], upper[closed]
+            below, above = family.log_tail(own, upper, False), family.log_tail(own, lower, True)
+            whole = np.minimum(below, above)
+            rest = np.where(
+                below < above, family.log_tail(own, lower, False), family.log_tail(own, upper, True)
+            )
+            share = -np.expm1(np.fmin(rest - whole, 0))
+            inside = whole + np.log(share)
+            if (share < _NARROW).any():
+                middles, even = Rows((lower + upper)[:, None] / 2), np.ones(own["weights"].shape)
+                settled = self.family.settle(own | {"weights": even})
+                density = self.family.log_joint(settled, middles.columns)[0][..., : len(lower)]
+                inside = np.where(share < _NARROW, density + np.log(upper - lower), inside)
+            logs[..., closed] = inside
+        return logs
+
+    def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
+        """To the family a censored row is a missing one. Its interval then corrects for that."""
+        own, family = self.own(parameters, 0), cast(Tailed, self.family)
+        of_exact = self.family.add_log_densities(own, columns[:1], joint)
+        rows = np.flatnonzero(np.isnan(columns[0]) & (columns[1] == columns[1]))
+        if not len(rows):
+            return lambda shares: [of_exact(shares)]
+        ends, codes = columns[1:].take(rows, axis=1), np.full((1, joint.shape[2]), np.nan)
+        codes[0, rows], firsts = number_rows(ends.T)
+        ends = ends.take(firsts, axis=1)
+        logs = self.log_probability(own, *ends)
+        kernels.linear.add_entries(codes, lines(logs)[:, None], lines(joint))
+
+        def summarise(shares: Array) -> Statistics:
+            merged = np.empty(logs.shape)
+            kernels.linear.tally(codes, lines(shares), lines(merged)[:, None])
+            slopes = newton.differences(
+                lambda moved: self.log_probability(moved, *ends),
+                family.ranges,
+                own,
+                family.units(own),
+                logs,
+                merged,
+                curved=self.family.start_steps > 1,
+            )
+            implied = family.implied(own, merged.sum(axis=2)[..., None], *slopes)
+            return [[a + b for a, b in zip(of_exact(shares), implied, strict=True)]]
+
+        return summarise
+
+    def maximize(
+        self, parameters: Parameters, totals: Totals, fixed: Fixed, sweep: Sweep | None
+    ) -> Parameters:
+        return super().maximize(parameters, totals, fixed, None)
+
+    def row_cost(self, parameters: Parameters) -> int:
+        return super().row_cost(parameters) + 150 * parameters["weights"].size
+
+    def pseudo_rows(self, profile: Profile) -> Array:
+        x = self.family.pseudo_rows(profile.of(Rows(stand_ins(profile.sample))))[:, 0]
+        return _from_intervals(x, x)
+
+    # Judging a fit.
+
+    def _flaws(self, parameters: Parameters, profile: Profile, bounded: bool) -> list[Array]:
+        own = self.own(parameters, 0)
+        if np.isnan(profile.sample[:, 0]).all():  # no probability exceeds one
+            return [np.zeros(own["weights"].shape, int)]
+        return super()._flaws(parameters, profile, bounded)
+
+    def concerns(self, parameters: Parameters, profile: Profile) -> list[str]:
+        rows = profile.rows.weighty()
+        exact = rows.values[:, 0] == rows.values[:, 0]
+        if exact.all() and isinstance(self.lower, str) and isinstance(self.upper, str):
+            hint = "If lower and upper are each row's interval, name no column of values."
+            return [] if self._intervals else [f"No value reaches its limits. {hint}"]
+        own = profile.sample
+        own = own[(own[:, 0] == own[:, 0]) | (own[:, 2] - own[:, 1] < np.inf)]
+        if self._by_row or not len(own):
+            return []
+        seen = self.expect(parameters, Rows(own)).counts[0] * profile.count / len(profile.sample)
+        hidden = np.flatnonzero(
+            seen < np.minimum(3, 0.1 * parameters["weights"][0] * profile.count)
+        )
+        return [
+            f"Component {component} lies almost wholly beyond a limit, so the data gives its "
+            "weight but not its place or spread. Use fewer components, or fix its parameters."
+            for component in hidden.tolist()
+        ]
+
+    # Starting, and making rows.
+
+    def neutral(self, rows: Rows, k: int) -> Parameters:
+        return super().neutral(Rows(stand_ins(rows.values), rows.weights), k)
+
+    def guess(self, blank: Parameters, columns: Array, shares: Array) -> Parameters:
+        return super().guess(blank, stand_ins(columns.T).T, shares)
+
+    def features(self, values: Array) -> Array:
+        return super().features(stand_ins(values))
+
+    def template(self, given: Table | None, n: int) -> Array:
+        values = np.tile([0, -np.inf, np.inf], (n, 1))  # exact, with their limits
+        for column, name in (1, "lower"), (2, "upper"):
+            if type(getattr(self, name)) is float:
+                values[:, column] = getattr(self, name)
+            elif given and not self._intervals:
+                values[:, column] = self._end(given, name, values[0, column])
+        return values
+
+    def draw(
+        self, parameters: Parameters, labels: Array, values: Array, rng: np.random.Generator
+    ) -> Array:
+        """Rows are censored as they were: at the same limits, or into the same bins."""
+        x = super().draw(parameters, labels, values, rng)[:, 0]
+        exact, lower, upper = values.T
+        seen = exact == exact
+        if self._intervals and (upper - lower < np.inf).any():
+            edges = np.unique(np.r_[-np.inf, lower[lower == lower], upper[upper == upper], np.inf])
+            bins = edges.searchsorted(x).clip(1)
+            return _from_intervals(
+                np.where(seen, x, edges[bins - 1]), np.where(seen, x, edges[bins])
+            )
+        left, right = ~seen & np.isinf(lower), ~seen & np.isinf(upper)
+        low, high = (
+            np.select([seen, left], [lower, upper], -np.inf),
+            np.select([seen, right], [upper, lower], np.inf),
+        )
+        if (self.event is not None or self._intervals) and right.any():
+            # An event hides when its row would have been censored: at some later such time.
+            times = np.r_[np.sort(lower[right]), np.inf]
+            first = times.searchsorted(exact[seen])
+            high[seen] = times[rng.integers(first, np.maximum(len(times) - 1, first + 1))]
+        low = np.fmax(low, self.lower) if type(self.lower) is float else low
+        high = np.fmin(high, self.upper) if type(self.upper) is float else high
+        return self._censored((x / self.step).round() * self.step if self.step else x, low, high)
+
+    def fill(self, parameters: Parameters, block: Rows, proba: Array) -> Array:
+        x = super().fill(parameters, block, proba)[:, 0]
+        return _from_intervals(x, x)
+
+    def written(self, values: Array) -> list[Array]:
+        exact, lower, upper = values.T
+        if self._intervals:
+            return [np.where(exact == exact, exact, end) for end in (lower, upper)]
+        with np.errstate(invalid="ignore"):
+            x = np.where(
+                np.isinf(lower), upper, np.where(np.isinf(upper), lower, (lower + upper) / 2)
+            )
+        return [np.where(exact == exact, exact, x)]
+
+
+def _limit(name: str, given: Any) -> Any:
+    if isinstance(given, numbers.Real):
+        unlimited = given == (np.inf if name == "upper" else -np.inf)
+        return None if unlimited else finite_array(name, given).item()
+    limits = row_option(name, given)
+    return limits.astype(float) if isinstance(limits, np.ndarray) else limits
+
+
+def _from_intervals(lower: Array, upper: Array) -> Array:
+    exact = lower == upper
+    ends = [np.where(exact, -np.inf, lower), np.where(exact, np.inf, upper)]
+    values = side_by_side([np.where(exact, lower, np.nan), *ends])
+    values[np.isinf(lower) & np.isinf(upper)] = np.nan
+    return values
+
+
+def _lasting(values: Array, censored: Array) -> Array:
+    """Rows that outlasted their recorded time."""
+    exact, lower, upper = values.T
+    censored = censored & (upper == upper)
+    lower[censored] = np.where(exact == exact, exact, np.where(np.isinf(lower), upper, lower))[
+        censored
+    ]
+    exact[censored], upper[censored] = np.nan, np.inf
+    return values
+
+
+@np.errstate(invalid="ignore")
+def stand_ins(values: Array) -> Array:
+    """A plausible number (n, 1) for each row, for starts. Equal intervals get different ones."""
+    exact, lower, upper = values.T
+    ends = np.where(exact == exact, exact, np.where(np.isinf(upper), lower, upper))
+    present = ends[ends == ends]
+    spread = (present.std() if len(present) else 0) or 1.0
+    lower = np.maximum(lower, 0) if (present > 0).all() else lower
+    lower = np.where(np.isinf(lower), upper - spread, lower)
+    upper = np.where(np.isinf(upper), lower + spread, upper)
+    places = 0.1 + 0.8 * ((np.arange(len(values)) + 1) * 0.6180339887 % 1)
+    return np.where(exact == exact, exact, lower + places * (upper - lower))[:, None]

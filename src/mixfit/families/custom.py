@@ -1,0 +1,306 @@
+"""A user's own family, from a SciPy distribution or a log-density function."""
+
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice, product
+from typing import Any, Self
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.profile import Profile
+from ..data.rows import Rows
+from ..data.table import Table
+from ..errors import DataError, listed
+from . import newton, terms
+from .columnwise import Continuous, Newton
+from .parameters import Fixed, Flaw, Parameters, Statistics, Summarise, Sweep, Totals
+from .ranges import REAL, Range
+from .tails import beside
+
+_RESERVED = "weights", "degenerate", "bold", "stride", "names", "family", "parameters"
+_MOST_RECIPES = 256
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Custom(Continuous, Newton):
+    """Components of any distribution of one value. The M-step is numerical.
+
+    Args:
+        density: A SciPy distribution, such as `scipy.stats.gumbel_r`, or its name. Or a function
+            `f(x, **parameters)` that gives the log-density, and broadcasts as NumPy does.
+        bounds: For each parameter, its range `(low, high)`, or a number at which to hold it.
+            SciPy's need none: their shapes are free, and so are `loc` and `scale` unless they would
+            move an end of the support.
+        support: The lowest and highest value that a function allows.
+        integer: Whether a function is the log-probability of whole numbers.
+        columns: Several are independent within a component.
+
+    A `Mixture` of them takes the free parameters, by name.
+    """
+
+    density: Any = field()
+    bounds: Mapping[str, Any] | None = None
+    support: tuple[float, float] | None = field(default=None, kw_only=True)
+    integer: bool | None = field(default=None, kw_only=True)
+    unit: float | None = field(default=None, kw_only=True)  # set by a fit: the data's spread
+
+    start_steps = 30
+    trusted = 1e-3  # nothing is known of its shape
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        from scipy import stats
+
+        kinds = stats.rv_continuous, stats.rv_discrete
+        name = getattr(self.density, "name", None)
+        if isinstance(name, str) and getattr(stats, name, None) is self.density:
+            self._set(density=name)
+        if isinstance(self.density, str) and not isinstance(vars(stats).get(self.density), kinds):
+            raise DataError(f"scipy.stats has no distribution {self.density!r}")
+        if isinstance(getattr(self.density, "dist", None), kinds):
+            raise DataError(
+                "give the distribution itself, as in stats.gamma, and numbers as bounds="
+            )
+        if self.scipy and (self.support or self.integer is not None):
+            raise DataError("support and integer describe a function; SciPy's know their own")
+        if not self.scipy and not (callable(self.density) and self.bounds):
+            raise DataError("Custom needs a SciPy distribution, or a function and its bounds=")
+        given = {name: _bound(name, value) for name, value in dict(self.bounds or {}).items()}
+        self._set(bounds=given or None, support=self.support and _bound("support", self.support))
+        if not self.ranges or self.ranges.keys() & set(_RESERVED):
+            raise DataError(f"Custom needs a free parameter, and none named {listed(_RESERVED)}")
+
+    @cached_property
+    def scipy(self) -> Any:
+        from scipy import stats
+
+        if isinstance(self.density, stats.rv_continuous | stats.rv_discrete):
+            return self.density
+        return vars(stats)[self.density] if isinstance(self.density, str) else None
+
+    @cached_property
+    def _all_bounds(self) -> dict[str, Any]:
+        usual = _usual_bounds(self.scipy) if self.scipy else {}
+        if usual and (unknown := (self.bounds or {}).keys() - usual.keys()):
+            raise DataError(
+                f"{self.label()} has the parameters {listed(usual)}, not {listed(unknown)}"
+            )
+        return usual | dict(self.bounds or {})
+
+    @cached_property
+    def ranges(self) -> Mapping[str, Range]:
+        free = {name: ends for name, ends in self._all_bounds.items() if type(ends) is tuple}
+        return {name: _range(*ends) for name, ends in free.items()}
+
+    @property
+    def discrete(self) -> bool:
+        return hasattr(self.scipy, "logpmf") or bool(self.integer)
+
+    @property
+    def has_tails(self) -> bool:
+        return bool(self.scipy) and not self.discrete
+
+    def label(self) -> str:
+        return self.scipy.name if self.scipy else getattr(self.density, "__name__", "Custom")
+
+    def _shown(self) -> dict[str, Any]:
+        return {name: value for name, value in self.options().items() if name != "unit"}
+
+    def _arguments(self, parameters: Parameters) -> dict[str, Any]:
+        return self._all_bounds | {name: parameters[name] for name in self.estimated}
+
+    def _log_density(self, parameters: Parameters, x: Array) -> Array:
+        function = self.density
+        if self.scipy:
+            function = self.scipy.logpmf if self.discrete else self.scipy.logpdf
+        shape = (*parameters[self.estimated[0]].shape[:2], x.shape[-1])
+        logs = np.broadcast_to(function(x, **self._arguments(parameters)), shape)
+        return np.where(x == x, np.where(logs < np.inf, logs, -np.inf), 0)
+
+    def require_support(self, table: Table, cells: Array, positions: list[int]) -> None:
+        low, high = self.support or (-np.inf, np.inf)
+        if self.scipy and "loc" not in self.ranges:  # as far as its other parameters can take it
+            probes = [{n: r.bound(np.array(u)) for n, r in self.ranges.items()} for u in (-9, 0, 9)]
+            ends = np.array([self.scipy.support(**self._arguments(probe)) for probe in probes])
+            low, high = (
+                end[0] if (end == end[0]).all() else far
+                for end, far in zip(ends.T, (low, high), strict=True)
+            )
+        inside = ~((cells < low) | (cells > high))
+        table.require(inside, cells, positions, f"{{}} is outside the support, {low:g} to {high:g}")
+        if self.discrete:
+            table.require(
+                ~(cells > np.floor(cells * 1.0)), cells, positions, "{} is not a whole number"
+            )
+
+    def spanning(self, profile: Profile, rivals: Sequence[Any]) -> tuple[Self, list[str]]:
+        profile.require_values()
+        return replace(self, unit=self.unit or float(np.nanstd(profile.sample)) or 1.0), []
+
+    def following(self, earlier: Self) -> Self:
+        return replace(self, unit=self.unit or earlier.unit)
+
+    def units(self, parameters: Parameters) -> Array:
+        ones = np.ones(parameters[self.estimated[0]].shape)
+        width = self._arguments(parameters).get("scale", self.unit or 1.0)
+        kinds = self.ranges.items()
+        if self.scipy:
+            return beside(*(ones * (width if name == "loc" else 1) for name, _ in kinds))
+        return beside(*(ones * (width if own == REAL else 1) for _, own in kinds))
+
+    def add_column(self, own: Parameters, x: Array, sizes: Any, joint: Array) -> Summarise:
+        logs = self._log_density(own, x)
+        joint += logs
+        return lambda shares: newton.differences(
+            lambda moved: self._log_density(moved, x),
+            self.ranges,
+            own,
+            self.units(own),
+            logs,
+            np.where(logs > -np.inf, shares, 0) * (x == x),
+        )
+
+    def maximize(
+        self, parameters: Parameters, totals: Totals, fixed: Fixed, sweep: Sweep | None
+    ) -> Parameters:
+        """Along each coordinate the curvature is at least most of the gradients' variance.
+
+        The two agree under the model, and the second survives a kink such as Laplace's.
+        """
+        gradient, curvature, squares = totals.statistics
+        variances = squares - gradient**2 / (totals.counts[..., None, None] + 1e-300)
+        lack = (0.8 * variances - curvature.diagonal(axis1=3, axis2=4)).clip(0)
+        slopes = gradient, curvature + lack[..., None] * np.eye(len(self.estimated))
+        return super().maximize(parameters, totals._replace(statistics=slopes), fixed, sweep)
+
+    def implied(self, parameters: Parameters, counts: Array, *slopes: Array) -> Statistics:
+        return slopes
+
+    def row_cost(self, parameters: Parameters) -> int:
+        return 5 * super().row_cost(parameters)
+
+    def matching(self, means: Array, variances: Array) -> Parameters:
+        return {name: own.bound(0 * means) for name, own in self.ranges.items()}
+
+    def guess(self, blank: Parameters, columns: Array, shares: Array) -> Parameters:
+        """What a parameter means is unknown, so try each as each of a few moments."""
+        means, variances = terms.column_moments(columns, shares)
+        sds, size = np.sqrt(variances) + 1e-300, np.abs(means) + 1e-300
+        usual, options = self.matching(means, variances), []
+        for name, own in self.ranges.items():
+            likely = [usual[name], means, np.log(size)] if own == REAL else [usual[name]]
+            if own.low == 0 and own.high == np.inf:
+                likely += [sds, size, 1 / size, 4 * usual[name]]
+            options.append([own.limited(one, usual[name]) for one in likely])
+        best, merits = usual, np.full(means.shape, -np.inf)
+        some, own_shares = (
+            columns[:, :: len(columns.T) // 500 + 1],
+            shares[..., :: len(columns.T) // 500 + 1],
+        )
+        for recipe in islice(product(*options), _MOST_RECIPES):
+            tried = dict(zip(self.estimated, recipe, strict=True))
+            for j, x in enumerate(some):
+                logs = self._log_density({name: a[..., [j]] for name, a in tried.items()}, x)
+                merit = (logs.clip(-1e30) * own_shares).sum(axis=2)
+                better = (merit > merits[..., j])[..., None] & (np.arange(len(some)) == j)
+                best = {name: np.where(better, tried[name], best[name]) for name in best}
+                merits[..., j] = np.fmax(merit, merits[..., j])
+        return blank | best
+
+    def features(self, values: Array) -> Array:
+        skewed = np.nanmin(values) >= 0 and "loc" not in self.ranges
+        return np.cbrt(values) if skewed else values
+
+    def bulk(self, parameters: Parameters, profile: Profile) -> tuple[Array, Array]:
+        """From the rows that each component explains: their mean, and their mean log-density."""
+        columns = Rows(profile.sample[:: len(profile.sample) // 500 + 1]).columns
+        joint = self.log_joint(parameters, columns)[0]
+        shares = np.nan_to_num(np.exp(joint - joint.max(axis=1, keepdims=True))) + 1e-300
+        shares /= shares.sum(axis=1, keepdims=True)
+        heights = np.empty(parameters[self.estimated[0]].shape)
+        for j, x in enumerate(columns):
+            logs = self._log_density({n: parameters[n][..., [j]] for n in self.estimated}, x)
+            heights[..., j] = (shares * logs.clip(-700)).sum(axis=2) / shares.sum(axis=2)
+        return terms.column_moments(columns, shares)[0], np.exp(-heights) / math.sqrt(
+            math.tau * math.e
+        )
+
+    def flaws(self, parameters: Parameters, profile: Profile, bounded: bool) -> Array:
+        if self.discrete:  # no probability exceeds one
+            return np.full(parameters["weights"].shape, Flaw.NONE)
+        return super().flaws(parameters, profile, bounded)
+
+    def location(self, parameters: Parameters) -> Array:
+        if self.scipy:
+            return self.scipy.median(**self._arguments(parameters))
+        return super().location(parameters)
+
+    def distribution(self, parameters: Parameters, sizes: Any = 1) -> Any:
+        if self.scipy:
+            return self.scipy(**self._arguments(parameters))
+        from .tabulated import Tabulated
+
+        def log_density(numbers: Array, x: Array) -> Array:
+            own = {n: np.full((1, 1, 1), v) for n, v in zip(self.estimated, numbers, strict=True)}
+            return self._log_density(own, x)[0, 0]
+
+        support = Range(*self.support) if self.support else REAL
+        return Tabulated(
+            log_density, [parameters[n] for n in self.estimated], support, self.discrete
+        )
+
+    def log_tail(self, parameters: Parameters, x: Array, upper: bool) -> Array:
+        return (self.scipy.logsf if upper else self.scipy.logcdf)(x, **self._arguments(parameters))
+
+
+def _bound(name: str, given: Any) -> Any:
+    """A number, or a pair of which None is an open end."""
+    if isinstance(given, numbers.Real):
+        return given if isinstance(given, int) else float(given)
+    try:
+        low, high = (
+            float(far if end is None else end)
+            for end, far in zip(given, (-np.inf, np.inf), strict=True)
+        )
+    except (TypeError, ValueError):
+        low = high = 0.0
+    if not low < high:
+        raise DataError(f"{name} needs a range (low, high) or a number, not {given!r}")
+    return low, high
+
+
+def _range(low: float, high: float) -> Range:
+    """Estimates stop short of the ends, where the free coordinate would lose its digits."""
+    if (low, high) == (-np.inf, np.inf):
+        return REAL
+    ends = [abs(end) for end in (low, high) if math.isfinite(end)]
+    margin = 1e-10 * max(ends) or 1e-100
+    return Range(low, high, least=max(low + margin, -1e100), most=min(high - margin, 1e100))
+
+
+def _usual_bounds(distribution: Any) -> dict[str, Any]:
+    """SciPy states no ranges in public, but its support is NaN where a shape is not allowed."""
+    names = (distribution.shapes or "").replace(",", " ").split()
+
+    def allowed(shapes: Sequence[float]) -> bool:
+        return not np.isnan(distribution.support(*shapes)).any()
+
+    valid = next(filter(allowed, product([2.0, 0.5, 4.0], repeat=len(names))), (1.0,) * len(names))
+    bounds: dict[str, Any] = {}
+    for place, name in enumerate(names):
+        negative, small, large = (
+            allowed([*valid[:place], v, *valid[place + 1 :]]) for v in (-0.5, 0.25, 50.5)
+        )
+        bounds[name] = (
+            -1.0 if negative and not large else -np.inf if negative else 0.0 if small else 1.0,
+            np.inf if large else 1.0,
+        )
+    low, high = np.isinf(distribution.support(*valid))
+    if hasattr(distribution, "logpmf"):
+        return bounds | {"loc": 0}
+    scale = (0.0, np.inf) if low or high else 1.0
+    return bounds | {"loc": (-np.inf, np.inf) if low and high else 0.0, "scale": scale}

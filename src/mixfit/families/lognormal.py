@@ -1,0 +1,83 @@
+"""Lognormal components: values whose logarithms are Gaussian."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .. import kernels
+from ..arrays import Array
+from ..data.profile import Profile
+from . import terms
+from .columnwise import Continuous
+from .parameters import Fixed, Parameters, Statistics, Summarise, Sweep, Totals, keeping, lines
+from .ranges import REAL, Range
+from .tails import beside, normal_tail
+
+_SDS = Range(0, least=1e-13, collapses=True)
+
+
+class Lognormal(Continuous):
+    """Lognormal components. A `Mixture` of them takes `log_means` and `log_sds`, those of ln x.
+
+    Args:
+        columns: Positive values. Several are independent within a component, and make each
+            parameter (k, d) instead of (k,).
+    """
+
+    ranges: ClassVar = {"log_means": REAL, "log_sds": _SDS}
+    spreads = ("log_sds",)
+
+    def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
+        logs, means, sds = np.log(columns), parameters["log_means"], parameters["log_sds"]
+        kernels.gaps.add_diagonal(logs, lines(means), lines(1 / sds), -0.5, *[lines(joint)] * 2)
+        joint -= np.where(logs == logs, logs, 0).sum(axis=0)
+
+        def summarise(shares: Array) -> Statistics:
+            moments = kernels.gaps.diagonal_moments(logs, *[lines(means)] * 2, *[lines(shares)] * 2)
+            absent, sums, squares = moments.reshape(3, *means.shape)
+            return sums, squares + absent * sds**2  # a missing cell counts as the component expects
+
+        return summarise
+
+    def maximize(
+        self, parameters: Parameters, totals: Totals, fixed: Fixed, sweep: Sweep | None
+    ) -> Parameters:
+        counts, (sums, squares) = totals.counts[..., None], totals.statistics
+        old = parameters["log_means"]
+        means = keeping(fixed, "log_means", parameters, old + sums / (counts + 1e-300))
+        variances = np.maximum(squares / counts - (means - old) ** 2, 1e-15 * squares / counts)
+        sds = np.where(counts > 0, np.sqrt(variances).clip(_SDS.least), parameters["log_sds"])
+        return {"log_means": means, "log_sds": keeping(fixed, "log_sds", parameters, sds)}
+
+    def score(
+        self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
+    ) -> Parameters:
+        (sums, squares), sds = totals.statistics, parameters["log_sds"]
+        by_sd = (squares / sds**2 - totals.counts[..., None]) / sds
+        return {"log_means": sums / sds**2, "log_sds": by_sd}
+
+    def matching(self, means: Array, variances: Array) -> Parameters:
+        """From the moments of the logarithms."""
+        return {"log_means": means, "log_sds": np.sqrt(variances).clip(_SDS.least)}
+
+    def guess(self, blank: Parameters, columns: Array, shares: Array) -> Parameters:
+        return blank | self.matching(*terms.column_moments(np.log(columns), shares))
+
+    def bulk(self, parameters: Parameters, profile: Profile) -> tuple[Array, Array]:
+        medians = np.exp(parameters["log_means"])
+        return medians, medians * np.sinh(parameters["log_sds"])
+
+    def distribution(self, parameters: Parameters, sizes: Any = 1) -> Any:
+        from scipy.stats import lognorm
+
+        return lognorm(parameters["log_sds"], scale=np.exp(parameters["log_means"]))
+
+    def log_tail(self, parameters: Parameters, x: Array, upper: bool) -> Array:
+        deviations = np.log(np.maximum(x, 0)) - parameters["log_means"]
+        return normal_tail(deviations / parameters["log_sds"], upper)
+
+    def units(self, parameters: Parameters) -> Array:
+        return beside(parameters["log_sds"], 1.0)
+
+    def implied(self, parameters: Parameters, counts: Array, *slopes: Array) -> Statistics:
+        return list(np.moveaxis(slopes[0], -1, 0) * parameters["log_sds"] ** 2)

@@ -1,0 +1,50 @@
+"""Regression lines, and weights that follow covariates, along one term of a formula."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..arrays import Array
+from ..data.rows import Rows
+from ..mixture import Mixture
+from .pieces import Piece, predicted
+from .style import colours_of, draw_points, some_values, tidy
+
+
+def draw_lines(model: Mixture, rows: Rows, piece: Piece, ax: Axes) -> None:
+    family, values, palette = piece.family, some_values(rows), colours_of(model)
+    own = piece.of(values)
+    term, path = _along(ax, piece, own[:, 2:], family.parsed.response_name)
+    x, y = own[:, 2 + term] + family.origin[term], own[:, 0] / own[:, 1]
+    draw_points(ax, x, y, palette[predicted(model, values, "label")])
+    means = family.distributions(piece.parameters, np.c_[np.ones((len(path), 2)), path]).mean()
+    limits = ax.get_ylim()
+    for mean, colour in zip(means.T, palette, strict=False):
+        ax.plot(path[:, term] + family.origin[term], mean, color=colour, lw=2)
+    ax.set_ylim(limits)
+    if np.nanmax(np.abs(own[:, 1] - 1)):
+        ax.set_ylabel(f"{ax.get_ylabel()} / {family.kind.option}")
+
+
+def draw_weights(model: Mixture, rows: Rows, piece: Piece, ax: Axes) -> None:
+    term, path = _along(ax, piece, piece.of(some_values(rows))[:, 1:], "chance of each component")
+    columns = Rows(np.c_[np.ones(len(path)), path]).columns
+    chances = piece.family.chances(piece.parameters, columns)[0][0, :, : len(path)]
+    for chance, colour in zip(chances, colours_of(model), strict=True):
+        x = path[:, term] + piece.family.origin[term]
+        ax.plot(x, chance, color=colour, lw=2, marker="o" * (len(x) < 10))
+    ax.set_ylim(0, 1)
+
+
+def _along(ax: Axes, piece: Piece, design: Array, height: str) -> tuple[int, Array]:
+    """The first term with many values, and rows of the matrix in its order.
+
+    Where the formula has several columns, the other terms are held at their average.
+    """
+    family = piece.family
+    term = int(np.argmax([min(len(np.unique(column)), 10) for column in design.T]))
+    path = design[np.unique(design[:, term], return_index=True)[1]]
+    if len(family.parsed.variables) > 1:
+        path = np.where(np.arange(design.shape[1]) == term, path, design.mean(axis=0))
+        ax.set_title("Other terms at their average", fontsize="small", loc="left")
+    tidy(ax, family.terms[term], height)
+    return term, path

@@ -1,0 +1,59 @@
+"""Rows of several columns as points, and each component as an ellipse."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..arrays import Array
+from ..data.rows import Rows, standardised
+from ..families.gaussian.spreads import matrices
+from ..mixture import Mixture
+from .pieces import pieces, predicted
+from .style import colours_of, draw_points, some_values, tidy
+
+_OUTSIDE = 0.1  # the share of a component that its ellipse leaves out
+
+
+class Scatter:
+    """Two columns as they are, or more on their two principal axes."""
+
+    def __init__(self, model: Mixture, rows: Rows, place: int) -> None:
+        self._values, self._place = some_values(rows), place
+        piece = pieces(model, rows.values.shape[1])[place]
+        self._points, self.names = piece.of(self._values), piece.names()
+
+    def view(self, pair: tuple[int, int] | None = None) -> tuple[Array, Array, Array, list[str]]:
+        """The points (2, n), the axes (d, 2) and origin that give them, and the axes' names."""
+        d = len(self.names)
+        if pair or d == 2:
+            chosen = list(pair or (0, 1))
+            names = [self.names[column] for column in chosen]
+            return self._points.T[chosen], np.eye(d)[:, chosen], np.zeros(d), names
+        origin, variances = Rows(self._points).moments(full=False)
+        standard = standardised(self._points, np.ones(len(self._points)))
+        axes = np.linalg.eigh(standard @ standard.T)[1][:, [-1, -2]]
+        names = ["first principal axis", "second principal axis"]
+        return axes.T @ standard, axes / np.sqrt(np.where(variances, variances, 1)), origin, names
+
+    def labels(self, model: Mixture) -> Array:
+        return predicted(model, self._values, "label")
+
+    def ellipses(self, model: Mixture, axes: Array, origin: Array) -> Array:
+        """(k, 2, points)."""
+        own = pieces(model, self._values.shape[1])[self._place].parameters
+        radii = -2 * np.log(_OUTSIDE)
+        if "dfs" in own:
+            radii = own["dfs"][0] * np.expm1(radii / own["dfs"][0])
+        variances, directions = np.linalg.eigh(axes.T @ matrices(own["covariances"][0]) @ axes)
+        angles = np.linspace(0, 2 * np.pi, 100)
+        reach = directions * np.sqrt(radii * variances.clip(0))[:, None]
+        return ((own["means"][0] - origin) @ axes)[..., None] + reach @ [
+            np.cos(angles),
+            np.sin(angles),
+        ]
+
+    def draw(self, model: Mixture, ax: Axes, pair: tuple[int, int] | None = None) -> None:
+        (points, axes, origin, names), palette = self.view(pair), colours_of(model)
+        draw_points(ax, points[0], points[1], palette[self.labels(model)])
+        for ellipse, colour in zip(self.ellipses(model, axes, origin), palette, strict=False):
+            ax.plot(*ellipse, color=colour, lw=1.5)
+        tidy(ax, *names)

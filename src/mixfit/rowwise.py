@@ -1,0 +1,82 @@
+"""Rows that a model makes, in the form in which its user would write them."""
+
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, on_host
+from .checks import whole_number
+from .data.levels import distinct
+from .data.rows import Rows
+from .data.table import Column, Table
+from .errors import DataError, counted
+from .families import Family, Product
+from .families.parameters import Parameters
+from .passes import open_pass
+
+_BLOCK = 2**19  # numbers held at once
+
+
+def draw(
+    family: Family, parameters: Parameters, given: Table | None, n: Any, rng: np.random.Generator
+) -> tuple[dict[str, Array], Array]:
+    """The columns of n new rows, or of one for each `given`, and their components."""
+    if given and n not in (None, given.n_rows):
+        raise DataError(f"n is {n}, but given has {counted(given.n_rows, 'row')}")
+    values = family.template(given, given.n_rows if given else whole_number("n", n, least=0))
+    labels = family.draw_labels(parameters, values, rng)
+    columns = family.written(family.draw(parameters, labels, values, rng))
+    return dict(zip(family.column_labels(len(columns)), columns, strict=True)), labels
+
+
+def assembled(family: Family, drawn: dict[str, Array], given: Table | None) -> Any:
+    """Drawn columns as the array or table that the model would read."""
+    if given and given.names:
+        known = {name: place for place, name in enumerate(given.names)}
+        return given.with_columns({known.get(name, name): cells for name, cells in drawn.items()})
+    columns = list(drawn.values())
+    if isinstance(family, Product):
+        positions: Any = family.outcomes
+        if all(isinstance(name, str) for name in positions):
+            import pandas as pd
+
+            return pd.DataFrame(drawn)
+        if sorted(positions, key=str) == sorted(range(len(columns)), key=str):
+            columns = [columns[place] for place in np.argsort(positions)]
+    return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
+
+
+def impute(family: Family, parameters: Parameters, table: Table, values: Array) -> Any:
+    positions = family.positions(table)
+    gaps = [_missing(table, position) for position in positions]
+    rows = np.flatnonzero(np.any(gaps, axis=0))
+    if not len(rows):
+        return table.with_columns({})
+    size, filled = _BLOCK // (values.shape[1] + parameters["weights"].size) + 1, list[Array]()
+    with open_pass(family, Rows(on_host(values)[rows].astype(float))) as passes:
+        for block in passes.rows.blocks(size):
+            proba, impossible = passes.over(block).predict(parameters, "proba")
+            if impossible:
+                row = table.row_name(rows[size * len(filled) + proba.sum(axis=1).argmin()])
+                raise DataError(f"{row} has zero probability under every component")
+            guesses = family.fill(parameters, block, proba)
+            filled.append(np.where(np.isnan(block.values), guesses, block.values))
+    written = family.written(np.concatenate(filled))
+    if len(written) != len(positions):
+        raise DataError("tosses are modelled only by their sum; to fill each, use Bernoulli")
+    columns = dict[Column, Array]()
+    for position, missing, guesses in zip(positions, gaps, written, strict=True):
+        if missing.any():
+            text = guesses.dtype.kind in "Ob"
+            cells = table.answers(position) if text else table.on_host().numbers([position])[:, 0]
+            cells = cells.astype(object if text else float)
+            cells[missing] = guesses[missing[rows]]
+            columns[position] = cells
+    return table.with_columns(columns)
+
+
+def _missing(table: Table, position: int) -> Array:
+    if table.kind(position) == "numbers" and position not in table.known_levels:
+        return np.isnan(table.on_host().numbers([position])[:, 0])
+    seen, places = distinct(table, position)
+    return np.array([cell is None for cell in seen])[places]

@@ -1,0 +1,341 @@
+"""A true model of every family, with its log-densities as SciPy gives them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from naive import STRUCTURES, random_gaussians
+from scipy import stats
+from scipy.special import expit, log_softmax
+
+import mixfit as mf
+
+
+class Case(NamedTuple):
+    truth: mf.Mixture
+    densities: Any  # (model, component, table) -> log-densities (n,), with missing cells left out
+
+    def table(self, n, seed=0, gaps=0.0, return_labels=False):
+        rng = np.random.default_rng([seed, 1])
+        given = pd.DataFrame(
+            {
+                "x": rng.normal(size=n),
+                "e": rng.uniform(0.5, 2, n),
+                "n": rng.integers(5, 60, n),
+                "g": rng.choice(["u", "v"], n),
+            }
+        )
+        table, labels = self.truth.sample(seed=seed, given=given, return_labels=True)
+        lost = rng.random((n, len(self.truth.family.outcomes))) < gaps
+        for column, missing in zip(self.truth.family.outcomes, lost.T, strict=True):
+            table[column] = table[column].mask(missing)
+        return (table, labels) if return_labels else table
+
+    def log_joint(self, model, table):
+        count, weights = len(model.weights), np.log(model.weights)
+        if isinstance(model.family, mf.Covariates):
+            weights = log_softmax(np.c_[np.ones(len(table)), table.x] @ model.effects.T, axis=1)
+        with np.errstate(all="ignore"):
+            return (
+                np.column_stack([self.densities(model, c, table) for c in range(count)]) + weights
+            )
+
+
+def independent(distribution, columns="y"):
+    """From `distribution(model, component, table)`, which may have one entry a column."""
+
+    def densities(model, component, table):
+        frozen, y = distribution(model, component, table), table[list(columns)].to_numpy(float)
+        logs = frozen.logpmf(y) if hasattr(frozen.dist, "logpmf") else frozen.logpdf(y)
+        return np.where(np.isnan(y), 0, logs).sum(axis=1)
+
+    return densities
+
+
+def joint(margin, columns):
+    """From `margin(model, component, kept)`, the distribution of the columns that a row has."""
+
+    def densities(model, component, table):
+        y, logs = table[list(columns)].to_numpy(float), np.zeros(len(table))
+        for kept in np.unique(~np.isnan(y), axis=0):
+            rows = (~np.isnan(y) == kept).all(axis=1)
+            logs[rows] = (
+                margin(model, component, kept).logpdf(y[rows][:, kept]) if kept.any() else 0
+            )
+        return logs
+
+    return densities
+
+
+def gaussian(m, c, kept):
+    return stats.multivariate_normal(m.means[c, kept], m.covariances[c][np.ix_(kept, kept)])
+
+
+def student(m, c, kept):
+    return stats.multivariate_t(m.means[c, kept], m.scale_matrices[c][np.ix_(kept, kept)], m.dfs[c])
+
+
+def levels(m, c, table):
+    pairs = zip(m.family.columns, m.family.levels, m.probabilities[c], strict=True)
+    return sum(
+        np.log(table[name].map(dict(zip(known, p, strict=False))).astype(float).fillna(1))
+        for name, known, p in pairs
+    )
+
+
+def multinomial(m, c, table):
+    logs = []
+    for y, n in zip(table[list("abc")].to_numpy(float), table.n, strict=True):
+        counts, p = y[~np.isnan(y)], m.probabilities[c][~np.isnan(y)]
+        if m.family.trials and len(p) < 3:
+            counts, p = np.r_[counts, n - counts.sum()], np.r_[p, 1 - p.sum()]
+        logs.append(stats.multinomial.logpmf(counts, counts.sum(), p / p.sum()) if len(p) else 0)
+    return logs
+
+
+def censored(distribution):
+    def densities(m, c, table):
+        frozen, y, family = distribution(m, c, table), table.y.to_numpy(), m.family
+        logs = frozen.logpdf(y)
+        if family.step:
+            low, high = y - family.step / 2, y + family.step / 2
+            above = frozen.sf(low) - frozen.sf(high)
+            logs = np.log(np.where(y < frozen.median(), frozen.cdf(high) - frozen.cdf(low), above))
+        if family.lower is not None:
+            logs = np.where(y <= family.lower, frozen.logcdf(family.lower), logs)
+        if family.upper is not None:
+            logs = np.where(y >= family.upper, frozen.logsf(family.upper), logs)
+        return np.where(np.isnan(y), 0, logs)
+
+    return densities
+
+
+def inflated(usual, discrete):
+    def densities(m, c, table):
+        if c == m.k:
+            return np.where(table.y.fillna(0) == 0, 0, -np.inf)
+        return np.where((table.y == 0) & (not discrete), -np.inf, usual(m, c, table))
+
+    return densities
+
+
+def noisy(m, c, table):
+    if c < m.k:
+        return joint(gaussian, "ab")(m, c, table)
+    return -(table[["a", "b"]].notna() * np.log(np.ptp(m.family.bounds, axis=1))).sum(axis=1)
+
+
+def mixed(m, c, table):
+    numbers, answers, counts = m.parts
+    of_counts = independent(negative_binomial, "d")(counts, c, table)
+    return joint(gaussian, "ab")(numbers, c, table) + levels(answers, c, table) + of_counts
+
+
+def gumbel_density(x, mode, width):
+    z = (x - mode) / width
+    return -z - np.exp(-z) - np.log(width)
+
+
+def column(table, name):
+    return table[[name]].to_numpy()
+
+
+def line(m, c, table):
+    design = np.c_[np.ones(len(table)), table.g == "v", table.x]
+    return design @ m.coefficients[c, :, None]
+
+
+def poisson(m, c, t):
+    return stats.poisson(m.rates[c] * (column(t, "e") if "e" in m.family.conditions else 1))
+
+
+def negative_binomial(m, c, t):
+    mean = m.means[c] * (column(t, "e") if m.family.exposure else 1)
+    return stats.nbinom(1 / m.dispersions[c], 1 / (1 + m.dispersions[c] * mean))
+
+
+def beta_binomial(m, c, t):
+    p, dispersion = m.probabilities[c], m.dispersions[c]
+    return stats.betabinom(column(t, "n"), p / dispersion, (1 - p) / dispersion)
+
+
+def normal(m, c, t):
+    return stats.norm(m.means[c, 0], m.sds[c, 0])
+
+
+def exponential(m, c, t):
+    return stats.expon(scale=1 / m.rates[c])
+
+
+def gamma(m, c, t):
+    return stats.gamma(m.shapes[c], scale=m.scales[c])
+
+
+def lognormal(m, c, t):
+    return stats.lognorm(m.log_sds[c], scale=np.exp(m.log_means[c]))
+
+
+def weibull(m, c, t):
+    return stats.weibull_min(m.shapes[c], scale=m.scales[c])
+
+
+def gumbel(m, c, t):
+    return stats.gumbel_r(m.loc[c], m.scale[c])
+
+
+def case(family, densities, weights=(0.4, 0.6), **parameters):
+    return Case(mf.Mixture(family, weights, **parameters), densities)
+
+
+Y, AB, ABC = {"columns": "y"}, {"columns": list("ab")}, {"columns": list("abc")}
+LINE = {"formula": "y ~ g + x", "levels": {"g": ["u", "v"]}}
+BELLS, THIRD = {"means": [0, 5], "sds": [1, 1.5]}, (0.3, 0.5, 0.2)
+GAMMAS, WEIBULLS = {"shapes": [2, 20], "scales": [1, 0.7]}, {"shapes": [1.3, 5], "scales": [1, 9]}
+LOGNORMALS = {"log_means": [0.2, 3], "log_sds": [1, 0.5]}
+SHARES = {"probabilities": [[0.5, 0.2, 0.3], [0.6, 0.35, 0.05]]}
+LINES = {"coefficients": [[0, 0.3, 1], [2, 0, -0.5]]}
+
+CASES = {
+    name: Case(random_gaussians(3, 3, name, seed=2, spread=4).using(**ABC), joint(gaussian, "abc"))
+    for name in STRUCTURES
+} | {
+    "one column": case(mf.Gaussian(**Y), independent(normal), **BELLS),
+    "t": case(
+        mf.StudentT(**AB),
+        joint(student, "ab"),
+        means=[[0, 0], [5, 4]],
+        scale_matrices=[[[1, 0.5], [0.5, 1]], [[1, -1], [-1, 3]]],
+        dfs=[3, 5],
+    ),
+    "diagonal t": case(
+        mf.StudentT("diag", **AB),
+        joint(student, "ab"),
+        means=[[0, 0], [6, 4]],
+        scales=[1, 2],
+        dfs=4,
+    ),
+    "binomial": case(
+        mf.Binomial(20, **Y),
+        independent(lambda m, c, t: stats.binom(20, m.probabilities[c])),
+        THIRD,
+        probabilities=[0.1, 0.4, 0.8],
+    ),
+    "beta-binomial": case(
+        mf.BetaBinomial("n", **Y),
+        independent(beta_binomial),
+        probabilities=[0.2, 0.7],
+        dispersions=[0.05, 0.1],
+    ),
+    "poisson": case(mf.Poisson(**Y), independent(poisson), rates=[2, 9]),
+    "exposed poissons": case(
+        mf.Poisson("e", **AB), independent(poisson, "ab"), rates=[[2, 1200], [9, 1150]]
+    ),
+    "negative binomial": case(
+        mf.NegativeBinomial(**Y), independent(negative_binomial), means=[3, 40], dispersions=0.2
+    ),
+    "exposed negative binomials": case(
+        mf.NegativeBinomial("e", **AB),
+        independent(negative_binomial, "ab"),
+        means=[[3, 9], [40, 2]],
+        dispersions=[[0.3, 1], [0.1, 0.2]],
+    ),
+    "multinomial": case(mf.Multinomial("n", **ABC), multinomial, **SHARES),
+    "bernoulli": case(
+        mf.Bernoulli(columns=list("abcdf")),
+        independent(lambda m, c, t: stats.bernoulli(m.probabilities[c]), "abcdf"),
+        probabilities=[[0.2, 0.7, 0.1, 0.2, 0.3], [0.8, 0.2, 0.7, 0.9, 0.8]],
+    ),
+    "categorical": case(
+        mf.Categorical([["no", "yes"], [1, 2, 5], ["hi", "lo", "mid"]], **ABC),
+        levels,
+        probabilities=[
+            [[0.9, 0.1, 0], [0.7, 0.2, 0.1], [0.8, 0.1, 0.1]],
+            [[0.2, 0.8, 0], [0.1, 0.3, 0.6], [0.1, 0.4, 0.5]],
+        ],
+    ),
+    "exponential": case(mf.Exponential(**Y), independent(exponential), rates=[5, 0.2]),
+    "gamma": case(mf.Gamma(**Y), independent(gamma), **GAMMAS),
+    "lognormal": case(mf.Lognormal(**Y), independent(lognormal), **LOGNORMALS),
+    "weibulls": case(
+        mf.Weibull(**AB), independent(weibull, "ab"), shapes=[[1.3, 2], [5, 1]], scales=[1, 9]
+    ),
+    "regression": case(
+        mf.Regression(**LINE),
+        independent(lambda m, c, t: stats.norm(line(m, c, t), m.sds[c])),
+        sds=[0.5, 1],
+        **LINES,
+    ),
+    "tied regression": case(
+        mf.Regression(**LINE, equal_variance=True),
+        independent(lambda m, c, t: stats.norm(line(m, c, t), m.sds[c])),
+        sds=0.5,
+        **LINES,
+    ),
+    "poisson regression": case(
+        mf.Regression(**LINE, response="poisson", exposure="e"),
+        independent(lambda m, c, t: stats.poisson(column(t, "e") * np.exp(line(m, c, t)))),
+        **LINES,
+    ),
+    "logistic regression": case(
+        mf.Regression(**LINE, response="binomial", trials="n"),
+        independent(lambda m, c, t: stats.binom(column(t, "n"), expit(line(m, c, t)))),
+        **LINES,
+    ),
+    "product": case(
+        mf.Product(
+            mf.Gaussian(**AB),
+            mf.Categorical(["p", "q"], columns="c"),
+            mf.NegativeBinomial(columns="d"),
+        ),
+        mixed,
+        means_0=[[0, 0], [3, 2]],
+        sds=[1, 1.5],
+        probabilities=[[0.2, 0.8], [0.7, 0.3]],
+        means_2=[3, 9],
+        dispersions=[0.2, 0.3],
+    ),
+    "noise": case(
+        mf.Noise(mf.Gaussian(**AB), [[-20, 20]] * 2), noisy, THIRD, means=[[0, 0], [5, 4]], sds=1
+    ),
+    "zero-inflated poisson": case(
+        mf.ZeroInflated(mf.Poisson(**Y)), inflated(independent(poisson), True), THIRD, rates=[3, 12]
+    ),
+    "zero-inflated gamma": case(
+        mf.ZeroInflated(mf.Gamma(**Y)), inflated(independent(gamma), False), THIRD, **GAMMAS
+    ),
+    "covariates": case(
+        mf.Covariates(mf.Gaussian(**Y), "x"),
+        independent(normal),
+        effects=[[0, 0], [0.5, 1]],
+        **BELLS,
+    ),
+    "scipy": case(mf.Custom(stats.gumbel_r, **Y), independent(gumbel), loc=[0, 8], scale=[1, 2]),
+    "function": case(
+        mf.Custom(gumbel_density, {"mode": (None, None), "width": (0, None)}, **Y),
+        independent(lambda m, c, t: stats.gumbel_r(m.mode[c], m.width[c])),
+        mode=[0, 8],
+        width=[1, 2],
+    ),
+    "censored gaussian": case(mf.Censored(mf.Gaussian(**Y), -0.3, 6.5), censored(normal), **BELLS),
+    "censored t": case(
+        mf.Censored(mf.StudentT(**Y), lower=-1.5),
+        censored(lambda m, c, t: stats.t(m.dfs[c], m.means[c, 0], m.scales[c, 0])),
+        means=[0, 9],
+        scales=[1, 1.5],
+        dfs=3,
+    ),
+    "censored exponential": case(
+        mf.Censored(mf.Exponential(**Y), upper=8), censored(exponential), rates=[5, 0.2]
+    ),
+    "rounded gamma": case(mf.Censored(mf.Gamma(**Y), step=1), censored(gamma), **GAMMAS),
+    "censored lognormal": case(
+        mf.Censored(mf.Lognormal(**Y), 1), censored(lognormal), **LOGNORMALS
+    ),
+    "censored weibull": case(mf.Censored(mf.Weibull(**Y), upper=10), censored(weibull), **WEIBULLS),
+    "censored scipy": case(
+        mf.Censored(mf.Custom("gumbel_r", **Y), upper=11),
+        censored(gumbel),
+        loc=[0, 8],
+        scale=[1, 2],
+    ),
+}
