@@ -9,8 +9,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from models import CASES
 from numpy.testing import assert_allclose
 from PIL import Image
 
@@ -151,3 +153,36 @@ def test_choosing_k(mixfit, penguins):
     assert "as dates: column 'year'" in printed.err
     assert (facts["k"], len(facts["candidates"])) == (3, 5)
     assert "The best of 126 candidates" in mixfit("fit", penguins, *BILL).out
+
+
+@pytest.mark.filterwarnings("ignore::mixfit.FitWarning")
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("exposed poissons", "--exposure e -c a -c b"),
+        ("negative binomial", "--family NegativeBinomial -c y"),
+        ("beta-binomial", "--family beta-binomial --family binomial --trials n -c y"),
+        ("multinomial", "--family multinomial --trials n -c [abc]"),
+        ("bernoulli", "--family bernoulli -c [abcdf]"),
+        ("categorical", "--family categorical -c [A-C]"),
+        ("diagonal t", "--family t --covariance diag -c a -c b"),
+        ("tied regression", "--formula y~g+x --equal-variance"),
+        ("logistic regression", "--formula y~g+x --trials n"),
+        ("product", "-c [a-d] --family d=negative-binomial"),
+        ("zero-inflated gamma", "--family gamma --zero-inflated -c y"),
+        ("covariates", "-c y --covariates x"),
+        ("censored lognormal", "-c y --family lognormal --lower 1"),
+        ("rounded gamma", "-c y --family gamma --step 1"),
+        ("censored scipy", "-c y --family scipy:gumbel_r --upper 11"),
+    ],
+)
+def test_every_family_fits_predicts_and_samples(mixfit, name, options):
+    case = CASES[name]
+    (table := case.table(400, gaps=0.05)).to_csv("data.csv", index=False)
+    printed = mixfit("fit", "data.csv", "-k", 2, "-o", "model.json", "--json", *options.split())
+    wanted = mf.fit(table, case.truth.family, 2).loglik
+    assert json.loads(printed.out)["loglik"] == pytest.approx(wanted, abs=1e-3)
+    mixfit("predict", "model.json", "data.csv", "-o", "groups.csv")
+    assert pd.read_csv("groups.csv").log_density.sum() == pytest.approx(wanted, abs=1e-3)
+    mixfit("sample", "model.json", "--given", "data.csv", "-o", "drawn.csv")
+    assert np.isfinite(mf.load("model.json").logpdf("drawn.csv")).sum() == 400

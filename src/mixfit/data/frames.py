@@ -28,9 +28,9 @@ class FrameTable(Table):
 
     def cells(self, position: int) -> Array:
         column = self.frame[:, position]
-        if column.dtype.is_numeric() and (column.dtype.is_decimal() or column.null_count()):
-            return column.cast(nw.Float64).to_numpy()
-        if column.dtype.is_temporal() or not column.null_count():
+        if column.dtype.is_decimal():
+            column = column.cast(nw.Float64)
+        if column.dtype.is_numeric() or column.dtype.is_temporal() or not column.null_count():
             return column.to_numpy()
         cells = np.array(column.to_list(), object)
         cells[column.is_null().to_numpy()] = None  # pandas has several spellings of it
@@ -38,10 +38,11 @@ class FrameTable(Table):
 
     def numbers(self, positions: Sequence[int]) -> Array:
         chosen = self.frame[:, list(positions)]
-        if all(
-            column.dtype.is_float() and not column.null_count() for column in chosen.iter_columns()
-        ):
-            return np.asarray(chosen.to_native())  # shares the frame's memory where it can
+        kinds = set(chosen.schema.values())
+        if len(kinds) == 1 and kinds.pop().is_numeric():
+            array = np.asarray(chosen.to_native())  # shares the frame's memory where it can
+            if array.dtype != object:
+                return array
         columns = [self._parse(self.cells(position), position) for position in positions]
         return np.array(columns, dtype=float).T
 

@@ -126,9 +126,10 @@ class Rows:
         """Repeated rows as one weighted row each, if that at least halves them."""
         rows = self.weighty()
         keys = rows.values if rows.labels is None else np.column_stack([rows.values, rows.labels])
-        # Few repeats among the first rows mean more different ones than would fit in the cache.
-        if len(rows) > _PROBE and len(number_rows(keys[:_PROBE])[1]) > 0.95 * _PROBE:
-            return self
+        if len(rows) > _PROBE:  # the share of rows seen once is the rate at which new ones come
+            seen_once = np.bincount(number_rows(keys[:_PROBE])[0]) == 1
+            if seen_once.sum() > _PROBE / 2:
+                return self
         numbers, firsts = number_rows(keys)
         if 2 * len(firsts) > len(self):
             return self

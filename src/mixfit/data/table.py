@@ -148,8 +148,9 @@ class Table(ABC):
         values = self.numbers(positions)
         if float(values.min()) >= -LARGEST and float(values.max()) <= LARGEST:
             return values, None
-        self.require(abs(values) != np.inf, values, positions, "{} is infinite")
-        if values.itemsize >= 8:
+        present = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+        if max(map(abs, map(float, present))) > LARGEST:
+            self.require(abs(values) != np.inf, values, positions, "{} is infinite")
             too_large = f"{{}} is beyond the limit of ±{LARGEST:g}; rescale the column"
             self.require(~(abs(values) > LARGEST), values, positions, too_large)
         return values, values != values

@@ -18,6 +18,7 @@ from .starts import from_partitions, neutral
 # In the log-likelihood of the rows searched: enough to rank maxima, and to tell two apart.
 _SETTLED, _SAME = 2e-3, 0.02
 _ROUND_WORK = 2**26  # for one pass of all a round's runs, in the units of `Family.row_cost`
+_NEEDED = 0.1  # a component gains this much log-likelihood for each row of an even share
 _FEWEST_STARTS, _MOST_STARTS = 3, 32
 _MOST_ROUNDS, _MOST_LAPS, _MOST_RIVALS = 12, 20, 3
 
@@ -140,13 +141,27 @@ class Search:
         ]  # `attempt` may have cut them short
         self._rivals = []
         self._enter(joined(starts), self._laps)
-        patience = idle = self._patience
-        for _ in range(_MOST_ROUNDS):
+        if self._is_plain():  # then only a component that can be narrow could still find a clump
+            narrow = bool(self.problem.family.spreads)
+            self._patience = max(self._patience - 1, 1) if narrow or self._effort > 1 else 0
+        idle = self._patience
+        for _ in range(_MOST_ROUNDS * bool(idle)):
             fresh = self._count // (2 if self._leader.soundness else 4)
             moved = partitions.moved(self.standing(), self._count - fresh)
-            idle = patience if self.attempt(moved + partitions.fresh(self._k, fresh)) else idle - 1
+            idle = (
+                self._patience
+                if self.attempt(moved + partitions.fresh(self._k, fresh))
+                else idle - 1
+            )
             if not idle:
                 break
+
+    def _is_plain(self) -> bool:
+        """Whether the starts agree on one sound maximum, in which no component could be spared."""
+        found = [maximum.starts for maximum in self.maxima()]
+        if len(found) != 1 or found[0] < max(self._count / 4, 4) or self._leader.soundness:
+            return False
+        return self.standing().losses.min() > _NEEDED * self._ground.rows.total_weight / self._k
 
     def winner(self, thorough: bool = True) -> Run:
         """The run to finish on all the rows.
@@ -160,7 +175,7 @@ class Search:
         if not self._trivial:
             doubted = unexplained(self.problem.passes, self._leader.run.parameters)
         growth = min(8, self._effort * _ROUND_WORK / (len(self._ground.rows) * self._cost))
-        if not len(doubted) and (growth < 2 or self._trivial or not thorough):
+        if not len(doubted) and (growth < 2 or self._trivial or not thorough or not self._patience):
             return Run(self._leader.run.parameters, 0)
 
         ground = self._ground.redrawn(max(growth, 1), doubted)

@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .. import kernels
 from ..arrays import Array
 from ..data.profile import Profile
 from . import terms
@@ -62,12 +61,6 @@ class Binomial(Successes):
 def add_binomial(p: Array, successes: Array, trials: Array, joint: Array) -> Array:
     """Add the binomial log-probabilities, and return the successes and failures (2, n)."""
     outcomes = np.concatenate([successes, trials - successes])
-    joint += log_ways(outcomes)
+    joint += terms.log_ways(outcomes)
     terms.add_linear(outcomes, np.concatenate([np.log(p), np.log1p(-p)], axis=2), None, joint)
     return outcomes
-
-
-def log_ways(counts: Array) -> Array:
-    """The log of the multinomial coefficient of each row's counts that are present."""
-    totals = np.fmax(counts, 0).sum(axis=0, keepdims=True)
-    return kernels.linear.log_factorials(totals) - kernels.linear.log_factorials(counts)

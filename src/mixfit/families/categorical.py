@@ -113,11 +113,12 @@ class Categorical(Family):
 
     def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
         p = parameters["probabilities"]
-        kernels.linear.add_entries(columns, lines(np.log(p)), lines(joint))
+        places = kernels.linear.places(columns, p.shape[3])
+        kernels.linear.add_entries(places, lines(np.log(p)), lines(joint))
 
         def summarise(shares: Array) -> Statistics:
             tallies = np.empty(p.shape)
-            kernels.linear.tally(columns, lines(shares), lines(tallies))
+            kernels.linear.tally(places, lines(shares), lines(tallies))
             return [tallies]
 
         return summarise
@@ -240,10 +241,11 @@ class Bernoulli(Categorical):
 
     def settle(self, parameters: Parameters) -> Parameters:
         """The first level follows from the second, so that a saved model keeps every bit."""
-        p = parameters["probabilities"][..., 1]
+        p = parameters["probabilities"].copy()
         # A probability that rounds to one would make the other level impossible for good.
-        p = np.where(parameters["probabilities"][..., 0] > 0, np.minimum(p, 1 - 2**-53), p)
-        return super().settle(parameters | {"probabilities": np.stack([1 - p, p], axis=3)})
+        np.minimum(p[..., 1], 1 - 2**-53, out=p[..., 1], where=p[..., 0] > 0)
+        np.subtract(1, p[..., 1], out=p[..., 0])
+        return super().settle(parameters | {"probabilities": p})
 
     def _listed(self) -> Array:
         return self._possible & (self._possible.cumsum(axis=1) == self._possible.sum(1)[:, None])

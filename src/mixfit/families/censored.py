@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, cast
@@ -181,29 +182,32 @@ class Censored(Wrapper):
 
     # EM.
 
-    def log_probability(self, own: Parameters, lower: Array, upper: Array) -> Array:
-        """Of each interval, from the nearer tail, which keeps its digits: (runs, k, n)."""
+    def _log_probability(self, own: Parameters, lower: Array, upper: Array) -> Array:
+        """Of each interval, from the nearer tail, which keeps its digits: (runs, k, n).
+
+        The intervals that are open below come first, and those that are open above last.
+        """
         family = cast(Tailed, self.family)
-        logs = np.empty((*own["weights"].shape, len(lower)))
-        left, right = np.isinf(lower), np.isinf(upper)
-        logs[..., left] = family.log_tail(own, upper[left], upper=False)
-        logs[..., right] = family.log_tail(own, lower[right], upper=True)
-        if (closed := ~(left | right)).any():
-            lower, upper = lower[closed], upper[closed]
-            below, above = family.log_tail(own, upper, False), family.log_tail(own, lower, True)
-            whole = np.minimum(below, above)
-            rest = np.where(
-                below < above, family.log_tail(own, lower, False), family.log_tail(own, upper, True)
-            )
-            share = -np.expm1(np.fmin(rest - whole, 0))
-            inside = whole + np.log(share)
-            if (share < _NARROW).any():
-                middles, even = Rows((lower + upper)[:, None] / 2), np.ones(own["weights"].shape)
-                settled = self.family.settle(own | {"weights": even})
-                density = self.family.log_joint(settled, middles.columns)[0][..., : len(lower)]
-                inside = np.where(share < _NARROW, density + np.log(upper - lower), inside)
-            logs[..., closed] = inside
-        return logs
+        start, stop = np.count_nonzero(lower == -np.inf), np.count_nonzero(upper < np.inf)
+        parts = [family.log_tail(own, upper[:start], upper=False)] if start else []
+        if stop > start:
+            parts.append(self._log_between(own, lower[start:stop], upper[start:stop]))
+        if stop < len(lower):
+            parts.append(family.log_tail(own, lower[stop:], upper=True))
+        return np.concatenate(parts, axis=2) if parts[1:] else parts[0]
+
+    def _log_between(self, own: Parameters, lower: Array, upper: Array) -> Array:
+        log_tail = cast(Tailed, self.family).log_tail
+        below, above = log_tail(own, upper, False), log_tail(own, lower, True)
+        rest = np.where(below < above, log_tail(own, lower, False), log_tail(own, upper, True))
+        share = -np.expm1(np.fmin(rest - np.minimum(below, above), 0))
+        logs = np.minimum(below, above) + np.log(share)
+        if not (share < _NARROW).any():
+            return logs
+        middles, even = Rows((lower + upper)[:, None] / 2), np.ones(own["weights"].shape)
+        settled = self.family.settle(deepcopy(own) | {"weights": even})
+        density = self.family.log_joint(settled, middles.columns)[0][..., : len(lower)]
+        return np.where(share < _NARROW, density + np.log(upper - lower), logs)
 
     def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
         """To the family a censored row is a missing one. Its interval then corrects for that."""
@@ -212,17 +216,22 @@ class Censored(Wrapper):
         rows = np.flatnonzero(np.isnan(columns[0]) & (columns[1] == columns[1]))
         if not len(rows):
             return lambda shares: [of_exact(shares)]
-        ends, codes = columns[1:].take(rows, axis=1), np.full((1, joint.shape[2]), np.nan)
-        codes[0, rows], firsts = number_rows(ends.T)
+        ends = columns[1:].take(rows, axis=1)
+        numbers, firsts = number_rows(ends.T)
         ends = ends.take(firsts, axis=1)
-        logs = self.log_probability(own, *ends)
-        kernels.linear.add_entries(codes, lines(logs)[:, None], lines(joint))
+        order = (np.isinf(ends[1]).view(np.int8) - np.isinf(ends[0])).argsort(kind="stable")
+        ends, ranks = ends.take(order, axis=1), np.empty(len(order), np.uint32)
+        places = np.full((1, joint.shape[2]), len(order), np.uint32)  # the place of a gap
+        ranks[order] = np.arange(len(order))
+        places[0, rows] = ranks.take(numbers)
+        logs = np.ascontiguousarray(self._log_probability(own, *ends))
+        kernels.linear.add_entries(places, lines(logs)[:, None], lines(joint))
 
         def summarise(shares: Array) -> Statistics:
             merged = np.empty(logs.shape)
-            kernels.linear.tally(codes, lines(shares), lines(merged)[:, None])
+            kernels.linear.tally(places, lines(shares), lines(merged)[:, None])
             slopes = newton.differences(
-                lambda moved: self.log_probability(moved, *ends),
+                lambda moved: self._log_probability(moved, *ends),
                 family.ranges,
                 own,
                 family.units(own),

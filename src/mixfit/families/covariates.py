@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -28,6 +28,11 @@ from .parameters import (
 )
 from .predictors import Predicted
 from .ranges import REAL
+
+
+@cache
+def _pairs(k: int) -> tuple[Array, ...]:
+    return np.triu_indices(k, 1)
 
 
 class Logit(Predicted):
@@ -97,7 +102,7 @@ class Logit(Predicted):
 
         def summarise(shares: Array) -> Statistics:
             mass = shares.sum(axis=1, keepdims=True)
-            expected, (one, other) = chances * mass, np.triu_indices(shares.shape[1], 1)
+            expected, (one, other) = chances * mass, _pairs(shares.shape[1])
             pairs = np.concatenate([mass, expected[:, one] * chances[:, other]], axis=1)
             return terms.sums(design, shares - expected)[0], terms.products(design, pairs)
 
@@ -108,7 +113,7 @@ class Logit(Predicted):
     ) -> Parameters:
         """One Newton step for all components together. Only differences matter, so one stays."""
         (gradient, products), (runs, k, p) = totals.statistics, parameters["effects"].shape
-        blocks, (one, other) = np.zeros((runs, k, k, p, p)), np.triu_indices(k, 1)
+        blocks, (one, other) = np.zeros((runs, k, k, p, p)), _pairs(k)
         blocks[:, one, other] = blocks[:, other, one] = -products[:, 1:]
         blocks[:, np.arange(k), np.arange(k)] = -blocks.sum(axis=2)
         curvature = blocks.swapaxes(2, 3).reshape(runs, k * p, k * p)

@@ -30,7 +30,7 @@ class Lognormal(Continuous):
     def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
         logs, means, sds = np.log(columns), parameters["log_means"], parameters["log_sds"]
         kernels.gaps.add_diagonal(logs, lines(means), lines(1 / sds), -0.5, *[lines(joint)] * 2)
-        joint -= np.where(logs == logs, logs, 0).sum(axis=0)
+        terms.add_linear(logs, np.full(means.shape, -1.0), None, joint)
 
         def summarise(shares: Array) -> Statistics:
             moments = kernels.gaps.diagonal_moments(logs, *[lines(means)] * 2, *[lines(shares)] * 2)

@@ -12,7 +12,6 @@ from ..data.table import Table
 from ..errors import DataError
 from . import terms
 from .base import Family, require_width
-from .binomial import log_ways
 from .counts import named, read_sizes, require_counts, size_option, sizes_for_sampling
 from .parameters import (
     Fixed,
@@ -81,7 +80,7 @@ class Multinomial(Family):
 
     def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
         p, counts = parameters["probabilities"], columns[:-1]
-        joint += log_ways(counts)
+        joint += terms.log_ways(counts)
         terms.add_linear(counts, np.log(p), None, joint)
         if not np.isnan(counts.min()):
             return lambda shares: terms.sums(counts, shares)[:1]
@@ -92,7 +91,7 @@ class Multinomial(Family):
             joint -= np.where(seen > 0, seen * np.log(chance + 1e-300), 0)
         else:  # the missing cells are one cell, which has the rest
             hidden, chance = np.fmax(columns[-1] - seen, 0), terms.linear(gaps, p)
-            joint += log_ways(np.stack([seen, hidden]))
+            joint += terms.log_ways(np.stack([seen, hidden]))
             joint += np.where(hidden > 0, hidden * np.log(chance), 0)
 
         def summarise(shares: Array) -> Statistics:

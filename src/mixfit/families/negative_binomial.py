@@ -9,7 +9,6 @@ from . import newton, terms
 from .columnwise import Newton
 from .counts import Exposed
 from .parameters import Parameters, Statistics, Summarise
-from .poisson import count_constants
 from .ranges import Range
 
 
@@ -28,7 +27,7 @@ class NegativeBinomial(Exposed, Newton):
     def add_column(self, own: Parameters, x: Array, sizes: Any, joint: Array) -> Summarise:
         shapes, means = 1 / np.maximum(own["dispersions"], 1e-30), np.empty_like(joint)
         np.multiply(own["means"], sizes, out=means)
-        joint += count_constants(x, sizes)
+        joint += terms.poisson_constants(x, sizes)
         terms.add_linear(x, np.log(own["means"]), None, joint)
         terms.add_gamma_mixture(shapes, x, means, joint)
 

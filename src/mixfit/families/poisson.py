@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .. import kernels
 from ..arrays import Array
 from ..data.profile import Profile
 from . import terms
@@ -26,7 +25,7 @@ class Poisson(Exposed):
 
     def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
         rates, (counts, sizes) = parameters["rates"], self.split(columns)
-        joint += count_constants(counts, sizes)
+        joint += terms.poisson_constants(counts, sizes)
         if not self.sized_by_row:
             terms.add_linear(counts, np.log(rates), -rates, joint)
             return lambda shares: terms.sums(counts, shares)
@@ -58,11 +57,3 @@ class Poisson(Exposed):
         from scipy.stats import poisson
 
         return poisson(parameters["rates"] * sizes)
-
-
-def count_constants(counts: Array, exposures: Any) -> Array:
-    """Each row's Σ (y ln exposure − ln y!)."""
-    constants = -kernels.linear.log_factorials(counts)
-    if np.ndim(exposures):
-        constants += np.fmax(counts, 0).sum(axis=0) * np.log(np.fmax(exposures[0], 1e-300))
-    return constants

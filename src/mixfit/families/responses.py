@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .binomial import log_ways
 from .parameters import Parameters
-from .poisson import count_constants
+from .terms import log_ways, poisson_constants
 
 # Log-densities, residuals and variances (None if constant), each (runs, k, n).
 Terms = tuple[Array, Array, Array | None]
@@ -34,7 +33,7 @@ def _poisson(y: Array, exposures: Array, predictor: Array, parameters: Parameter
     means *= exposures
     predictor *= y
     predictor -= means
-    predictor += count_constants(y[None], exposures[None])
+    predictor += poisson_constants(y[None], exposures[None])
     return predictor, y - means, means
 
 

@@ -1,5 +1,8 @@
 """The compiled sums that most families' passes are made of, on arrays (runs, k, ...)."""
 
+from functools import cache
+from typing import Any
+
 import numpy as np
 
 from .. import kernels
@@ -45,10 +48,25 @@ def products(terms: Array, shares: Array) -> Array:
     return symmetric(scatter, m).reshape(*shares.shape[:2], m, m)
 
 
+@cache
+def _triangle(d: int) -> Array:
+    return np.tri(d, dtype=bool)
+
+
 def symmetric(scatter: Array, d: int) -> Array:
     """A whole matrix from the lower triangle that the kernels fill."""
     lower = scatter[..., :d, :d]
-    return np.where(np.tri(d, dtype=bool), lower, lower.mT)
+    return np.where(_triangle(d), lower, lower.mT)
+
+
+def log_ways(counts: Array) -> Array:
+    """The log of the multinomial coefficient of each row's counts that are present: (1, n)."""
+    return kernels.linear.count_constants(counts, np.empty((0, 0)))
+
+
+def poisson_constants(counts: Array, exposures: Any) -> Array:
+    """Each row's Σ (y ln exposure − ln y!): (1, n). The exposures are (1, n), or just 1."""
+    return kernels.linear.count_constants(counts, np.atleast_2d(np.float64(exposures)))
 
 
 def add_rising(a: Array, y: Array, joint: Array, sign: float = 1.0) -> None:

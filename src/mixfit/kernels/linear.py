@@ -7,10 +7,22 @@ it is missing. `joint` and `shares` have a line for each component of each run.
 import math
 
 import numpy as np
+from numba.core import types
 
 from ..arrays import Array
-from .jit import filled, given, kernel
-from .lanes import REGISTER, STRIP, if_above, if_present, load_register, load_strip, store, strip_of
+from .elementary import log
+from .jit import filled, given, helper, kernel
+from .lanes import (
+    REGISTER,
+    STRIP,
+    if_above,
+    if_present,
+    load_register,
+    load_strip,
+    register_of,
+    store,
+    strip_of,
+)
 from .lanes import total as across
 from .tiles import TILE, aligned_zeros
 
@@ -50,75 +62,112 @@ def sums(terms: Array, shares: Array) -> tuple[Array, Array]:
     return totals, counts
 
 
-@kernel(given(2))
-def log_factorials(counts: Array) -> Array:
-    """Each row's Σ ln y!, over the counts that it has."""
-    logs = np.zeros(counts.shape[1])
-    for j in range(len(counts)):
-        for t in range(len(logs)):
-            y = counts[j, t]
-            if y < len(_LOG_FACTORIALS):
-                logs[t] += _LOG_FACTORIALS[np.uint32(y)]
-            elif y == y:  # Stirling's series, which is exact to rounding from here on
-                series = (1 / 12 - 1 / (360 * y * y)) / y
-                logs[t] += (y + 0.5) * math.log(y) - y + math.log(2 * math.pi) / 2 + series
+@helper
+def _add_log_factorials(counts: Array, j: int, sign: float, logs: Array) -> None:
+    """Small counts are looked up. For the others Stirling's series is exact to rounding."""
+    line, out, limit = counts[j], logs[0], float(len(_LOG_FACTORIALS))
+    for t in range(len(line)):
+        out[t] += sign * _LOG_FACTORIALS[np.uint32(line[t] if line[t] < limit else 0.0)]
+    for t in range(0, len(line), STRIP):
+        y = load_strip(counts, j, t)
+        large = if_above(y, limit - 1, sign, 0.0)
+        if across(large):
+            y = if_above(y, limit - 1, y, 1.0)
+            series = (1 / 12 - 1.0 / (360.0 * y * y)) / y + math.log(2 * math.pi) / 2
+            store(logs, 0, t, load_strip(logs, 0, t) + large * ((y + 0.5) * log(y) - y + series))
+
+
+@kernel(given(2), given(2))
+def count_constants(counts: Array, exposures: Array) -> Array:
+    """Each row's −Σ ln y! over the counts that it has, plus a term in their sum s.
+
+    For Poisson counts that is s ln(exposure), where a single exposure stands for ones. With no
+    exposures they are multinomial, and it is ln s!.
+    """
+    logs, sums = np.zeros((1, counts.shape[1])), np.empty((1, counts.shape[1]))
+    for t in range(0, counts.shape[1], STRIP):
+        total = strip_of(0.0)
+        for j in range(len(counts)):
+            y = load_strip(counts, j, t)
+            total = if_present(y, total + y, total)
+        store(sums, 0, t, total)
+        if exposures.size > 1:
+            store(logs, 0, t, if_above(total, 0.0, total * log(load_strip(exposures, 0, t)), 0.0))
+    for j in range(len(counts) + (exposures.size == 0)):
+        if j < len(counts):
+            _add_log_factorials(counts, j, -1.0, logs)
+        else:
+            _add_log_factorials(sums, np.intp(0), 1.0, logs)
     return logs
 
 
 # Looking up is vectorised along the components, a register at a time: a cell then costs one
-# addition. A missing cell takes the code after the last level, whose entries are zero.
+# addition. Each item has a line of the table for each level, and a line of zeros for a gap.
+
+_PLACES = given(2, types.uint32)
 
 
-@kernel(given(2), given(3), filled(2))
-def add_entries(codes: Array, entries: Array, joint: Array) -> None:
+@kernel(given(2), types.intp)
+def places(codes: Array, levels: int) -> Array:
+    """Each cell's line in the table, where no item has more than so many levels."""
+    out, gap = np.empty(codes.shape, np.uint32), float(levels)
+    for j in range(len(codes)):
+        line, own, base = codes[j], out[j], np.int32(j * (levels + 1))
+        for t in range(len(line)):
+            own[t] = base + np.int32(line[t] if line[t] < gap else gap)
+    return out
+
+
+@helper
+def _add_lines(places: Array, table: Array, tile: Array, joint: Array) -> None:
+    for start in range(0, places.shape[1], STRIP):
+        for t in range(STRIP):
+            value = register_of(0.0)
+            for j in range(len(places)):
+                value += load_register(table, places[j, np.uintp(start + t)], 0)
+            store(tile, t, 0, value)
+        for lane in range(len(joint)):
+            for t in range(STRIP):
+                joint[lane, np.uintp(start + t)] += tile[t, lane]
+
+
+@kernel(_PLACES, given(3), filled(2))
+def add_entries(places: Array, entries: Array, joint: Array) -> None:
     """Add `entries[r, item, code]` for each item that is present."""
     count, items, levels = entries.shape
     table = aligned_zeros(items * (levels + 1), np.intp(REGISTER))
-    tile, missing = aligned_zeros(np.intp(STRIP), np.intp(REGISTER)), float(levels)
+    tile = aligned_zeros(np.intp(STRIP), np.intp(REGISTER))
     for first in range(0, count, REGISTER):
-        lanes = min(REGISTER, count - first)
-        for j in range(items):
-            for level in range(levels):
-                for lane in range(lanes):
-                    table[j * (levels + 1) + level, lane] = entries[first + lane, j, level]
-        for start in range(0, codes.shape[1], STRIP):
-            tile.fill(0)
+        for lane in range(min(REGISTER, count - first)):
             for j in range(items):
-                column, base = codes[j, start:], j * (levels + 1)
-                for t in range(STRIP):
-                    place = np.uintp(base + int(column[t] if column[t] < missing else missing))
-                    store(tile, t, 0, load_register(tile, t, 0) + load_register(table, place, 0))
-            for lane in range(lanes):
-                line = joint[first + lane, start:]
-                for t in range(STRIP):
-                    line[t] += tile[t, lane]
+                for level in range(levels):
+                    table[j * (levels + 1) + level, lane] = entries[first + lane, j, level]
+        _add_lines(places, table, tile, joint[first : first + REGISTER])
 
 
-@kernel(given(2), given(2), filled(3))
-def tally(codes: Array, shares: Array, tallies: Array) -> None:
+@helper
+def _tally_lines(places: Array, shares: Array, tile: Array, table: Array) -> None:
+    for start in range(0, places.shape[1], STRIP):
+        for lane in range(len(shares)):
+            for t in range(STRIP):
+                tile[t, lane] = shares[lane, np.uintp(start + t)]
+        for t in range(STRIP):  # by row, so that successive additions go to different lines
+            share = load_register(tile, t, 0)
+            for j in range(len(places)):
+                place = places[j, np.uintp(start + t)]
+                store(table, place, 0, load_register(table, place, 0) + share)
+
+
+@kernel(_PLACES, given(2), filled(3))
+def tally(places: Array, shares: Array, tallies: Array) -> None:
     """Fill `tallies[r, item, code]` with the sum of the shares of the rows that have that code."""
     count, items, levels = tallies.shape
     table = aligned_zeros(items * (levels + 1), np.intp(REGISTER))
-    missing = float(levels)
-    row = aligned_zeros(np.intp(STRIP), np.intp(REGISTER))
-    places = np.empty((items, STRIP), np.uint32)
+    tile = aligned_zeros(np.intp(STRIP), np.intp(REGISTER))
     for first in range(0, count, REGISTER):
-        lanes = min(REGISTER, count - first)
         table.fill(0)
-        for start in range(0, codes.shape[1], STRIP):
-            for lane in range(lanes):
-                line = shares[first + lane, start:]
-                for t in range(STRIP):
-                    row[t, lane] = line[t]
+        _tally_lines(places, shares[first : first + REGISTER], tile, table)
+        for lane in range(min(REGISTER, count - first)):
             for j in range(items):
-                column, base = codes[j, start:], j * (levels + 1)
-                for t in range(STRIP):
-                    places[j, t] = base + int(column[t] if column[t] < missing else missing)
-            for t in range(STRIP):  # by row, so that successive additions go to different places
-                share = load_register(row, t, 0)
-                for j in range(items):
-                    store(table, places[j, t], 0, load_register(table, places[j, t], 0) + share)
-        for j in range(items):
-            for level in range(levels):
-                for lane in range(lanes):
+                for level in range(levels):
                     tallies[first + lane, j, level] = table[j * (levels + 1) + level, lane]

@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 _LEAST_WORK = 2**24  # about 0.3 ms
 _LEAST_ROWS = 2048  # fewer would not repay a block's own copy of the statistics
 _ENOUGH_BLOCKS = 64  # more would only make the threads queue for the interpreter
-_MOST_VALUES = 2**19  # of a block, and of its densities where they are kept
+_MOST_VALUES = 2**19  # in a block; with its densities, where those are kept, twice this
 _MOST_WORK = 2**33  # about 0.1 s, so that Ctrl-C is heard
 
 
@@ -71,8 +71,8 @@ class ThreadedPass(Pass):
         n, d = self.rows.values.shape
         work = n * self.family.row_cost(parameters)
         count = min(work // _LEAST_WORK, 1 + n // _LEAST_ROWS, _ENOUGH_BLOCKS)
-        held = n * (d + parameters["weights"].size)
-        if held >= _MOST_VALUES and self.family.is_fused(self.rows[:: n // 256 + 1]):
+        held = n * (d + parameters["weights"].size) // 2
+        if max(held, n * d) >= _MOST_VALUES and self.family.is_fused(self.rows[:: n // 256 + 1]):
             held = n * d
         count = max(count, held // _MOST_VALUES, work // _MOST_WORK)
         return count + count % 2 or 1
