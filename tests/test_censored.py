@@ -76,3 +76,29 @@ def test_a_component_beyond_the_limit_is_named():
     with pytest.warns(mf.FitWarning, match="Component 0 lies almost wholly beyond a limit"):
         fit = mf.fit(x, mf.Censored(mf.Gaussian(), lower=1), 2)
     assert fit.model.weights[0] == pytest.approx(0.4, abs=0.01)
+
+
+def test_a_limit_is_met_in_the_precision_of_the_data():
+    x = np.maximum(np.random.default_rng(0).lognormal(-1, 1, 400), 0.3)
+    single, double = (mf.fit(x.astype(kind), mf.Censored(mf.Lognormal(), 0.3), 1) for kind in "fd")
+    assert single.loglik == pytest.approx(double.loglik, abs=1e-3)
+
+
+def test_a_rating_scale_loses_no_probability():
+    model = mf.Mixture(mf.Censored(mf.Gaussian(), lower=0, upper=4, step=1), means=[2], sds=[2])
+    x = model.sample(20_000, seed=0)
+    assert model.pdf(range(5)).sum() == pytest.approx(1) and set(x) == set(range(5))
+    assert_same_model(mf.fit(x, model.family, 1).model, model, 0.03)
+
+
+def test_the_origin_does_not_matter():
+    x = np.random.default_rng(0).normal(np.arange(400) % 2 * 4)
+    near, far = (mf.fit(x + o, mf.Censored(mf.Gaussian(), lower=o + 0.5), 2) for o in (0, 1000))
+    assert far.loglik == pytest.approx(near.loglik, abs=1e-3)
+
+
+def test_drawn_lives_are_seen_and_open_ends_stay_open():
+    lives = mf.Mixture(mf.Censored(mf.Weibull(columns="t"), event="e"), shapes=[2], scales=[9])
+    assert lives.sample(given={"e": [0, 1]}).e.tolist() == [1, 1]
+    model = mf.Mixture(mf.Censored(mf.Gaussian(), "a", "b"), means=[3], sds=[1])
+    assert_allclose(model.impute([[7, np.nan], [np.nan] * 2]), [[7, np.inf], [3, 3]])

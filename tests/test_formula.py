@@ -104,3 +104,9 @@ def test_rows_that_lack_a_covariate_are_reported_and_still_classified():
     plain = mf.Mixture(mf.Gaussian(), model.weights, means=model.means, sds=model.sds)
     assert_allclose(model.predict_proba(table)[:3], plain.predict_proba(table.y[:3]))
     assert_allclose(model.weights, model.predict_proba(table[3:]).mean(axis=0), atol=1e-4)
+
+
+def test_a_row_without_its_predictor_is_filled_as_an_average_one():
+    model = mf.fit(TABLE.assign(y=TABLE.y + 100), mf.Regression("y ~ bs(x, df=4)"), 1).model
+    filled = model.impute(pd.DataFrame({"y": np.nan, "x": [np.nan, 9.2]})).y
+    assert filled[0] == pytest.approx(TABLE.y.mean() + 100) and 90 < filled[1] < 110

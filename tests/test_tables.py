@@ -190,6 +190,14 @@ REFUSALS = {
     ).sample(3),
     "probabilities must add to 1": lambda: mf.Mixture(mf.Multinomial(), probabilities=[[0.5, 0.6]]),
     "shapes must be above 0": lambda: mf.Mixture(mf.Gamma(), shapes=[0], scales=[1]),
+    "row 1: 0 is the end of the support": lambda: mf.fit(T.z, mf.Custom("gamma"), 1),
+    "n must be whole, and so held": lambda: mf.Custom("binom"),
+    "must work as f": lambda: mf.fit(T.z, mf.Custom(lambda x, a: x, {"b": (0, 1)}), 1),
+    "its response may use only": lambda: mf.Regression("center(y) ~ n"),
+    "levels names 'zz'": lambda: mf.fit(T, mf.Regression("y ~ n", levels={"zz": [1]}), 1),
+    r"s\[T.c\] is constant": lambda: mf.fit(
+        T, mf.Regression("y ~ s"), 1, sample_weight=[1, 1, 0, 1]
+    ),
     "takes rates, not means": lambda: mf.Mixture(mf.Poisson(), means=[1]),
     "scipy.stats has no distribution 'describe'": lambda: mf.Custom("describe"),
 }
@@ -199,3 +207,28 @@ REFUSALS = {
 def test_bad_input_names_its_cause(message):
     with pytest.raises(mf.DataError, match=message):
         REFUSALS[message]()
+
+
+@pytest.mark.filterwarnings("ignore:The best k")
+def test_a_level_seen_once_does_not_decide_the_held_out_likelihood():
+    table = {
+        "x": np.random.default_rng(0).normal(np.arange(400) % 2 * 5),
+        "c": ["rare", *"abc" * 133],
+    }
+    assert mf.select(table, k=[1, 2, 3], criterion="heldout").best.model.k > 1
+
+
+@pytest.mark.parametrize(
+    ("name", "truth"),
+    [
+        ("genextreme", (-0.1, 100, 10)),
+        ("vonmises", (2, 1, 1)),
+        ("pareto", (3,)),
+        ("beta", (2, 5)),
+        ("t", (4, 50, 3)),
+    ],
+)
+def test_scipys_distributions_free_the_right_parameters(name, truth):
+    frozen = getattr(stats, name)(*truth)
+    x = frozen.rvs(500, random_state=0)
+    assert 0 < mf.fit(x, mf.Custom(name), 1).loglik - frozen.logpdf(x).sum() < 6

@@ -15,6 +15,7 @@ from .families import Family
 from .families.parameters import Flaw
 from .fitting import finish, refuse_start
 from .history import Step
+from .inference.recipe import Recipe
 from .inputs import read_fixed, read_inputs, read_settings
 from .mixture import Mixture
 from .passes import open_pass
@@ -87,25 +88,22 @@ def fit(
     if not start and rows.labels is None and (distinct := rows.count_distinct(k)) < k:
         raise DataError(f"k is {k}, but the data has only {counted(distinct, 'distinct row')}")
 
-    with open_pass(inputs.family, rows, n_jobs, device) as passes, Progress(progress) as bar:
-        problem = Problem(passes, held).with_prior(prior, k, inputs.profile)
+    recipe = Recipe(
+        held, prior, effort, settings._replace(foreign_start=bool(start)), n_jobs, device
+    )
+    with (
+        recipe.problem(inputs.family, rows, k, inputs.profile) as problem,
+        Progress(progress) as bar,
+    ):
         watchers = [bar.stepped, callback] if callback else [bar.stepped]
         if start:
             point = (start.using(inputs.family) if inputs.notes else start).parameters
-            result = finish(
-                inputs,
-                problem,
-                Run(point, 0),
-                settings._replace(foreign_start=True),
-                None,
-                watchers,
-            )
+            result = finish(inputs, problem, Run(point, 0), recipe, None, watchers)
         else:
             ground = Ground(inputs.family, rows, inputs.profile, k, effort, generator(seed))
             search = Search(problem, k, ground, settings, effort, bar.searched)
             search.explore()
-            winner = search.winner()
-            result = finish(inputs, problem, winner, settings, search.maxima(), watchers)
+            result = finish(inputs, problem, search.winner(), recipe, search.maxima(), watchers)
     diagnosis.emit(result.warnings)
     return result
 

@@ -49,3 +49,9 @@ def finite_array(name: str, value: Any) -> Array:
     if not np.isfinite(array).all():
         raise DataError(f"{name} must be finite, but holds {array[~np.isfinite(array)][0]}")
     return array
+
+
+def probability(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
+        raise DataError(f"{name} must be a number between 0 and 1, such as 0.95, not {value!r}")
+    return float(value)

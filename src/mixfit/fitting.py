@@ -11,11 +11,12 @@ from . import diagnosis
 from .data.rows import UNKNOWN
 from .em.climb import Climb
 from .em.problem import Problem
-from .em.run import Run, Settings
+from .em.run import Run
 from .em.search import Maximum
 from .errors import DataError
-from .families.parameters import Flaw, Parameters, reordered
+from .families.parameters import Parameters, reordered
 from .history import History, Step
+from .inference.recipe import Recipe
 from .inputs import Inputs
 from .passes import open_pass
 from .result import Fit
@@ -25,12 +26,13 @@ def finish(
     inputs: Inputs,
     problem: Problem,
     begun: Run,
-    settings: Settings,
+    recipe: Recipe,
     maxima: Sequence[Maximum] | None = None,
     watchers: Sequence[Callable[[Step], object]] = (),
 ) -> Fit:
     """Take a run to its end. `maxima` come with a search, whose components are then sorted."""
     family, sort = inputs.family, maxima is not None and inputs.rows.labels is None
+    settings = recipe.settings
     order = _order(inputs, begun.parameters) if sort else None
     earlier = [(reordered(point, order), loglik) for point, loglik in begun.path()]
     start, taken = earlier.pop()[0], len(earlier)
@@ -52,6 +54,11 @@ def finish(
             history.append(step)
             for watcher in watchers:
                 watcher(step)
+    if not history and maxima is not None:
+        raise DataError(
+            f"no {family.label()} mixture was found under which every row is possible. "
+            "If a parameter sets an end of the support, hold it at a number"
+        )
     if not history:
         refuse_start(inputs, start)
     if sort:
@@ -61,10 +68,7 @@ def finish(
     if problem.prior or problem.passes.precise() is not problem.passes:
         loglik = float(problem.passes.precise().sweep(parameters).loglik[0])
     n_parameters = problem.count_parameters(parameters)
-    flaws = family.flaws(parameters, inputs.profile, problem.bounded)[0]
-    if family.spreads and problem.fixed.keys() >= set(family.spreads):  # these cannot shrink
-        held = np.all([problem.fixed[name] for name in family.spreads], axis=0)
-        flaws[np.flatnonzero(held)] = Flaw.NONE
+    flaws = problem.flaws(parameters, inputs.profile)[0]
     unfinished = run.finished and not run.converged and settings.tol > 0
     notes = [
         *diagnosis.of_data(inputs),
@@ -75,7 +79,15 @@ def finish(
     ]
     degenerate = bool(flaws.any())
     return Fit(
-        inputs, history, loglik, n_parameters, run.converged, degenerate, maxima or [], notes
+        inputs,
+        recipe,
+        history,
+        loglik,
+        n_parameters,
+        run.converged,
+        degenerate,
+        maxima or [],
+        notes,
     )
 
 

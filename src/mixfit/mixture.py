@@ -1,22 +1,29 @@
 """The mixture distribution."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
 from . import model_file, rowwise
 from .arrays import Array, is_tensor, on_host
-from .checks import finite_array, generator
+from .checks import finite_array, generator, probability
 from .data.rows import Rows
 from .data.sources import as_table
-from .data.table import Table
+from .data.table import Column, Table
 from .errors import DataError, counted
 from .families import Family, Product
 from .families.parameters import Parameters
 from .files import FilePath
 from .passes import open_pass
 from .passes.base import Output
+from .questions import conditioning, cutoffs, margins
+from .questions.cutoffs import Cutoff
+from .questions.margins import Margin
+from .questions.outliers import Outliers, outliers
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Mixture:
@@ -195,6 +202,123 @@ class Mixture:
         rows = rowwise.assembled(self.family, drawn, table)
         return (rows, labels) if return_labels else rows
 
+    def uncertainty(self, data: Any) -> Any:
+        """Each row's probability of not belonging to its likeliest component: (n,)."""
+        shares = self.predict_proba(data)
+        return 1 - (shares.amax(dim=1) if is_tensor(shares) else shares.max(axis=1))
+
+    def outliers(self, data: Any, tail: float = 0.01, seed: Any = 0) -> Outliers:
+        """Each row's score, and whether it is among the least likely `tail` of the model's rows."""
+        values = on_host(self.read(data)[1])
+        return outliers(self.family, self.parameters, values, tail, generator(seed))
+
+    # One column's distribution, as scipy.stats names it. Censored values count as they truly are.
+
+    def cdf(self, x: Any) -> Any:
+        """P(X ≤ x), for a number or an array."""
+        return self._margin().mixed("cdf", _numbers("x", x)).clip(0, 1)[()]
+
+    def sf(self, x: Any) -> Any:
+        """P(X > x), which keeps its digits far out."""
+        return self._margin().mixed("sf", _numbers("x", x)).clip(0, 1)[()]
+
+    def ppf(self, q: Any) -> Any:
+        """The inverse of `cdf`."""
+        return self._margin().quantile(_numbers("q", q, shares=True))
+
+    def isf(self, q: Any) -> Any:
+        """The inverse of `sf`."""
+        return self._margin().quantile(_numbers("q", q, shares=True), upper=True)
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        """The central range that holds this share of the values."""
+        tail = (1 - probability("confidence", confidence)) / 2
+        return float(self.ppf(tail)), float(self.isf(tail))
+
+    def modes(self) -> Array:
+        """Where the density peaks, in ascending order. There may be fewer than components."""
+        return self._margin().modes()
+
+    def mean(self) -> Any:
+        """A number, or one for each column."""
+        return self._moment(lambda margin: margin.mixed("mean"))
+
+    def var(self) -> Any:
+        """A number, or one for each column."""
+        return self._moment(Margin.variance)
+
+    def std(self) -> Any:
+        """A number, or one for each column."""
+        return np.sqrt(self.var())
+
+    def _margin(self) -> Margin:
+        return margins.margin(self.family, self.parameters)
+
+    def _moment(self, function: Callable[[Margin], Any]) -> Any:
+        return np.squeeze(list(map(function, margins.margins(self.family, self.parameters))))[()]
+
+    def cutoff(
+        self,
+        *,
+        negative: Any = None,
+        positive: Any = None,
+        specificity: float | None = None,
+        sensitivity: float | None = None,
+    ) -> Cutoff:
+        """The value that divides two groups: by default, where they are equally probable.
+
+        Args:
+            negative: A component or a list of them; by default, all that are not positive.
+            positive: Likewise. Of two components, it is the second by default.
+            specificity: Instead, put this share of the negative group on its own side.
+            sensitivity: Or this share of the positive group.
+        """
+        names = [*(self.names or range(self.k)), *[self.family.extra_name] * self.family.extra]
+        margin, groups = self._margin(), cutoffs.groups(names, negative, positive)
+        return cutoffs.cutoff(margin, *groups, specificity, sensitivity)
+
+    # Some of the columns.
+
+    def marginal(self, columns: Any) -> "Mixture":
+        """The mixture of one column or a list of them, by name or position."""
+        wanted: list[Any] = [columns] if np.isscalar(columns) else list(columns)
+        wanted = conditioning.find(conditioning.modelled(self.family, self.parameters), wanted)
+        return self._settled(*conditioning.restricted(self.family, self.parameters, wanted))
+
+    def condition(self, given: Mapping[Column, Any] | None = None, /, **named: Any) -> "Mixture":
+        """The mixture of the other columns, in a row that has these values.
+
+        As in `condition(height=170)` or `condition({0: 1.5})`. Predictors and covariates may be
+        given too, and then must all be.
+        """
+        if not isinstance(given, Mapping | None) or not (given or named):
+            raise DataError("give columns with their values, as in condition({'height': 170})")
+        known: dict[Any, Any] = {**(given or {}), **named}
+        return self._settled(*conditioning.conditioned(self.family, self.parameters, known))
+
+    def _settled(self, family: Family, parameters: Parameters) -> "Mixture":
+        own = {
+            name: np.array(parameters[name], order="C") for name in ("weights", *family.estimated)
+        }
+        return self.of(family, family.settle(own), self.names)
+
+    def predict_interval(
+        self, data: Any, column: Column | None = None, level: float = 0.95
+    ) -> "pd.DataFrame":
+        """For each row, the `mean`, `median`, `lower` and `upper` of one column, given the others.
+
+        That is a regression's response, or the `column` named. If the data has it, it is not
+        looked at. The interval is for a new value, and takes the model's parameters as true.
+        """
+        import pandas as pd
+
+        table, tail = as_table(data).on_host(), (1 - probability("level", level)) / 2
+        margin = conditioning.predictive(self.family, self.parameters, table, column)
+        rows = np.arange(table.n_rows)
+        shares = {"median": 0.5, "lower": tail, "upper": 1 - tail}
+        quantiles = {name: margin.quantile(q, rows=rows) for name, q in shares.items()}
+        return pd.DataFrame({"mean": margin.mixed("mean", rows=rows), **quantiles})
+
     def save(self, path: FilePath) -> None:
         """Write a JSON file, atomically, that `load` reads back bit for bit."""
         model_file.write(path, self._contents())
@@ -206,6 +330,18 @@ def load(path: FilePath, *functions: Callable[..., Any]) -> Mixture:
     So it has only the name of a `Custom` family's own function. Pass such `functions` again.
     """
     return model_file.read(path, Mixture, functions)
+
+
+def _numbers(name: str, given: Any, shares: bool = False) -> Array:
+    try:
+        array = np.asarray(on_host(given), float)
+    except (TypeError, ValueError):
+        raise DataError(f"{name} must be a number or an array of them") from None
+    if shares and ((array < 0) | (array > 1)).any():
+        raise DataError(
+            f"{name} must lie between 0 and 1, not {array[(array < 0) | (array > 1)][0]:g}"
+        )
+    return array
 
 
 def _weights(given: Any, k: int) -> Array:

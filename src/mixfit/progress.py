@@ -33,8 +33,9 @@ class Progress:
         if time.monotonic() > self._due:
             self._show("fitting", f"log-likelihood {step.loglik:,.3f}")
 
-    def finished_model(self) -> None:
-        self._done += 1
+    def finished_model(self, count: int = 1) -> None:
+        self._done += count
+        self._show("fitting", "")
 
     def _show(self, stage: str, detail: str) -> None:
         if time.monotonic() < self._due:

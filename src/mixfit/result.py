@@ -1,22 +1,41 @@
 """The result of a fit."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from . import diagnosis
+from .arrays import Array
+from .checks import generator, probability, whole_number
 from .em.search import Maximum
 from .errors import counted
+from .families.parameters import Parameters, of_runs
+from .families.ranges import POSITIVE, REAL
 from .files import FilePath
 from .history import History
-from .inference.criteria import Separation, g_squared, separation
+from .inference.bootstrap import Bootstrap, bootstrap
+from .inference.criteria import Separation, g_squared, posteriors, separation
+from .inference.estimates import Estimates, Interval, flattened, wald
+from .inference.information import Errors, Information
+from .inference.ratio import RatioTest, ratio_test
+from .inference.recipe import Recipe
 from .inputs import Inputs
 from .mixture import Mixture
 from .passes import open_pass
-from .summary import Summary, estimates_table
+from .progress import Progress
+from .questions.cutoffs import Cutoff
+from .summary import Summary, component_names, estimates_table, quantities
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
+
+_MOST_LISTED = 200  # parameters
+_QUICK_WORK = 2**35  # about a second, in the units of `Family.row_cost`
 
 
 class Fit:
@@ -41,6 +60,7 @@ class Fit:
     def __init__(
         self,
         inputs: Inputs,
+        recipe: Recipe,
         history: History,
         loglik: float,
         n_parameters: int,
@@ -49,7 +69,7 @@ class Fit:
         maxima: Sequence[Maximum],
         warnings: list[str],
     ) -> None:
-        self._inputs, self.history = inputs, history
+        self._inputs, self._recipe, self.history = inputs, recipe, history
         self.model: Mixture = history[-1].model
         self.loglik = loglik
         self.n_iter: int = history[-1].iteration
@@ -107,8 +127,144 @@ class Fit:
         )
         return cells and cells - 1 - self.n_parameters
 
-    def summary(self) -> Summary:
-        """The estimates as a table that prints in a terminal or a notebook."""
+    @property
+    def uncertainty(self) -> Array:
+        """For each of the data's rows, the probability that its likeliest component is wrong.
+
+        It is 0 for a labelled row, and NaN for one that was left out.
+        """
+        inputs = self._inputs
+        doubts = np.full(inputs.table.n_rows, np.nan)
+        with open_pass(self.model.family, inputs.rows) as passes:
+            own = [
+                1 - shares.max(axis=1) for _, shares in posteriors(passes, self.model.parameters)
+            ]
+        doubts[slice(None) if inputs.empty is None else ~inputs.empty] = np.concatenate(own)
+        return doubts
+
+    def classification(self) -> "pd.DataFrame":
+        """For the rows assigned to each component: how many, and their mean probabilities."""
+        import pandas as pd
+
+        sums, names = (
+            self._separation.shares,
+            pd.Index(component_names(self.model), name="assigned"),
+        )
+        with np.errstate(invalid="ignore"):
+            frame = pd.DataFrame(sums / sums.sum(axis=1, keepdims=True), names, list(names))
+        frame.insert(0, "rows", sums.sum(axis=1).round(6), allow_duplicates=True)
+        return frame
+
+    # How sure the estimates are.
+
+    @cached_property
+    def _information(self) -> Information | str:
+        """Or why there is none."""
+        if self.degenerate:
+            return "There are no standard errors, because the fit is degenerate."
+        model, inputs = self.model, self._inputs
+        with self._recipe.problem(
+            model.family, inputs.for_passes, model.k, inputs.profile
+        ) as problem:
+            information = Information(problem, model.parameters, inputs.profile, self.converged)
+        short = "There are no standard errors, because the fit stopped short of its maximum."
+        return information if information.at_maximum else short
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_information"}
+
+    def _errors_of(self, function: Callable[[Parameters], Array]) -> Errors:
+        if isinstance(self._information, Information):
+            return self._information.errors(function)
+        with np.errstate(all="ignore"):
+            count = function(self.model.parameters).shape[1]
+        return Errors(np.full((count, 1), np.nan), np.full(count, ""))
+
+    @cached_property
+    def _errors(self) -> Errors:
+        return self._errors_of(lambda batch: flattened(quantities(self.model, batch), free=True))
+
+    def _estimates(self, level: float) -> Estimates:
+        notes = [self._information] if isinstance(self._information, str) else []
+        return Estimates.from_errors(self.model, self._errors, level, notes)
+
+    def estimates(self, level: float = 0.95) -> "pd.DataFrame":
+        """A row for each estimate: `parameter`, `component`, `estimate`, `se`, `lower`, `upper`.
+
+        Errors come from the observed information. They are NaN for what is fixed, at a boundary
+        or undetermined, and `summary` says which.
+        """
+        return self._estimates(level).frame()
+
+    def vcov(self) -> "pd.DataFrame":
+        """The covariance of the `estimates`, in their order, by parameter and component."""
+        import pandas as pd
+
+        estimates, errors = self._estimates(0.95), self._errors
+        factor = errors.factor * (estimates.numbers.se / errors.se)[:, None]
+        labels = estimates.parameters, estimates.components
+        index = pd.MultiIndex.from_arrays(labels, names=["parameter", "component"])
+        return pd.DataFrame(factor @ factor.T, index, index)
+
+    def interval(self, function: Callable[[Mixture], Any], level: float = 0.95) -> Interval:
+        """For any smooth number or array that `function` makes of a model, by the delta method."""
+        model, estimate = self.model, np.asarray(function(self.model), float)
+
+        def of_batch(batch: Parameters) -> Array:
+            runs = (of_runs(batch, [run]) for run in range(len(batch["weights"])))
+            return np.array(
+                [np.ravel(function(Mixture.of(model.family, run, model.names))) for run in runs],
+                float,
+            )
+
+        se = self._errors_of(of_batch).se.reshape(estimate.shape)
+        return Interval(*(part[()] for part in wald(estimate, se, REAL, level)))
+
+    def cutoff(self, *, level: float = 0.95, **which: Any) -> Cutoff:
+        """`Mixture.cutoff`, whose arguments it takes, with the value's error and interval."""
+        cutoff = self.model.cutoff(**which)
+        if math.isnan(cutoff.value):
+            return cutoff
+        if (
+            cutoff.value > 0
+            and not self.model.family.discrete
+            and self.model.cdf(0) == 0 <= self.model.ppf(0)
+        ):
+            log = self.interval(lambda model: math.log(model.cutoff(**which).value), level)
+            _, se, lower, upper = wald(np.array(cutoff.value), log.se, POSITIVE, level)
+        else:
+            _, se, lower, upper = self.interval(lambda model: model.cutoff(**which).value, level)
+        return replace(cutoff, se=float(se), lower=float(lower), upper=float(upper), level=level)
+
+    def bootstrap(
+        self, n: int = 999, *, parametric: bool = False, seed: Any = 0, progress: bool | None = None
+    ) -> Bootstrap:
+        """Fit the model again to n replicates of the data, on all cores.
+
+        Args:
+            parametric: Simulate each from the model, with the data's trials, covariates and gaps.
+                Otherwise draw the data's rows with replacement.
+        """
+        with Progress(progress, n := whole_number("n", n, least=2)) as bar:
+            own = self.model, self._inputs, self._recipe
+            result = bootstrap(*own, n, bool(parametric), generator(seed), bar)
+        diagnosis.emit(result.warnings)
+        return result
+
+    def test_k(self, n: int = 199, *, seed: Any = 0, progress: bool | None = None) -> RatioTest:
+        """Test this number of components against one more, with n replicates simulated from it."""
+        with Progress(progress, n := whole_number("n", n, least=2)) as bar:
+            return ratio_test(self.model, self._inputs, self._recipe, n, generator(seed), bar)
+
+    # Tables and pictures.
+
+    def summary(self, level: float = 0.95, *, errors: bool | None = None) -> Summary:
+        """The estimates as a table that prints in a terminal or a notebook.
+
+        It has standard errors and intervals unless they would take seconds or fill many screens.
+        `errors` overrules that.
+        """
+        level = probability("level", level)
         model = self.model
         rows = counted(self.n_rows, "row")
         if self._inputs.rows.weights is not None:
@@ -123,14 +279,31 @@ class Fit:
             freedom = self.degrees_of_freedom or 0
             shown = f"{freedom:,}" if freedom < 1e9 else "over a billion"
             above.append(f"G² {self.g_squared:,.3f} on {shown} degrees of freedom")
-        above += self._inputs.chosen
-        return Summary(above, estimates_table(model), [f"Warning: {w}" for w in self.warnings])
+        above += self._inputs.chosen if self._inputs.chosen[1:] or self._inputs.notes else ()
+        below = [f"Warning: {warning}" for warning in self.warnings]
+        if errors is None and not (errors := self._errors_are_quick()):
+            below.insert(0, "For standard errors, call estimates() or summary(errors=True).")
+        if not errors:
+            return Summary(above, estimates_table(model), below)
+        estimates = self._estimates(level)
+        if isinstance(self._information, str):
+            return Summary(above, estimates_table(model), estimates.notes + below)
+        return Summary(above, estimates.table(level), estimates.notes + below)
+
+    def _errors_are_quick(self) -> bool:
+        passes = 2 * self.n_parameters + 20
+        work = (
+            passes
+            * len(self._inputs.for_passes)
+            * self.model.family.row_cost(self.model.parameters)
+        )
+        return self.n_parameters <= _MOST_LISTED and (work < _QUICK_WORK or "_errors" in vars(self))
 
     def __repr__(self) -> str:
-        return str(self.summary())
+        return str(self.summary(errors=False))
 
     def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
+        return self.summary(errors=False)._repr_html_()
 
     def plot(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
         """The data with the fitted components. With `path`, also save the picture."""

@@ -32,6 +32,7 @@ def draw(
 def assembled(family: Family, drawn: dict[str, Array], given: Table | None) -> Any:
     """Drawn columns as the array or table that the model would read."""
     if given and given.names:
+        drawn = drawn | family.drawn_conditions(given.n_rows)
         known = {name: place for place, name in enumerate(given.names)}
         return given.with_columns({known.get(name, name): cells for name, cells in drawn.items()})
     columns = list(drawn.values())
@@ -40,7 +41,7 @@ def assembled(family: Family, drawn: dict[str, Array], given: Table | None) -> A
         if all(isinstance(name, str) for name in positions):
             import pandas as pd
 
-            return pd.DataFrame(drawn)
+            return pd.DataFrame(drawn | family.drawn_conditions(len(columns[0])))
         if sorted(positions, key=str) == sorted(range(len(columns)), key=str):
             columns = [columns[place] for place in np.argsort(positions)]
     return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
@@ -60,7 +61,7 @@ def impute(family: Family, parameters: Parameters, table: Table, values: Array) 
                 row = table.row_name(rows[size * len(filled) + proba.sum(axis=1).argmin()])
                 raise DataError(f"{row} has zero probability under every component")
             guesses = family.fill(parameters, block, proba)
-            filled.append(np.where(np.isnan(block.values), guesses, block.values))
+            filled.append(np.where(family.gaps(block.values), guesses, block.values))
     written = family.written(np.concatenate(filled))
     if len(written) != len(positions):
         raise DataError("tosses are modelled only by their sum; to fill each, use Bernoulli")

@@ -14,6 +14,7 @@ from .families import Family, Gaussian
 from .families.composite import leaves
 from .families.gaussian import CODES
 from .fitting import finish
+from .inference.recipe import Recipe
 from .inputs import Inputs, read_inputs, read_settings
 from .passes import Pass, open_pass
 from .progress import Progress
@@ -85,13 +86,14 @@ def select(
         raise DataError(f"the held-out likelihood needs at least {FOLDS * max(2, ks[-1])} rows")
 
     models = sum(map(len, groups)) * len(ks) * (1 + FOLDS * (name == "heldout"))
+    recipe = Recipe({}, prior, effort, settings, n_jobs, device)
     entries, rng = list[Entry](), generator(seed)
     with Progress(progress, models) as bar:
         for rivals in groups:
             own = [rival.family for rival in rivals]
             contest = Contest(own, ks, settings, prior, effort, rng, bar.searched)
             with open_pass(own[0], rivals[0].for_passes, n_jobs, device) as passes:
-                entries += _ranked(contest, rivals, passes, name, bar)
+                entries += _ranked(contest, recipe, rivals, passes, name, bar)
     entries.sort(key=lambda entry: entry.rank(name))
     selection = Selection(entries, name, skipped=asked[len(ks) :])
     diagnosis.emit([*selection.best.warnings, *selection.warnings])
@@ -153,6 +155,7 @@ def _basis(inputs: Inputs) -> tuple[Any, ...]:
 
 def _ranked(
     contest: Contest,
+    recipe: Recipe,
     rivals: Sequence[Inputs],
     passes: Pass,
     criterion: str,
@@ -166,7 +169,7 @@ def _ranked(
             bar.finished_model()
 
     def entry(candidate: Candidate, search: Search, thorough: bool) -> Entry:
-        stopping = contest.settings if thorough else contest.rough
+        stopping = recipe if thorough else recipe._replace(settings=contest.rough)
         winner, inputs = search.winner(thorough), rivals[candidate.family]
         fit = finish(inputs, search.problem, winner, stopping, search.maxima(), [bar.stepped])
         return Entry(fit, heldout.get(candidate))

@@ -30,7 +30,8 @@ class Summary:
         table = [list(map(printable, row)) for row in self.table]
         first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
         lines = [
-            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table
+            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+            for name, *cells in table
         ]
         parts = map(printable, self.above), lines, map(printable, self.below)
         return "\n\n".join(filter(None, map("\n".join, parts)))
@@ -56,9 +57,9 @@ def quantities(model: Mixture, parameters: Parameters) -> list[Quantity]:
     Where they all belong to one column, its name is left off.
     """
     own = model.family.quantities(parameters)
-    if len({label for quantity in own for label in quantity.labels} - {""}) == 1:
-        columns = {*model.family.column_labels(1), "column 0"}
-        own = [q._replace(labels=[""]) if q.labels[0] in columns else q for q in own]
+    if model.family.dimension(parameters) == 1:
+        alone = [[label] for label in (*model.family.column_labels(1), "column 0")]
+        own = [q._replace(labels=[""]) if q.labels in alone else q for q in own]
     return [Quantity("weight", [""], parameters["weights"][..., None], PROBABILITY), *own]
 
 
@@ -68,7 +69,7 @@ def estimates_table(model: Mixture) -> list[list[str]]:
         if name == "correlation" and len(labels) > _MOST_PAIRS:
             continue
         for label, row in zip(labels[:_MOST], values[0].T, strict=False):
-            table.append([f"{name} {label}".strip(), *_aligned(row), *[""] * (count - len(row))])
+            table.append([f"{name} {label}".strip(), *aligned(row), *[""] * (count - len(row))])
         if len(labels) > _MOST:
             table.append([f"({len(labels) - _MOST} more)", *["..."] * count])
     if model.k > _MOST:
@@ -78,11 +79,14 @@ def estimates_table(model: Mixture) -> list[list[str]]:
     return table
 
 
-def _aligned(values: Array) -> list[str]:
-    """With equal decimals: enough for four digits of the largest, and three of their range."""
+def aligned(values: Array, detail: float | None = None) -> list[str]:
+    """With equal decimals: enough for four digits of a `detail`.
+
+    By default that is the largest, or ten times their range.
+    """
     largest = np.abs(values).max()
     if largest and not 1e-4 <= largest < 1e12:
         return [f"{value:.4g}" for value in values]
-    detail = min(largest, 10 * np.ptp(values) or largest) or 1
+    detail = detail or min(largest, 10 * np.ptp(values) or largest) or 1
     decimals = min(max(3 - math.floor(math.log10(max(detail, 1e-10 * largest))), 0), 8)
     return [f"{value:.{decimals}f}" for value in values]

@@ -51,7 +51,7 @@ def gaussians(
         )
 
     print(Summary(["1,000 values were drawn from"], estimates_table(truth), []), end="\n\n")
-    print(result.summary(), end="\n\n")
+    print(result, end="\n\n")
     agreed = np.mean(result.model.predict(values) == labels)
     print(f"The fit puts {max(agreed, 1 - agreed):.0%} of the values in their true group.")
     if output is None:

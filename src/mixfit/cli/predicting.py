@@ -83,7 +83,9 @@ def sample(
     table = None if given is None else as_table(given)
     count = 1000 if n is None and table is None else n
     drawn, labels = rowwise.draw(mixture.family, mixture.parameters, table, count, generator(seed))
-    kept = {name: table.answers(table.find(name)) for name in mixture.family.conditions if table}
+    drawn |= mixture.family.drawn_conditions(len(labels))
+    names = [name for name in mixture.family.conditions if name not in drawn]
+    kept = {name: table.answers(table.find(name)) for name in names if table}
     columns = {**kept, **drawn}
     columns["mixfit_group" if "group" in columns else "group"] = np.array(_groups(mixture, str))[
         labels

@@ -82,6 +82,13 @@ class Formula:
             self.response = _vetted(left[0].factors[0]) if response else None
             if self.response and len(self.response.variables) != 1:
                 raise DataError("its response must be one column")
+            calls = (
+                (n for n in ast.walk(self.response.tree) if isinstance(n, ast.Call))
+                if self.response
+                else ()
+            )
+            if any(_called(call) not in _FUNCTIONS for call in calls):
+                raise DataError(f"its response may use only {', '.join(_FUNCTIONS)}")
         except (formulaic.errors.FormulaicError, ValueError, SyntaxError, RecursionError) as error:
             cause = (str(error) or type(error).__name__).splitlines()[0]
             raise DataError(f"cannot use the formula {text!r:.200}: {cause}") from None
@@ -293,6 +300,8 @@ def _evaluate(node: Any, columns: Mapping[str, Array], learnt: dict[str, Any]) -
         learnt.get(ast.unparse(node), {}), lambda key: int(key) if key.isdecimal() else key
     )
     arguments = value(node.args[0]), *(argument.value for argument in node.args[1:])
+    if _called(node) == "bs":
+        options["extrapolation"] = "extend"
     transform: Any = TRANSFORMS[_called(node)]
     result = transform(*arguments, **options, _state=state)
     if state:

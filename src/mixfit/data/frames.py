@@ -70,6 +70,8 @@ class FrameTable(Table):
                     gaps := old.is_null().arg_true().to_list(), [values[g] for g in gaps]
                 )
             else:
+                if old is not None and old.dtype.is_integer() and (cells % 1 == 0).all():
+                    cells = cells.astype(np.int64)
                 given = cells.tolist() if cells.dtype == object else cells
                 new = nw.new_series("new", given, backend=frame.implementation)
             frame = frame.with_columns(new.alias(name))

@@ -1,5 +1,6 @@
 """Columns of a few distinct values, as places in a list of levels."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -22,7 +23,7 @@ def as_level(cell: Any) -> Level | None:
     if cell is None or cell != cell:
         return None
     if isinstance(cell, float):
-        return int(cell) if cell.is_integer() else cell
+        return int(cell) if cell.is_integer() else cell if math.isfinite(cell) else str(cell)
     return cell if isinstance(cell, int) else str(cell).strip() or None
 
 
@@ -43,7 +44,12 @@ def distinct(table: Table, position: int) -> tuple[list[Level | None], Array]:
         else:
             found: dict[Any, int] = {}
             numbers = (found.setdefault(c if c == c else None, len(found)) for c in cells.tolist())
-            places, seen = np.fromiter(numbers, np.int32, len(cells)), list(found)
+            try:
+                places, seen = np.fromiter(numbers, np.int32, len(cells)), list(found)
+            except (TypeError, ValueError):
+                raise DataError(
+                    f"{table.column_name(position)} holds more than one value a cell"
+                ) from None
         if len(seen) > MOST_LEVELS + 1:
             raise DataError(
                 f"{table.column_name(position)} has more than {MOST_LEVELS} different values, "

@@ -54,7 +54,7 @@ class Profile:
                 raise DataError(f"{self.column_names[column]} has no values")
 
     @cached_property
-    def _sampled(self) -> Rows:
+    def sampled(self) -> Rows:
         rows = self.rows
         if self.n_rows <= _SAMPLE:
             return rows.weighty()
@@ -65,13 +65,13 @@ class Profile:
 
     @cached_property
     def sample(self) -> Array:
-        return self._sampled.for_kernel()[0]
+        return self.sampled.for_kernel()[0]
 
     @cached_property
     def typical_rows(self) -> Array:
         """A few rows, evenly spread by weight along the first column."""
         order = self.sample[:, 0].argsort()
-        total = self._sampled.weights_or_ones()[order].cumsum()
+        total = self.sampled.weights_or_ones()[order].cumsum()
         return self.sample[order[total.searchsorted((np.arange(40) + 0.5) / 40 * total[-1])]]
 
     @cached_property
@@ -112,7 +112,7 @@ class Profile:
         The step tells nothing without ties, with two values, or if the whole column varies less.
         Then only a spread far below the usual gap is too small.
         """
-        counts = np.einsum("t,tj->j", self._sampled.weights_or_ones(), self._present)
+        counts = np.einsum("t,tj->j", self.sampled.weights_or_ones(), self._present)
         half, variances = self._gaps[:, 0] / 2, Rows(self.sample).moments(full=False)[1][:, 0]
         rounded = (self._distinct < counts) & (self._distinct > 2) & (variances > half**2)
         finest = np.where(rounded, half, np.minimum(half, 1e-4 * self.usual_gaps))
@@ -122,7 +122,7 @@ class Profile:
     def atom(self) -> Array | None:
         """A row that is a tenth of the data and five times as common as any other, if any is."""
         values, inverse = np.unique(self.sample, axis=0, return_inverse=True)
-        counts = np.bincount(inverse.ravel(), self._sampled.weights)
+        counts = np.bincount(inverse.ravel(), self.sampled.weights)
         *_, second, first = np.sort(np.r_[0, counts])
         common = first >= max(counts.sum() / 10, 5 * second) and len(values) > 2
         return values[counts.argmax()] if common else None

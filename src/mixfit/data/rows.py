@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,7 @@ from .table import Table
 UNKNOWN = -1  # the label of a row whose component is hidden
 
 _PROBE = 2**15
-_NO_WEIGHTS, _NO_LABELS = np.empty(0), np.empty(0, np.int32)
+_NO_WEIGHTS, _NO_LABELS = np.empty((1, 0)), np.empty(0, np.int32)
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,10 @@ class Rows:
             None if self.weights is None else self.weights[index],
             None if self.labels is None else self.labels[index],
         )
+
+    def of_runs(self, runs: Array) -> "Rows":
+        """For some of a batch's runs."""
+        return self
 
     def part(self, span: slice) -> "Rows":
         """With only some of the columns."""
@@ -103,9 +107,9 @@ class Rows:
         return replace(self, values=on_host(self.values))
 
     def margins(self) -> tuple[Array, Array]:
-        """The weights and labels as compiled code takes them."""
+        """The weights (1, n) and labels as compiled code takes them."""
         return (
-            _NO_WEIGHTS if self.weights is None else self.weights,
+            _NO_WEIGHTS if self.weights is None else self.weights[None],
             _NO_LABELS if self.labels is None else self.labels,
         )
 
@@ -135,6 +139,23 @@ class Rows:
             return self
         distinct, weights = rows[firsts], np.bincount(numbers, rows.weights).astype(float)
         return Rows(distinct.for_kernel()[0], weights, distinct.labels)
+
+
+@dataclass(frozen=True)
+class Reweighted(Rows):
+    """Rows that each run of a batch weighs in its own way, as bootstrap replicates do."""
+
+    by_run: Array = field(kw_only=True)  # (runs, n)
+
+    def __getitem__(self, index: slice | Array) -> "Reweighted":
+        own = super().__getitem__(index)
+        return Reweighted(own.values, own.weights, own.labels, by_run=self.by_run[:, index].copy())
+
+    def margins(self) -> tuple[Array, Array]:
+        return self.by_run, super().margins()[1]
+
+    def of_runs(self, runs: Array) -> Rows:
+        return replace(self, by_run=self.by_run[runs])
 
 
 def number_rows(values: Array) -> tuple[Array, Array]:

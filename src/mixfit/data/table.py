@@ -10,7 +10,7 @@ from typing import Any, Literal, NoReturn
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, side_by_side
 from ..errors import DataError, counted, listed
 from .numerals import is_numeric
 
@@ -96,6 +96,9 @@ class Table(ABC):
         """The columns to model when none are named: all but those that `claimed` names."""
         taken = {self.find(column) for column in claimed if isinstance(column, str)}
         return [position for position in range(self.width) if position not in taken]
+
+    def has(self, name: str) -> bool:
+        return _loosely(name) in map(_loosely, self.names or ())
 
     def find(self, column: Column) -> int:
         """A column's position. Case and spacing matter only where they tell names apart."""
@@ -209,18 +212,32 @@ class ArrayTable(Table):
 
 
 class Overlay(Table):
-    """A table with other numbers in one of its columns."""
+    """A table with other numbers in one of its columns, or in one more that has a `name`."""
 
-    def __init__(self, table: Table, position: int, numbers: Array) -> None:
+    def __init__(
+        self, table: Table, position: int, numbers: Array, name: str | None = None
+    ) -> None:
         self._table, self._position, self._numbers = table, position, numbers
-        self.names, self.n_rows, self.width = table.names, table.n_rows, table.width
-        vars(self).update(
-            {name: getattr(table, name) for name in ("is_text", "kind", "row_name", "unclaimed")}
-        )
+        self.names = table.names if name is None else [*(table.names or ()), name]
+        self.n_rows, self.width = table.n_rows, max(table.width, position + 1)
+
+    def row_name(self, row: Any) -> str:
+        return self._table.row_name(row)
+
+    def unclaimed(self, claimed: Sequence[Any]) -> list[int]:
+        return self._table.unclaimed(claimed)
+
+    def is_text(self, position: int) -> bool:
+        return position != self._position and self._table.is_text(position)
+
+    def kind(self, position: int) -> Kind:
+        return "numbers" if position == self._position else self._table.kind(position)
 
     def cells(self, position: int) -> Array:
         return self._numbers if position == self._position else self._table.answers(position)
 
     def numbers(self, positions: Sequence[int]) -> Array:
-        own = list(positions) == [self._position]
-        return self._numbers[:, None] if own else self._table.numbers(positions)
+        if self._position not in positions:
+            return self._table.numbers(positions)
+        own = (self._numbers if at == self._position else self.numbers([at]) for at in positions)
+        return side_by_side(list(own))

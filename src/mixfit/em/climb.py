@@ -5,7 +5,7 @@ from collections.abc import Container
 
 import numpy as np
 
-from ..families.parameters import Parameters, Totals, of_runs
+from ..families.parameters import Parameters, Totals, joined, of_runs
 from .acceleration import QuasiNewton
 from .problem import Problem
 from .run import Run, Settings
@@ -63,6 +63,15 @@ class Climb:
             over |= run.finished
         if over:
             self.keep({run for run in self.active if not run.finished})
+
+    def finish(self) -> list[Run]:
+        while self.active:
+            self.advance()
+        return self.runs
+
+    def ends(self) -> Parameters:
+        """Each run's best point."""
+        return joined([run.parameters for run in self.runs])
 
     def keep(self, runs: Container[Run]) -> None:
         """Go on with only these of the active runs."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, on_host
 from ..data.profile import Profile
 from ..families import Family
 from ..passes import Pass
@@ -76,13 +76,23 @@ class Contest:
         folded = replace(self, prior=self.prior or 0.01 * self.families[0].discrete)
         for held in _folds(weights, self.rng):
             training, test = (replace(passes.rows, weights=part) for part in (weights - held, held))
+            scored = None
             for candidate, search in folded.screen(passes.over(training), profile):
                 start = search.winner(thorough=False).parameters
                 climb = Climb(search.problem, start, self.rough)
                 while climb.active:
                     climb.advance()
                     self.tick()
-                totals = search.problem.passes.over(test).sweep(climb.runs[0].parameters)
+                own, parameters = search.problem.passes, climb.runs[0].parameters
+                totals = own.over(scored or test).sweep(parameters)
+                if scored is None:  # a level that no training row has is impossible for all alike
+                    scored = test
+                    if not math.isfinite(totals.loglik[0]):
+                        possible = (
+                            on_host(own.over(test).predict(parameters, "logpdf")[0]) > -np.inf
+                        )
+                        scored = replace(test, weights=held * possible)
+                        totals = own.over(scored).sweep(parameters)
                 yield candidate, float(totals.loglik[0])
 
 

@@ -112,6 +112,13 @@ class Problem:
             by_weight = np.zeros(weights.shape)
         return self.family.score(parameters, totals, stepped) | {"weights": by_weight}
 
+    def flaws(self, parameters: Parameters, profile: Profile) -> Array:
+        """Each component's `Flaw` (runs, k). A fixed spread cannot shrink."""
+        flaws, spreads = self.family.flaws(parameters, profile, self.bounded), self.family.spreads
+        if spreads and self.fixed.keys() >= set(spreads):
+            flaws[:, np.flatnonzero(np.all([self.fixed[name] for name in spreads], axis=0))] = 0
+        return flaws
+
     def count_parameters(self, parameters: Parameters) -> int:
         free = count_free(self.fixed, "weights", parameters["weights"].shape[1])
         of_weights = 0 if self.family.sets_weights else max(free - 1, 0)

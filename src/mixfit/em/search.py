@@ -108,7 +108,7 @@ class Search:
         what such a clump can gain.
         """
         ground, weights = self._ground, parameters["weights"]
-        flaws = self.problem.family.flaws(parameters, ground.profile, self.problem.bounded)
+        flaws = self.problem.flaws(parameters, ground.profile)
         small = (weights < min(0.3 / self._k, 300 / len(ground.rows))).sum(axis=1) * ground.sampled
         return flaws.max(axis=1), small * (8 + self._n_parameters / self._k) * ground.scale
 

@@ -42,10 +42,8 @@ def _from_labels(
     """By a pass for each partition, which needs no memory for rows by components."""
     rows = problem.rows
     parts = [problem.over(Rows(rows.values, rows.weights, known)).sweep(blank) for known in groups]
-    columns = zip(*([part.counts, *part.statistics] for part in parts), strict=True)
-    counts, *statistics = (
-        sums + share * sums.sum(axis=1, keepdims=True) for sums in map(np.concatenate, columns)
-    )
+    _, counts, statistics = Totals.joined(parts)
+    counts, *statistics = (s + share * s.sum(axis=1, keepdims=True) for s in (counts, *statistics))
     totals = Totals(np.zeros(len(parts)), counts, statistics)
     return problem.maximize(of_runs(blank, [0] * len(parts)), totals, repeatable=False)
 

@@ -16,10 +16,11 @@ from .product import Product
 
 _KEY = re.compile(r"(.*[ _.])?id|index|row|year|date|unnamed: ?0", re.IGNORECASE)
 _CAMEL_KEY = re.compile(r".*[a-z](Id|ID)")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DATE = re.compile(
     r"(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{4}-\d\d|\d\d?:\d\d(:\d\d)?"
-    r"|(\d\d?\w{0,2}[-. ]+)?"
-    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*[-., ]+\d{1,4})\b.*",
+    rf"|\d\d?\w{{0,2}}[-. ]+{_MONTH}[-, ]+\d{{2,4}}"
+    rf"|{_MONTH}[- ]+(\d\d?\w{{0,2}},? )?\d{{4}})(\b|T).*",
     re.IGNORECASE,
 )
 _LOOKED_AT = 20 * MOST_LEVELS  # rows

@@ -16,6 +16,8 @@ from ..data.profile import Profile
 from ..data.rows import Rows
 from ..data.table import Column, Table
 from ..errors import DataError, counted, listed
+from . import charts
+from .charts import Chart
 from .parameters import (
     Fixed,
     Flaw,
@@ -381,6 +383,21 @@ class Family(ABC):
         k = parameters["weights"].shape[1]
         return sum(count_free(fixed, n, k) * parameters[n][0, 0].size for n in self.estimated)
 
+    def units(self, parameters: Parameters) -> Array:
+        """A change in each free coordinate (runs, k, d, p) that matters."""
+        return np.ones((*parameters[self.estimated[0]].shape, len(self.estimated)))
+
+    def charts(self, parameters: Parameters, fixed: Fixed, profile: Profile) -> list[Chart]:
+        """Free coordinates around one run."""
+        own, units = [], self.units(parameters)
+        for place, (name, kind) in enumerate(self.ranges.items()):
+            base, free = parameters[name], charts.free_in(fixed, name, parameters[name])
+            if kind.adds_to_one:
+                own.append(charts.shares(name, base, free & (base[0].max(axis=0) > 0)))
+            else:
+                own.append(charts.each(name, base, kind, units[..., place], free))
+        return own
+
     def row_cost(self, parameters: Parameters) -> int:
         """Roughly the arithmetic that a pass does for each row, over all runs."""
         cost = 30 * parameters["weights"].size  # the softmax
@@ -453,6 +470,14 @@ class Family(ABC):
         self, parameters: Parameters, labels: Array, values: Array, rng: np.random.Generator
     ) -> Array:
         """New values from the labelled components of the first run, on the same conditions."""
+
+    def drawn_conditions(self, n: int) -> dict[str, Array]:
+        """Any of its `conditions` that drawing settles."""
+        return {}
+
+    def gaps(self, values: Array) -> Array:
+        """Which of the values are missing, and would be so in a replicate."""
+        return np.isnan(values)
 
     @abstractmethod
     def fill(self, parameters: Parameters, block: Rows, proba: Array) -> Array:

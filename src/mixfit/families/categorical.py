@@ -211,12 +211,8 @@ class Bernoulli(Categorical):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if any(len(levels) > 2 for levels in self.levels):
+        if any(len(levels) != 2 for levels in self.levels):
             raise DataError("a Bernoulli item has two levels; for more, use Categorical")
-
-    @cached_property
-    def _possible(self) -> Array:
-        return np.array([[True, len(levels) > 1] for levels in self.levels])
 
     def _found(self, table: Table, position: int) -> tuple[Level, ...]:
         levels = observed_levels(table, position)
@@ -230,6 +226,9 @@ class Bernoulli(Categorical):
             table.refuse(int((codes == odd).argmax()), position, f"{cause}; use Categorical")
         if levels in ((0,), (1,)):
             return (False, True) if type(levels[0]) is bool else (0, 1)
+        if len(levels) == 1:
+            name = table.column_name(position)
+            raise DataError(f"{name} is always {levels[0]!r}: leave it out, or give both levels=")
         return levels
 
     def _shaped(self, given: dict[str, Array]) -> dict[str, Array]:
@@ -248,4 +247,4 @@ class Bernoulli(Categorical):
         return super().settle(parameters | {"probabilities": p})
 
     def _listed(self) -> Array:
-        return self._possible & (self._possible.cumsum(axis=1) == self._possible.sum(1)[:, None])
+        return self._possible & [False, True]

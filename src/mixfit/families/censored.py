@@ -162,10 +162,14 @@ class Censored(Wrapper):
 
     def _censored(self, x: Array, lower: Array, upper: Array) -> Array:
         """The values for recorded numbers and their limits."""
-        below, above, half = x <= lower, x >= upper, (self.step or 0) / 2
-        start, stop = (
-            (np.maximum(x - half, lower), np.minimum(x + half, upper)) if half else (lower, upper)
-        )
+        rounded = (
+            x.dtype if x.dtype.kind == "f" else float
+        )  # as the limit was, when it was recorded
+        below, above = x <= lower.astype(rounded), x >= upper.astype(rounded)
+        half = (self.step or 0) / 2
+        start, stop = lower, upper = lower + half, upper - half
+        if half:
+            start, stop = np.maximum(x - half, lower), np.minimum(x + half, upper)
         values = side_by_side(
             [
                 np.where(below | above | (half > 0), np.nan, x),
@@ -270,6 +274,8 @@ class Censored(Wrapper):
         if exact.all() and isinstance(self.lower, str) and isinstance(self.upper, str):
             hint = "If lower and upper are each row's interval, name no column of values."
             return [] if self._intervals else [f"No value reaches its limits. {hint}"]
+        if exact.all() and self.event is None:
+            return ["No value reaches a limit, so none is censored: check the limits."]
         own = profile.sample
         own = own[(own[:, 0] == own[:, 0]) | (own[:, 2] - own[:, 1] < np.inf)]
         if self._by_row or not len(own):
@@ -317,11 +323,9 @@ class Censored(Wrapper):
             return _from_intervals(
                 np.where(seen, x, edges[bins - 1]), np.where(seen, x, edges[bins])
             )
-        left, right = ~seen & np.isinf(lower), ~seen & np.isinf(upper)
-        low, high = (
-            np.select([seen, left], [lower, upper], -np.inf),
-            np.select([seen, right], [upper, lower], np.inf),
-        )
+        left, right, half = ~seen & np.isinf(lower), ~seen & np.isinf(upper), (self.step or 0) / 2
+        low = np.select([seen, left], [lower, upper - half], -np.inf)
+        high = np.select([seen, right], [upper, lower + half], np.inf)
         if (self.event is not None or self._intervals) and right.any():
             # An event hides when its row would have been censored: at some later such time.
             times = np.r_[np.sort(lower[right]), np.inf]
@@ -331,6 +335,9 @@ class Censored(Wrapper):
         high = np.fmin(high, self.upper) if type(self.upper) is float else high
         return self._censored((x / self.step).round() * self.step if self.step else x, low, high)
 
+    def gaps(self, values: Array) -> Array:
+        return np.isnan(values[:, 2:]).repeat(3, axis=1)
+
     def fill(self, parameters: Parameters, block: Rows, proba: Array) -> Array:
         x = super().fill(parameters, block, proba)[:, 0]
         return _from_intervals(x, x)
@@ -339,11 +346,17 @@ class Censored(Wrapper):
         exact, lower, upper = values.T
         if self._intervals:
             return [np.where(exact == exact, exact, end) for end in (lower, upper)]
+        half = (self.step or 0) / 2
         with np.errstate(invalid="ignore"):
-            x = np.where(
-                np.isinf(lower), upper, np.where(np.isinf(upper), lower, (lower + upper) / 2)
-            )
+            ends = np.isinf(lower), np.isinf(upper)
+            x = np.select(ends, [upper - half, lower + half], (lower + upper) / 2)
+        x = np.fmin(x, self.lower, out=x, where=ends[0]) if type(self.lower) is float else x
+        x = np.fmax(x, self.upper, out=x, where=ends[1]) if type(self.upper) is float else x
         return [np.where(exact == exact, exact, x)]
+
+    def drawn_conditions(self, n: int) -> dict[str, Array]:
+        """Nothing ends a drawn life early."""
+        return {name: np.ones(n, int) for name in named(self.event)}
 
 
 def _limit(name: str, given: Any) -> Any:
@@ -380,8 +393,8 @@ def stand_ins(values: Array) -> Array:
     ends = np.where(exact == exact, exact, np.where(np.isinf(upper), lower, upper))
     present = ends[ends == ends]
     spread = (present.std() if len(present) else 0) or 1.0
-    lower = np.maximum(lower, 0) if (present > 0).all() else lower
     lower = np.where(np.isinf(lower), upper - spread, lower)
+    lower = np.maximum(lower, 0) if (present > 0).all() else lower
     upper = np.where(np.isinf(upper), lower + spread, upper)
     places = 0.1 + 0.8 * ((np.arange(len(values)) + 1) * 0.6180339887 % 1)
     return np.where(exact == exact, exact, lower + places * (upper - lower))[:, None]

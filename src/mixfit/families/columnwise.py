@@ -41,10 +41,6 @@ class Columnwise(Family):
         own = {name: parameters[name][0, :, column] for name in self.estimated}
         return self.distribution(own, sizes)
 
-    def units(self, parameters: Parameters) -> Array:
-        """A change in each free coordinate (runs, k, d, p) that matters."""
-        return np.ones((*parameters[self.estimated[0]].shape, len(self.estimated)))
-
     @property
     def width(self) -> int:
         return super().width + self.sized_by_row
@@ -75,12 +71,17 @@ class Columnwise(Family):
     ) -> Array:
         own = {name: parameters[name][0][labels] for name in self.estimated}
         sizes, shape = self.split(values.T)[1], own[self.estimated[0]].shape
-        cells = self.distribution(own, np.transpose(sizes)).rvs(shape, random_state=rng)
+        cells = self.distribution(own, np.nan_to_num(np.transpose(sizes))).rvs(
+            shape, random_state=rng
+        )
         return self._with_sizes(cells, values)
 
     def fill(self, parameters: Parameters, block: Rows, proba: Array) -> Array:
         own = {name: parameters[name][0] for name in self.estimated}
-        cells = proba @ self.distribution(own).mean() * np.transpose(self.split(block.values.T)[1])
+        each = self.distribution(own)
+        means = each.mean()
+        means = means if np.isfinite(means).all() else each.median()
+        cells = proba @ means * np.transpose(self.split(block.values.T)[1])
         return self._with_sizes(cells.round() if self.discrete else cells, block.values)
 
     def _with_sizes(self, cells: Array, values: Array) -> Array:

@@ -16,6 +16,7 @@ from ..data.rows import Rows
 from ..data.table import Column, Table
 from ..errors import DataError, listed
 from .base import Family
+from .charts import Chart
 from .parameters import Fixed, Flaw, Parameters, Quantity, Summarise, Sweep, Totals
 from .ranges import Range
 
@@ -289,6 +290,15 @@ class Composite(Family):
             for at, part in enumerate(self.parts)
         )
 
+    def charts(self, parameters: Parameters, fixed: Fixed, profile: Profile) -> list[Chart]:
+        return [
+            chart._replace(name=f"{at}/{chart.name}")
+            for at, part in enumerate(self.parts)
+            for chart in part.charts(
+                self.own(parameters, at), self.own(fixed, at), self._profile(profile, at)
+            )
+        ]
+
     def row_cost(self, parameters: Parameters) -> int:
         return sum(part.row_cost(own) for part, own, _ in self._each(parameters))
 
@@ -355,6 +365,13 @@ class Composite(Family):
     ) -> Array:
         parts = self._each(parameters)
         return side_by_side([part.draw(own, labels, values[:, at], rng) for part, own, at in parts])
+
+    def drawn_conditions(self, n: int) -> dict[str, Array]:
+        return {name: a for part in self.parts for name, a in part.drawn_conditions(n).items()}
+
+    def gaps(self, values: Array) -> Array:
+        pairs = zip(self.parts, self.spans, strict=True)
+        return np.concatenate([part.gaps(values[:, span]) for part, span in pairs], axis=1)
 
     def fill(self, parameters: Parameters, block: Rows, proba: Array) -> Array:
         parts = self._each(parameters)

@@ -15,6 +15,7 @@ from ..data.table import Table
 from ..errors import DataError, listed
 from . import newton, terms
 from .base import Family
+from .charts import Chart
 from .composite import Wrapper
 from .parameters import (
     Fixed,
@@ -24,7 +25,6 @@ from .parameters import (
     Summarise,
     Sweep,
     Totals,
-    count_free,
 )
 from .predictors import Predicted
 from .ranges import REAL
@@ -33,6 +33,11 @@ from .ranges import REAL
 @cache
 def _pairs(k: int) -> tuple[Array, ...]:
     return np.triu_indices(k, 1)
+
+
+def _free(fixed: Fixed, k: int) -> Array:
+    """Only differences matter, so the first component's effects always stay."""
+    return (np.arange(k) > 0) & ~fixed.get("effects", np.zeros(k, bool))
 
 
 class Logit(Predicted):
@@ -111,13 +116,13 @@ class Logit(Predicted):
     def maximize(
         self, parameters: Parameters, totals: Totals, fixed: Fixed, sweep: Sweep | None
     ) -> Parameters:
-        """One Newton step for all components together. Only differences matter, so one stays."""
+        """One Newton step for all components together."""
         (gradient, products), (runs, k, p) = totals.statistics, parameters["effects"].shape
         blocks, (one, other) = np.zeros((runs, k, k, p, p)), _pairs(k)
         blocks[:, one, other] = blocks[:, other, one] = -products[:, 1:]
         blocks[:, np.arange(k), np.arange(k)] = -blocks.sum(axis=2)
         curvature = blocks.swapaxes(2, 3).reshape(runs, k * p, k * p)
-        free = ~fixed.get("effects", np.arange(k) == 0)
+        free = _free(fixed, k)
         change = newton.direction(gradient.reshape(runs, -1), curvature, free.repeat(p))
         change = change.reshape(runs, k, p)
         squares = np.einsum("rki,rij,rkj->rk", change, products[:, 0], change)
@@ -132,7 +137,12 @@ class Logit(Predicted):
 
     def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
         _, k, p = parameters["effects"].shape
-        return min(count_free(fixed, "effects", k), k - 1) * p
+        return int(_free(fixed, k).sum()) * p
+
+    def charts(self, parameters: Parameters, fixed: Fixed, profile: Profile) -> list[Chart]:
+        k = parameters["effects"].shape[1]
+        free = _free(fixed, k)
+        return [self._chart("effects", parameters["effects"], np.ones((k, 1)), free, profile)]
 
     def row_cost(self, parameters: Parameters) -> int:
         runs, k, p = parameters["effects"].shape

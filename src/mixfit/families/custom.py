@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,12 +17,13 @@ from ..data.rows import Rows
 from ..data.table import Table
 from ..errors import DataError, listed
 from . import newton, terms
+from .charts import Chart
 from .columnwise import Continuous, Newton
 from .parameters import Fixed, Flaw, Parameters, Statistics, Summarise, Sweep, Totals
 from .ranges import REAL, Range
 from .tails import beside
 
-_RESERVED = "weights", "degenerate", "bold", "stride", "names", "family", "parameters"
+_RESERVED = "weights", "names", "mean", "var", "std", "family", "degenerate", "bold", "stride"
 _MOST_RECIPES = 256
 
 
@@ -71,8 +73,10 @@ class Custom(Continuous, Newton):
             raise DataError("Custom needs a SciPy distribution, or a function and its bounds=")
         given = {name: _bound(name, value) for name, value in dict(self.bounds or {}).items()}
         self._set(bounds=given or None, support=self.support and _bound("support", self.support))
-        if not self.ranges or self.ranges.keys() & set(_RESERVED):
-            raise DataError(f"Custom needs a free parameter, and none named {listed(_RESERVED)}")
+        if reserved := self.ranges.keys() & set(_RESERVED):
+            raise DataError(f"a Mixture has a use for the name {reserved.pop()!r}; rename it")
+        if not self.ranges:
+            raise DataError(f"{self.label()} has no parameter that can be estimated smoothly")
 
     @cached_property
     def scipy(self) -> Any:
@@ -87,9 +91,14 @@ class Custom(Continuous, Newton):
         usual = _usual_bounds(self.scipy) if self.scipy else {}
         if usual and (unknown := (self.bounds or {}).keys() - usual.keys()):
             raise DataError(
-                f"{self.label()} has the parameters {listed(usual)}, not {listed(unknown)}"
+                f"{self.scipy.name} has the parameters {listed(usual)}, not {listed(unknown)}"
             )
-        return usual | dict(self.bounds or {})
+        bounds = usual | dict(self.bounds or {})
+        if whole := [name for name, ends in bounds.items() if ends is None]:
+            raise DataError(
+                f"{listed(whole)} must be whole, and so held: give {{{whole[0]!r}: ...}}"
+            )
+        return bounds
 
     @cached_property
     def ranges(self) -> Mapping[str, Range]:
@@ -105,7 +114,9 @@ class Custom(Continuous, Newton):
         return bool(self.scipy) and not self.discrete
 
     def label(self) -> str:
-        return self.scipy.name if self.scipy else getattr(self.density, "__name__", "Custom")
+        name = self.scipy.name if self.scipy else getattr(self.density, "__name__", "Custom")
+        held = [f"{n} = {v:g}" for n, v in self._all_bounds.items() if type(v) is not tuple]
+        return name + f" ({', '.join(held)})" * bool(held)
 
     def _shown(self) -> dict[str, Any]:
         return {name: value for name, value in self.options().items() if name != "unit"}
@@ -118,20 +129,32 @@ class Custom(Continuous, Newton):
         if self.scipy:
             function = self.scipy.logpmf if self.discrete else self.scipy.logpdf
         shape = (*parameters[self.estimated[0]].shape[:2], x.shape[-1])
-        logs = np.broadcast_to(function(x, **self._arguments(parameters)), shape)
+        try:
+            logs = np.broadcast_to(function(x, **self._arguments(parameters)), shape)
+        except (TypeError, ValueError) as error:
+            wanted = f"f(x, {', '.join(self._all_bounds)}) for NumPy arrays"
+            raise DataError(f"{self.label()} must work as {wanted}: {error}") from error
         return np.where(x == x, np.where(logs < np.inf, logs, -np.inf), 0)
 
+    @np.errstate(all="ignore")
     def require_support(self, table: Table, cells: Array, positions: list[int]) -> None:
+        ranges = self.ranges.items()
+        probes = {name: own.bound(np.array([[[-3.0], [0], [3]]])) for name, own in ranges}
         low, high = self.support or (-np.inf, np.inf)
-        if self.scipy and "loc" not in self.ranges:  # as far as its other parameters can take it
-            probes = [{n: r.bound(np.array(u)) for n, r in self.ranges.items()} for u in (-9, 0, 9)]
-            ends = np.array([self.scipy.support(**self._arguments(probe)) for probe in probes])
+        if self.scipy:  # an end that its parameters cannot move
+            lows, highs = np.broadcast_arrays(*self.scipy.support(**self._arguments(probes)))
             low, high = (
-                end[0] if (end == end[0]).all() else far
-                for end, far in zip(ends.T, (low, high), strict=True)
+                lows.min() if np.ptp(lows) == 0 else low,
+                highs.max() if np.ptp(highs) == 0 else high,
             )
         inside = ~((cells < low) | (cells > high))
         table.require(inside, cells, positions, f"{{}} is outside the support, {low:g} to {high:g}")
+        for end in low, high:
+            if (cells == end).any() and np.isinf(
+                self._log_density(probes, np.array([end * 1.0]))
+            ).any():
+                cause = "{} is the end of the support, where the density is zero or infinite"
+                table.require(cells != end, cells, positions, cause)
         if self.discrete:
             table.require(
                 ~(cells > np.floor(cells * 1.0)), cells, positions, "{} is not a whole number"
@@ -176,6 +199,10 @@ class Custom(Continuous, Newton):
         lack = (0.8 * variances - curvature.diagonal(axis1=3, axis2=4)).clip(0)
         slopes = gradient, curvature + lack[..., None] * np.eye(len(self.estimated))
         return super().maximize(parameters, totals._replace(statistics=slopes), fixed, sweep)
+
+    def charts(self, parameters: Parameters, fixed: Fixed, profile: Profile) -> list[Chart]:
+        """The score may jump, as Laplace's does, so its slope is taken over many rows."""
+        return [c._replace(nudge=2.0**-4) for c in super().charts(parameters, fixed, profile)]
 
     def implied(self, parameters: Parameters, counts: Array, *slopes: Array) -> Statistics:
         return slopes
@@ -283,24 +310,33 @@ def _range(low: float, high: float) -> Range:
 
 
 def _usual_bounds(distribution: Any) -> dict[str, Any]:
-    """SciPy states no ranges in public, but its support is NaN where a shape is not allowed."""
+    """SciPy states no ranges in public, but its support is NaN where a shape is not allowed.
+
+    A shape that must be a whole number has None.
+    """
     names = (distribution.shapes or "").replace(",", " ").split()
 
-    def allowed(shapes: Sequence[float]) -> bool:
-        return not np.isnan(distribution.support(*shapes)).any()
+    def support(shapes: Sequence[float]) -> Array:
+        with warnings.catch_warnings(record=True) as complaints:
+            warnings.simplefilter("always")
+            ends = np.array(distribution.support(*shapes), float)
+        return ends * np.nan if complaints else ends
 
-    valid = next(filter(allowed, product([2.0, 0.5, 4.0], repeat=len(names))), (1.0,) * len(names))
-    bounds: dict[str, Any] = {}
+    tried = product([2.0, 0.5, 4.0], repeat=len(names))
+    valid = next((s for s in tried if not np.isnan(support(s)).any()), (1.0,) * len(names))
+    bounds, supports = dict[str, Any](), [support(valid)]
     for place, name in enumerate(names):
-        negative, small, large = (
-            allowed([*valid[:place], v, *valid[place + 1 :]]) for v in (-0.5, 0.25, 50.5)
-        )
-        bounds[name] = (
-            -1.0 if negative and not large else -np.inf if negative else 0.0 if small else 1.0,
-            np.inf if large else 1.0,
-        )
-    low, high = np.isinf(distribution.support(*valid))
+        values = -0.5, 0.25, 50.5, valid[place] * 1.01
+        own = [support([*valid[:place], value, *valid[place + 1 :]]) for value in values]
+        negative, small, large, fraction = (not np.isnan(ends).any() for ends in own)
+        supports += [ends for ends in own if not np.isnan(ends).any()]
+        low = (-np.inf if large else -1.0) if negative else 0.0 if small else 1.0
+        bounds[name] = (low, np.inf if large or valid[place] > 1 else 1.0) if fraction else None
     if hasattr(distribution, "logpmf"):
         return bounds | {"loc": 0}
-    scale = (0.0, np.inf) if low or high else 1.0
-    return bounds | {"loc": (-np.inf, np.inf) if low and high else 0.0, "scale": scale}
+    # A location would move any end that the shapes leave in place, and a scale any but zero.
+    ends = [
+        end[0] for end in np.transpose(supports) if np.isfinite(end[0]) and (end == end[0]).all()
+    ]
+    scale = 1.0 if any(ends) or distribution.name == "vonmises" else (0.0, np.inf)  # it is periodic
+    return bounds | {"loc": 0.0 if ends else (-np.inf, np.inf), "scale": scale}

@@ -220,6 +220,8 @@ class ZeroInflated(Extra):
         return np.where(values[:, -1:] == 1, np.nan, super().features(values))
 
     def template(self, given: Table | None, n: int) -> Array:
+        if not set(self.family.measure().values()) <= {"mass", "density", "their sum"}:
+            raise DataError("zeros cannot be written on the scale of a transformed response")
         return side_by_side([super().template(given, n), np.full(n, np.nan)])
 
     def draw(
@@ -230,6 +232,11 @@ class ZeroInflated(Extra):
         if not self.discrete:
             drawn[zeros, 0] = np.nan
         return side_by_side([drawn, zeros])
+
+    def gaps(self, values: Array) -> Array:
+        gaps = np.isnan(values)
+        gaps[:, 0] = gaps[:, -1]
+        return gaps
 
     def fill(self, parameters: Parameters, block: Rows, proba: Array) -> Array:
         return side_by_side([super().fill(parameters, block, proba), np.zeros(len(block))])

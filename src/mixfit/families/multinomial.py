@@ -135,7 +135,7 @@ class Multinomial(Family):
     def draw(
         self, parameters: Parameters, labels: Array, values: Array, rng: np.random.Generator
     ) -> Array:
-        trials = values[:, -1].astype(np.int64)
+        trials = np.nan_to_num(values[:, -1]).astype(np.int64)
         return side_by_side(
             [rng.multinomial(trials, parameters["probabilities"][0][labels]), trials]
         )

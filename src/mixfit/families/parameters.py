@@ -33,6 +33,10 @@ class Totals(NamedTuple):
     def plus(self, other: "Totals") -> "Totals":
         return Totals(*_each(operator.add, self, other))
 
+    @staticmethod
+    def joined(batches: Sequence["Totals"]) -> "Totals":
+        return Totals(*_each(lambda *arrays: np.concatenate(arrays), *batches))
+
     def of_runs(self, runs: Array) -> "Totals":
         return Totals(*_each(lambda array: array[runs], self))
 

@@ -11,11 +11,13 @@ from .. import kernels
 from ..arrays import Array
 from ..checks import finite_array
 from ..data.formula import Formula, Levels, levels_from, parse
+from ..data.profile import Profile
 from ..data.rows import Rows
 from ..data.table import Table
 from ..errors import DataError, counted, listed
-from . import terms
+from . import charts, terms
 from .base import Family
+from .charts import Chart
 from .parameters import Parameters
 
 
@@ -66,18 +68,35 @@ class Predicted(Family):
         matrix, complete, names, state = self.parsed.design(table, levels, None)
         if not names:
             raise DataError(f"the formula {self.formula!r} has no terms")
-        mean, covariance = Rows(matrix, complete * 1.0).moments(full=True)
-        origin = mean * (names[0] == "Intercept") * (np.arange(len(names)) > 0)
-        dependent = kernels.covariance.dependent_columns(
-            covariance + np.outer(mean - origin, mean - origin)
-        )
-        if dependent.any():
+        if unknown := (self.levels or {}).keys() - {
+            *self.parsed.variables,
+            self.parsed.response_name,
+        }:
             raise DataError(
-                f"in {self.formula!r}, {listed(np.array(names)[dependent])} is constant or follows "
-                "from the other terms, so it has no coefficient of its own; leave it out"
+                f"levels names {listed(map(repr, unknown))}, which the formula does not"
             )
+        mean = Rows(matrix, complete * 1.0).moments(full=False)[0]
+        origin = mean * (names[0] == "Intercept") * (np.arange(len(names)) > 0)
         learnt = {"terms": names, "origin": origin.tolist(), "state": state}
         return replace(self, levels=levels, learnt=learnt)
+
+    def spanning(self, profile: Profile, rivals: Sequence[Any]) -> tuple[Self, list[str]]:
+        rows = profile.rows
+        used = Rows(
+            rows.values[:, -len(self.terms) :],
+            rows.weights_or_ones() * (rows.values[:, 0] > -np.inf),
+        )
+        super().spanning(profile.part(slice(0, 1)), rivals)
+        mean, covariance = used.moments(full=True)
+        if (
+            dependent := kernels.covariance.dependent_columns(covariance + np.outer(mean, mean))
+        ).any():
+            names = listed(np.array(self.terms)[dependent])
+            raise DataError(
+                f"in the rows that {self.formula!r} uses, {names} is constant or follows from the "
+                "other terms, so it has no coefficient of its own; leave it out"
+            )
+        return self, []
 
     def following(self, earlier: Self) -> Self:
         if self.learnt or self.formula != earlier.formula:
@@ -95,7 +114,7 @@ class Predicted(Family):
         return replace(self, learnt=learnt)
 
     def _design(self, table: Table | None, n: int) -> tuple[Array, Array]:
-        """The centred matrix, and which rows have all the predictors. The others are zero."""
+        """The centred matrix, and which rows have all the predictors. The others are average."""
         if table is None and self.parsed.variables:
             wanted = listed(self.parsed.variables)
             raise DataError(f"sampling needs rows with {wanted}: give them as given= (--given)")
@@ -106,7 +125,7 @@ class Predicted(Family):
         if names and names != self.terms:
             raise DataError(f"the formula gives the terms {listed(names)}, not the model's")
         centred = matrix - self.origin
-        centred[~complete] = 0
+        centred[~complete] = np.array(self.terms) == "Intercept"
         return centred, complete
 
     def _coefficients(self, name: str, given: Any) -> Array:
@@ -124,6 +143,15 @@ class Predicted(Family):
     def _predictor(self, coefficients: Array, design: Array) -> Array:
         """(runs, k, n), for a block's centred matrix (p, n)."""
         return terms.linear(design, self._centred(coefficients))
+
+    def _chart(self, name: str, base: Array, scales: Array, free: Array, profile: Profile) -> Chart:
+        """Steps in the centred coefficients that move the predictor by about `scales` (k, 1)."""
+        design = profile.sample[:, -len(self.terms) :]
+        sizes = np.sqrt((design**2).mean(axis=0))
+        units = charts.exact(scales / np.where(sizes > 0, sizes, 1))
+        return charts.along(
+            name, base, self._centred(units[..., None] * np.eye(len(sizes)), -1), free
+        )
 
     def _uncentred_gradient(self, gradient: Array) -> Array:
         return gradient + gradient[..., :1] * self.origin

@@ -13,7 +13,8 @@ from ..data.profile import Profile
 from ..data.rows import Rows, standardised
 from ..data.table import Column, Table
 from ..errors import DataError, counted, listed
-from . import newton, terms
+from . import charts, newton, terms
+from .charts import Chart
 from .counts import named, read_sizes, require_counts, size_option, sizes_for_sampling
 from .gaussian import flaws
 from .gaussian.structures import STRUCTURES
@@ -248,6 +249,18 @@ class Regression(Predicted):
         shared = max(count_free(fixed, "sds", k) - 1, 0) * self.equal_variance
         return super().count_parameters(parameters, fixed) - shared
 
+    def charts(self, parameters: Parameters, fixed: Fixed, profile: Profile) -> list[Chart]:
+        base = parameters["coefficients"]
+        sds, free = (
+            parameters.get("sds", np.ones((1, base.shape[1], 1))),
+            charts.free_in(fixed, "coefficients", base),
+        )
+        own = [self._chart("coefficients", base, sds[0], free[:, 0], profile)]
+        if not self.discrete:
+            free = charts.free_in(fixed, "sds", sds)
+            own.append(charts.each("sds", sds, POSITIVE, np.ones(1), free, self.equal_variance))
+        return own
+
     def row_cost(self, parameters: Parameters) -> int:
         return parameters["weights"].size * (80 + 100 * self.discrete + self.width**2)
 
@@ -348,6 +361,8 @@ class Regression(Predicted):
         """A row that lacks a predictor is taken for an average one."""
         if not (self.parsed.response and self.parsed.response.column):
             raise DataError(f"cannot fill {self.outcomes[0]!r} from {self.parsed.response_name}")
+        if self.terms[0] != "Intercept" and np.isnan(block.values[:, :2]).all(axis=1).any():
+            raise DataError("with no intercept, a row that lacks a predictor cannot be filled")
         y = (proba * self.distributions(parameters, block.values).mean()).sum(axis=1)
         return side_by_side([y.round() if self.discrete else y, block.values[:, 1:]])
 

@@ -10,8 +10,9 @@ from ..checks import finite_array
 from ..data.profile import Profile
 from ..data.rows import Rows
 from ..errors import DataError, listed
-from . import newton, terms
+from . import charts, newton, terms
 from .base import Family
+from .charts import Chart
 from .gaussian import Gaussian
 from .gaussian.gaps import Deviations
 from .parameters import (
@@ -136,6 +137,11 @@ class StudentT(Gaussian):
         k = parameters["means"].shape[1]
         return super().count_parameters(parameters, fixed) + count_free(fixed, "dfs", k)
 
+    def charts(self, parameters: Parameters, fixed: Fixed, profile: Profile) -> list[Chart]:
+        dfs = parameters["dfs"]
+        own = charts.each("dfs", dfs, _DFS, np.ones(1), charts.free_in(fixed, "dfs", dfs))
+        return [*super().charts(parameters, fixed, profile), own]
+
     def concerns(self, parameters: Parameters, profile: Profile) -> list[str]:
         """Far rows are what the tails are for."""
         return []
@@ -152,10 +158,10 @@ class StudentT(Gaussian):
             rng.chisquare(dfs) / dfs
         )
 
-    def margin(self, parameters: Parameters, column: int, sizes: Any = 1) -> Any:
+    def margins(self, parameters: Parameters, column: int) -> Any:
         from scipy.stats import t
 
-        return t(parameters["dfs"][0, :, 0], *super().margin(parameters, column).args)
+        return t(parameters["dfs"][..., 0], *super().margins(parameters, column).args)
 
     def log_tail(self, parameters: Parameters, x: Array, upper: bool) -> Array:
         from scipy.special import betaln, hyp2f1, stdtr

@@ -9,6 +9,7 @@ from scipy import stats
 
 from ..arrays import Array
 from ..data.rows import number_rows
+from ..errors import DataError
 from .ranges import Range
 
 _POINTS, _ROUNDS, _MOST_COUNTS = 20_001, 5, 10**6
@@ -26,6 +27,7 @@ class Tabulated:
     ) -> None:
         table = np.column_stack([array.ravel() for array in numbers])
         places, firsts = number_rows(table)
+        self._log_density, self._numbers, self._support = log_density, table[firsts], support
         self._places = places.reshape(numbers[0].shape)
         with np.errstate(all="ignore"):
             self._each = [
@@ -38,11 +40,20 @@ class Tabulated:
         out = np.empty(places.shape)
         for place, distribution in enumerate(self._each):
             mine = places == place
-            out[mine] = getattr(distribution, method)(*(array[mine] for array in arrays))
+            exact = partial(self._log_density, self._numbers[place])
+            function = exact if method == "logpdf" else getattr(distribution, method)
+            out[mine] = function(*(array[mine] for array in arrays))
         return out
 
     def __getattr__(self, method: str) -> Callable[..., Array]:
         return lambda *arguments: self._applied(method, *arguments)
+
+    def logpdf(self, x: Array) -> Array:
+        inside = (x >= self._support.low) & (x <= self._support.high)
+        return np.where(inside, self._applied("logpdf", x), -np.inf)
+
+    def pdf(self, x: Array) -> Array:
+        return np.exp(self.logpdf(x))
 
     def rvs(self, shape: tuple[int, ...], random_state: np.random.Generator) -> Array:
         return self._applied("ppf", random_state.random(shape))
@@ -64,5 +75,7 @@ def _integrated(log_density: Callable[[Array], Array], support: Range) -> Any:
 def _counted(log_density: Callable[[Array], Array], support: Range) -> Any:
     counts = np.arange(max(support.low, -_MOST_COUNTS), min(support.high, _MOST_COUNTS) + 1)
     masses = np.exp(log_density(counts))
+    if not masses.sum() > 0.999:
+        raise DataError(f"the function's probabilities within ±{_MOST_COUNTS:,} do not add to 1")
     likely = masses > 1e-18
     return stats.rv_discrete(values=(counts[likely], masses[likely] / masses[likely].sum()))

@@ -1,11 +1,12 @@
 """How well a mixture fits the rows, and how cleanly it separates them."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import on_host
+from ..arrays import Array, on_host
 from ..data.rows import UNKNOWN, Rows, number_rows
 from ..families.parameters import Parameters
 from ..mixture import Mixture
@@ -15,22 +16,38 @@ from ..passes import Pass, open_pass
 class Separation(NamedTuple):
     doubt: float  # −Σ ln(the probability of each row's likeliest component)
     entropy: float  # 1 − Σ(each row's entropy) / (n ln k): 1 if every row is certain
+    shares: (
+        Array  # (k, k) for the rows likeliest to be in each component, their probabilities' sums
+    )
 
 
-def separation(passes: Pass, parameters: Parameters) -> Separation:
-    k, doubt, entropy = parameters["weights"].shape[1], 0.0, 0.0
+def posteriors(passes: Pass, parameters: Parameters) -> Iterator[tuple[Rows, Array]]:
+    """Blocks of the rows, with their probabilities (n, k). A labelled row is certain."""
+    k = parameters["weights"].shape[1]
     for block in passes.rows.blocks(2**19 // k + 1):
         shares = on_host(passes.over(block).predict(parameters, "proba")[0]).astype(
             float, copy=False
         )
-        weights = block.weights_or_ones()
-        if block.labels is not None:  # these rows are certain
-            weights = weights * (block.labels == UNKNOWN)
-        logs = np.log(shares + 1e-300)
-        doubt -= np.einsum("t,t->", weights, logs[np.arange(len(logs)), shares.argmax(axis=1)])
+        if block.labels is not None:
+            known = block.labels != UNKNOWN
+            shares[known] = block.labels[known, None] == np.arange(k)
+        yield block, shares
+
+
+def separation(passes: Pass, parameters: Parameters) -> Separation:
+    k, doubt, entropy = parameters["weights"].shape[1], 0.0, 0.0
+    sums = np.zeros((k, k))
+    for block, shares in posteriors(passes, parameters):
+        weights, logs, best = (
+            block.weights_or_ones(),
+            np.log(shares + 1e-300),
+            shares.argmax(axis=1),
+        )
+        doubt -= np.einsum("t,t->", weights, logs[np.arange(len(logs)), best])
         entropy -= np.einsum("t,tc,tc->", weights, shares, logs)
+        sums += np.column_stack([np.bincount(best, weights * own, k) for own in shares.T])
     most = passes.rows.total_weight * math.log(k)
-    return Separation(float(doubt), float(1 - entropy / most) if most else 1.0)
+    return Separation(float(doubt), float(1 - entropy / most) if most else 1.0, sums)
 
 
 def g_squared(model: Mixture, rows: Rows) -> float | None:

@@ -242,8 +242,9 @@ def expect(
         load_tile(values, start, size, x)
         if _has_gaps(x, size):
             return False, loglik, counts, sums, scatter
-        weigh(weights, start, size, margin)
         for r in range(runs):
+            if r < len(weights):
+                weigh(weights[r], start, size, margin)
             _log_joint(x, size, offsets[r], means[r], scales[r], lower[r], y, joint)
             loglik[r] += respond(joint, size, labels[start : start + size], margin, counts[r])
             for c in range(k):

@@ -15,7 +15,8 @@ from .lanes import STRIP, if_above, load_strip, store, strip_of, total
 
 TILE = 256
 
-WEIGHTS, LABELS = given(1), given(1, types.int32)
+# Weights have one line, which may be empty, or one for each run.
+WEIGHTS, LABELS = given(2), given(1, types.int32)
 # Where prediction writes log-densities, probabilities and labels. An empty one is not wanted.
 OUTPUTS = filled(1), filled(2), filled(1, types.int64)
 
@@ -180,8 +181,9 @@ def respond_block(joint: Array, n: int, weights: Array, labels: Array) -> tuple[
     loglik, counts, margin = np.zeros(runs), np.zeros((runs, k)), new_margin()
     for start in range(0, n, TILE):
         size = min(TILE, n - start)
-        weigh(weights, start, size, margin)
         for run in range(runs):
+            if run < len(weights):
+                weigh(weights[run], start, size, margin)
             tile, known = joint[run, :, start:], labels[start : start + size]
             loglik[run] += respond(tile, size, known, margin, counts[run])
     joint[:, :, n:] = 0

@@ -36,7 +36,7 @@ class ThreadedPass(Pass):
 
     def __init__(self, family: Family, rows: Rows, n_jobs: int | None) -> None:
         super().__init__(family, rows)
-        self._threads = _cores() if n_jobs in (None, -1) else whole_number("n_jobs", n_jobs, 1)
+        self._threads = count_threads(n_jobs)
         self._pool = ThreadPoolExecutor(self._threads)  # starts no thread until it has work
 
     def __exit__(self, *_: object) -> None:
@@ -46,6 +46,10 @@ class ThreadedPass(Pass):
         other = copy.copy(self)
         other.rows = rows
         return other
+
+    def of_runs(self, runs: Array) -> Pass:
+        rows = self.rows.of_runs(runs)
+        return self if rows is self.rows else self.over(rows)
 
     def sweep(self, parameters: Parameters) -> Totals:
         count = self._count_blocks(parameters)
@@ -111,5 +115,7 @@ class ThreadedPass(Pass):
         return done[0]
 
 
-def _cores() -> int:
+def count_threads(n_jobs: int | None) -> int:
+    if n_jobs not in (None, -1):
+        return whole_number("n_jobs", n_jobs, least=1)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

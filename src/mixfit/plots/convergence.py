@@ -23,7 +23,7 @@ from ..mixture import Mixture
 from ..progress import in_notebook
 from ..summary import quantities
 from .histograms import histogram_of
-from .pieces import pieces, predicted
+from .readings import pieces, predicted
 from .style import INK, colours_of, legend, new_figure, save, some_values, tidy
 
 _SIZE, _MOST_FRAMES, _FRAME_MS = (12, 6.8), 60, 120

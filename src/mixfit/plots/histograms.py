@@ -10,8 +10,9 @@ from ..data.rows import Rows
 from ..families import Censored, Noise, ZeroInflated
 from ..families.censored import stand_ins
 from ..families.counts import Successes
+from ..families.pieces import Piece
 from ..mixture import Mixture
-from .pieces import Piece, pieces, present
+from .readings import pieces, present
 from .style import DATA, INK, literal, some_values, tidy
 
 _MOST_SIZES = 200  # different trials or exposures, over which expected counts are averaged

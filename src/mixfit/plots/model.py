@@ -16,9 +16,9 @@ from ..families.covariates import Logit
 from ..files import FilePath
 from ..mixture import Mixture
 from .histograms import Histogram, histogram_of
-from .pieces import pieces
 from .predictors import draw_lines, draw_weights
 from .profiles import draw_profiles
+from .readings import pieces
 from .scatter import Scatter
 from .style import INK, colours_of, figure_of, legend, new_figure, save, tidy
 

@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 
 from ..arrays import Array
 from ..data.rows import Rows
+from ..families.pieces import Piece
 from ..mixture import Mixture
-from .pieces import Piece, predicted
+from .readings import predicted
 from .style import colours_of, draw_points, some_values, tidy
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..families import Categorical
+from ..families.pieces import Piece
 from ..mixture import Mixture
-from .pieces import Piece
 from .style import colours_of, literal, tidy
 
 _MOST_LEVELS, _LONGEST_LABEL = 30, 32

@@ -7,7 +7,7 @@ from ..arrays import Array
 from ..data.rows import Rows, standardised
 from ..families.gaussian.spreads import matrices
 from ..mixture import Mixture
-from .pieces import pieces, predicted
+from .readings import pieces, predicted
 from .style import colours_of, draw_points, some_values, tidy
 
 _OUTSIDE = 0.1  # the share of a component that its ellipse leaves out

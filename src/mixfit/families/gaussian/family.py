@@ -14,7 +14,9 @@ from ...data.profile import Profile
 from ...data.rows import Rows
 from ...data.table import Table
 from ...errors import DataError, listed
+from .. import charts
 from ..base import Family, require_width
+from ..charts import Chart
 from ..parameters import (
     Fixed,
     Flaw,
@@ -32,6 +34,7 @@ from ..ranges import REAL, Range
 from ..tails import beside, normal_tail
 from ..terms import column_moments
 from . import flaws, span, spreads
+from .chart import covariance_chart
 from .gaps import Deviations
 from .structures import ALIASES, STRUCTURES, Structure
 
@@ -265,13 +268,22 @@ class Gaussian(Family):
             shifts, own, _ = Gaussian._own_moments(self, parameters, totals, origin, held)
         factors = parameters["scales"], parameters["lower"]
         changes = own - parameters["covariances"]
-        gradients = kernels.covariance.score(totals.counts, shifts, changes, *factors)
-        return dict(zip(("means", "covariances"), gradients, strict=True))
+        by_mean, by_covariance = kernels.covariance.score(totals.counts, shifts, changes, *factors)
+        return {"means": by_mean[..., 0], "covariances": by_covariance}
 
     def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
         _, k, d = parameters["means"].shape
         free = count_free(fixed, "covariances", k)
         return count_free(fixed, "means", k) * d + (self.structure.size(free, d) if free else 0)
+
+    def charts(self, parameters: Parameters, fixed: Fixed, profile: Profile) -> list[Chart]:
+        means, covariances = parameters["means"], parameters["covariances"]
+        sds, free = (
+            np.sqrt(spreads.variances(covariances)),
+            charts.free_in(fixed, "covariances", means),
+        )
+        of_means = charts.each("means", means, REAL, sds, charts.free_in(fixed, "means", means))
+        return [of_means, covariance_chart(self.structure, covariances, free[:, 0])]
 
     def pseudo_rows(self, profile: Profile) -> Array:
         """A point on each side of the mean in each column, which together have its variance."""
@@ -331,12 +343,16 @@ class Gaussian(Family):
 
     # Each column by itself.
 
-    def margin(self, parameters: Parameters, column: int, sizes: Any = 1) -> Any:
-        """SciPy's distributions (k,) of one column, for the first run."""
+    def margins(self, parameters: Parameters, column: int) -> Any:
+        """SciPy's distributions (..., k) of one column, for parameters with any leading axes."""
         from scipy.stats import norm
 
         variances = spreads.variances(parameters["covariances"])
-        return norm(parameters["means"][0, :, column], np.sqrt(variances[0, :, column]))
+        return norm(parameters["means"][..., column], np.sqrt(variances[..., column]))
+
+    def margin(self, parameters: Parameters, column: int, sizes: Any = 1) -> Any:
+        """Those of the first run."""
+        return self.margins({name: parameters[name][0] for name in self.estimated}, column)
 
     def _standardised(self, parameters: Parameters, x: Array) -> Array:
         return (x - parameters["means"]) / np.sqrt(parameters["covariances"][..., 0])

@@ -55,12 +55,18 @@ def _on_own_axes(estimate: Estimate) -> Estimate:
     return rotated
 
 
+def common_axes(old: Array, own: Array) -> Array:
+    """The eigenvectors (runs, d, d) that the `old` covariances share.
+
+    Unequal factors keep eigenvalues apart, and a trace of `own` settles what those leave open.
+    """
+    factors = 1 + np.arange(own.shape[1])[:, None, None] ** 0.5
+    return _eigen((factors * (old + 1e-9 * own)).sum(axis=1))[1]
+
+
 def _on_common_axes(equal_volume: bool) -> Estimate:
     def rotated(own: Array, counts: Array, old: Array) -> Array:
-        # The old axes, so that the step cannot fall. Unequal factors keep eigenvalues apart, and
-        # a trace of the new covariances settles what the old ones leave open.
-        factors = 1 + np.arange(own.shape[1])[:, None, None] ** 0.5
-        axes = _eigen((factors * (old + 1e-9 * own)).sum(axis=1))[1]
+        axes = common_axes(old, own)  # from the old ones, so that the step cannot fall
         return _symmetric(kernels.structures.common_axes(own, counts, axes, equal_volume))
 
     return rotated

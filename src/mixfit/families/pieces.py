@@ -1,18 +1,13 @@
-"""A model taken apart into the plain families that each get a picture."""
+"""A family taken apart into the plain ones that it is made of."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..arrays import Array
-from ..data.rows import Rows
-from ..families import Censored, Family
-from ..families.composite import Composite
-from ..families.parameters import Parameters
-from ..mixture import Mixture
-from ..passes import open_pass
-from ..passes.base import Output
+from .base import Family
+from .censored import Censored
+from .composite import Composite
+from .parameters import Parameters
 
 
 class Piece(NamedTuple):
@@ -35,7 +30,9 @@ class Piece(NamedTuple):
         return self.family.margin(self.parameters, column, sizes)
 
 
-def pieces(model: Mixture, width: int) -> list[Piece]:
+def pieces(whole: Family, parameters: Parameters, width: int) -> list[Piece]:
+    """For rows of so many values."""
+
     def within(piece: Piece) -> Iterator[Piece]:
         family = piece.family
         if not isinstance(family, Composite):
@@ -45,18 +42,4 @@ def pieces(model: Mixture, width: int) -> list[Piece]:
             own = piece.span if isinstance(family, Censored) else piece.span[span]
             yield from within(Piece(part, family.own(piece.parameters, place), own, family))
 
-    return list(within(Piece(model.family, model.parameters, range(width), None)))
-
-
-def predicted(model: Mixture, values: Array, output: Output) -> Array:
-    """Predictions for values that the family has already read."""
-    with open_pass(model.family, Rows(values)) as passes:
-        return passes.predict(model.parameters, output)[0]
-
-
-def present(rows: Rows, piece: Piece, column: int) -> tuple[Array, Array | None]:
-    """A column's cells that are not missing, and their weights."""
-    cells = piece.of(rows.values)[:, column]
-    if not np.isnan(cells.min()):
-        return cells, rows.weights
-    return cells[cells == cells], None if rows.weights is None else rows.weights[cells == cells]
+    return list(within(Piece(whole, parameters, range(width), None)))

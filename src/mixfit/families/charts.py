@@ -1,0 +1,89 @@
+"""Free coordinates around one run's parameters, in which its information is measured.
+
+A coordinate of one changes a component's density by about a factor of e.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from .parameters import Fixed
+from .ranges import Range
+
+# From the score in a moved parameter (runs, k, ...) to the gradient in the coordinates.
+Pull = Callable[[Array], Array]
+
+
+class Chart(NamedTuple):
+    name: str  # of the parameter
+    size: int
+    move: Callable[[Array], tuple[Array, Pull]]  # by steps (runs, size), each along one coordinate
+    nudge: float = 2.0**-12  # a step small enough for differences
+
+
+def free_in(fixed: Fixed, name: str, base: Array) -> Array:
+    """A mask, shaped as one run of `base`, of the numbers that are not fixed."""
+    free = np.ones(base.shape[1:], bool)
+    free[fixed.get(name, [])] = False
+    return free
+
+
+def exact(units: Array) -> Array:
+    """The nearest powers of two, which add to a large number without rounding."""
+    return np.exp2(np.log2(units).round())
+
+
+def each(
+    name: str, base: Array, own: Range, units: Array, free: Array, shared: bool = False
+) -> Chart:
+    """A coordinate for each free number, or one for them all if they are `shared`."""
+    units = exact(np.broadcast_to(units, base.shape)[0][free])
+
+    def move(steps: Array) -> tuple[Array, Pull]:
+        moved = base.repeat(len(steps), axis=0)
+        old = moved[:, free]
+        moved[:, free] = np.where(steps == 0, old, own.bound(own.free(old) + steps * units))
+
+        def pull(score: Array) -> Array:
+            gradient = score[:, free] * own.slope(moved[:, free]) * units
+            return gradient.sum(axis=1, keepdims=True) if shared else gradient
+
+        return moved, pull
+
+    return Chart(name, min(len(units), 1) if shared else len(units), move)
+
+
+def shares(name: str, base: Array, free: Array) -> Chart:
+    """Log-ratios to the greatest, among the free numbers that add up along the last axis."""
+    greatest = np.arange(base.shape[-1]) == (base[0] * free).argmax(axis=-1)[..., None]
+    moving, room = free & ~greatest, (base * free).sum(axis=-1, keepdims=True)
+
+    def move(steps: Array) -> tuple[Array, Pull]:
+        part = (base * free).repeat(len(steps), axis=0)
+        part[:, moving] *= np.exp(steps)
+        part /= part.sum(axis=-1, keepdims=True) + 1e-300
+
+        def pull(score: Array) -> Array:
+            pulls = np.where(part > 0, part * score, 0)
+            return (room * (pulls - part * pulls.sum(axis=-1, keepdims=True)))[:, moving]
+
+        return np.where(free, room * part, base), pull
+
+    return Chart(name, int(moving.sum()), move)
+
+
+def along(name: str, base: Array, directions: Array, free: Array) -> Chart:
+    """For each free component (k,), steps along the rows of its `directions` (k, p, p)."""
+    directions = directions[free]
+
+    def move(steps: Array) -> tuple[Array, Pull]:
+        moved = base.repeat(len(steps), axis=0)
+        own = steps.reshape(len(steps), *directions.shape[:2])
+        moved[:, free] += np.einsum("rci,cij->rcj", own, directions)
+        return moved, lambda s: np.einsum("rcj,cij->rci", s[:, free], directions).reshape(
+            steps.shape
+        )
+
+    return Chart(name, len(directions) * base.shape[2], move)

@@ -1,0 +1,179 @@
+"""The bootstrap: the same model, fitted to many replicates of the data."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..checks import probability
+from ..data.rows import Rows
+from ..em.climb import Climb
+from ..errors import DataError, counted
+from ..families.parameters import Parameters, joined, of_runs, reordered
+from ..inputs import Inputs
+from ..mixture import Mixture
+from ..passes.separate import SeparatePass
+from ..passes.threads import count_threads
+from ..progress import Progress
+from ..summary import Summary, quantities
+from . import replicates
+from .estimates import Estimates, Interval, flattened
+from .recipe import Recipe
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_BATCH_RUNS, _BATCH_VALUES = 256, 2**21
+_MATCHED_ROWS = 200
+
+
+class Bootstrap:
+    """Replicate fits, whose components are matched to the original's. Intervals are percentiles.
+
+    Attributes:
+        models: A `Mixture` for each replicate that reached a sound maximum.
+        n_failed: How many did not, and are left out.
+        warnings: What is doubtful.
+    """
+
+    def __init__(
+        self, model: Mixture, parameters: Parameters, n_failed: int, parametric: bool
+    ) -> None:
+        self._model, self._parameters, self._parametric = model, parameters, parametric
+        self.n_failed, self._count = n_failed, len(parameters["weights"])
+        self.warnings = [
+            f"Left out {n_failed} of {counted(self._count + n_failed, 'replicate')}, which "
+            "collapsed or did not converge. If they are many, the intervals are too narrow."
+        ] * bool(n_failed)
+
+    @cached_property
+    def models(self) -> list[Mixture]:
+        runs = (of_runs(self._parameters, slice(run, run + 1)) for run in range(self._count))
+        return [Mixture.of(self._model.family, run, self._model.names) for run in runs]
+
+    def interval(self, function: Callable[[Mixture], Any], level: float = 0.95) -> Interval:
+        """For any number or array that `function` makes of a model."""
+        values = np.array([function(model) for model in self.models], float)
+        return _percentiles(np.asarray(function(self._model), float)[()], values, level)
+
+    def _estimates(self, level: float) -> Estimates:
+        model = self._model
+        own, values = (
+            flattened(quantities(model, p)) for p in (model.parameters, self._parameters)
+        )
+        numbers, still = (
+            _percentiles(own[0], values, level),
+            np.ptp(values, axis=0) < 1e-9 * np.abs(own[0]) + 1e-12,
+        )
+        blanked = Interval(own[0], *np.where(still, np.nan, numbers[1:]))
+        return Estimates.of(model, blanked, np.where(still, "constant", "").tolist(), self.warnings)
+
+    def estimates(self, level: float = 0.95) -> "pd.DataFrame":
+        """As `Fit.estimates`."""
+        return self._estimates(level).frame()
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """The estimates as a table that prints in a terminal or a notebook."""
+        kind = "Parametric" if self._parametric else "Nonparametric"
+        above = f"{kind} bootstrap of {counted(self._count, 'replicate')}"
+        notes = [f"Warning: {note}" for note in self.warnings]
+        return Summary([above], self._estimates(level).table(level), notes)
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+def _percentiles(estimate: Any, values: Array, level: float) -> Interval:
+    tail = (1 - probability("level", level)) / 2
+    lower, upper = np.quantile(values, [tail, 1 - tail], axis=0, method="weibull")
+    return Interval(estimate, values.std(axis=0, ddof=1), lower, upper)
+
+
+def bootstrap(
+    model: Mixture,
+    inputs: Inputs,
+    recipe: Recipe,
+    count: int,
+    parametric: bool,
+    rng: np.random.Generator,
+    bar: Progress,
+) -> Bootstrap:
+    """Each replicate climbs from the model. Threads change no batch and no seed."""
+    rows = inputs.rows.weighty().on_host()
+    if parametric:
+        rows = replicates.spelled_out(rows)
+    elif rows.weights is None or (rows.weights % 1 == 0).all():
+        rows = inputs.for_passes.weighty().on_host()
+    held = rows.values.size + sum(array.size for array in model.parameters.values()) * 30
+    size = min(max(_BATCH_VALUES // held, 1), _BATCH_RUNS)
+    sizes = [len(part) for part in np.array_split(range(count), -(-count // size))]
+    quick, stopped = recipe.converging, list[bool]()
+
+    def batch(size: int, rng: np.random.Generator) -> tuple[Parameters, Array]:
+        with quick.problem(model.family, rows, model.k, inputs.profile) as problem:
+            if parametric:
+                each = [
+                    problem.passes.over(replicates.simulated(model, rows, rng)) for _ in range(size)
+                ]
+                problem = replace(problem, passes=SeparatePass(each))
+            else:
+                problem = problem.over(replicates.resampled(rows, size, rng))
+            climb = Climb(problem, of_runs(model.parameters, [0] * size), quick.settings)
+            while climb.active and not stopped:
+                climb.advance()
+            ends = climb.ends()
+            flaws = problem.flaws(ends, inputs.profile).any(axis=1)
+        return ends, np.array([run.converged for run in climb.runs]) & ~flaws
+
+    parts = []
+    with ThreadPoolExecutor(count_threads(recipe.n_jobs)) as pool:
+        try:
+            for part in pool.map(batch, sizes, rng.spawn(len(sizes))):
+                parts.append(part)
+                bar.finished_model(len(part[1]))
+        finally:  # after Ctrl-C, the threads stop too
+            stopped.append(True)
+            pool.shutdown(cancel_futures=True)
+    sound = np.concatenate([sound for _, sound in parts])
+    if sound.sum() < 2:
+        raise DataError(
+            "the replicates collapse or do not converge; use a simpler model or a prior"
+        )
+    parameters = of_runs(joined([ends for ends, _ in parts]), sound)
+    if not recipe.fixed and rows.labels is None:
+        _match(model, parameters, inputs.profile.sampled)
+    return Bootstrap(model, parameters, int((~sound).sum()), parametric)
+
+
+def _match(model: Mixture, parameters: Parameters, sample: Rows) -> None:
+    """Renumber each run's components, in place, to share the most rows with the model's."""
+    some = sample[:: len(sample) // (_MATCHED_ROWS + 20 * model.k) + 1]
+
+    @np.errstate(all="ignore")
+    def shares(batch: Parameters) -> Array:
+        joint = model.family.log_joint(batch, some.columns)[0][..., : len(some)]
+        odds = np.nan_to_num(np.exp(joint - joint.max(axis=1, keepdims=True)))
+        return (odds / (odds.sum(axis=1, keepdims=True) + 1e-300))[:, : model.k]
+
+    # Squared roots give Hellinger's affinity, which is greatest where nothing has changed.
+    original, count = (
+        np.sqrt(shares(model.parameters)) * some.weights_or_ones(),
+        len(parameters["weights"]),
+    )
+    for start in range(0, count, 64):
+        overlaps = original @ np.sqrt(shares(of_runs(parameters, slice(start, start + 64)))).mT
+        kept = (overlaps.argmax(axis=2) == np.arange(model.k)).all(axis=1)
+        for run in np.flatnonzero(~kept):
+            from scipy.optimize import linear_sum_assignment
+
+            order = [*linear_sum_assignment(overlaps[run], maximize=True)[1], model.k]
+            place = slice(start + run, start + run + 1)
+            for name, array in reordered(of_runs(parameters, place), order).items():
+                parameters[name][place] = array

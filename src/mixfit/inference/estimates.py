@@ -1,0 +1,113 @@
+"""A model's estimates, one to a row, with their errors and intervals."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..checks import probability
+from ..families.parameters import Quantity
+from ..families.ranges import Range
+from ..mixture import Mixture
+from ..summary import aligned, quantities
+from .information import BOUNDARY, FIXED, UNDETERMINED, Errors
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_REMARKS = {
+    BOUNDARY: "A boundary estimate is at the end of its range, or rests on almost no rows. It has "
+    "no standard error, and the others' are for it as given.",
+    UNDETERMINED: "The information is singular: an undetermined estimate can change, together with "
+    "others, at no cost in likelihood. Use a simpler model.",
+}
+
+
+class Interval(NamedTuple):
+    """An estimate with its standard error and confidence interval: numbers, or arrays of them."""
+
+    estimate: Any
+    se: Any
+    lower: Any
+    upper: Any
+
+
+def flattened(shown: Sequence[Quantity], free: bool = False) -> Array:
+    """(runs, estimates), in the order of `Estimates`, and perhaps on their free scales."""
+    parts = (q.range.free(q.values) if free else q.values for q in shown)
+    return np.concatenate([part.mT.reshape(len(part), -1) for part in parts], axis=1)
+
+
+def wald(estimate: Array, free_se: Array, own: Range, level: float) -> Interval:
+    """An interval that is symmetric on the free scale, and so stays inside the range."""
+    reach = NormalDist().inv_cdf((1 + probability("level", level)) / 2) * free_se
+    with np.errstate(all="ignore"):
+        lower, upper = (own.bound(own.free(estimate) + side * reach) for side in (-1, 1))
+    return Interval(estimate, free_se * own.slope(estimate), lower, upper)
+
+
+class Estimates(NamedTuple):
+    parameters: list[str]
+    components: list[int | str]
+    numbers: Interval
+    remarks: Sequence[str]  # why an estimate has no error
+    notes: list[str]
+
+    @classmethod
+    def of(cls, model: Mixture, numbers: Interval, remarks: Any, notes: list[str]) -> "Estimates":
+        names = [*(model.names or range(model.k)), model.family.extra_name]
+        rows = [
+            (f"{quantity.name} {label}".strip(), names[component])
+            for quantity in quantities(model, model.parameters)
+            for label in quantity.labels
+            for component in range(quantity.values.shape[1])
+        ]
+        return cls([row[0] for row in rows], [row[1] for row in rows], numbers, remarks, notes)
+
+    @classmethod
+    def from_errors(
+        cls, model: Mixture, errors: Errors, level: float, notes: list[str]
+    ) -> "Estimates":
+        parts, start, remarks = [], 0, errors.remarks.astype(object)
+        for quantity in quantities(model, model.parameters):
+            [values], own = flattened([quantity]), quantity.range
+            span = slice(start, start := start + len(values))
+            if own.high == 1 and not notes:  # there the free scale has no digits left
+                remarks[span][np.minimum(values - own.low, 1 - values) < 1e-9] = BOUNDARY
+            se = Errors(errors.factor[span], remarks[span]).se
+            parts.append(wald(values, se, own, level))
+        numbers = Interval(*np.concatenate(parts, axis=1))
+        remarks[: len(model.weights) == 1] = FIXED  # a lone component's weight is one by definition
+        notes = notes + [note for remark, note in _REMARKS.items() if remark in remarks]
+        return cls.of(model, numbers, remarks.tolist(), notes)
+
+    def table(self, level: float) -> list[list[str]]:
+        """For a `Summary`. A number has enough decimals to show two digits of its error."""
+        table, last = [["", "component", "estimate", "se", f"{100 * level:g}% interval"]], None
+        rows = zip(
+            self.parameters, self.components, np.transpose(self.numbers), self.remarks, strict=True
+        )
+        for name, component, numbers, remark in rows:
+            if np.isnan(numbers[1]):
+                rounded = (
+                    round(numbers[0], 4) + 0.0
+                    if remark == BOUNDARY and name.startswith(("prob", "weight"))
+                    else numbers[0]
+                )
+                cells = [f"{rounded:.4g}", "-", remark or "-"]
+            else:
+                estimate, se, lower, upper = aligned(numbers, 100 * numbers[1])
+                cells = [estimate, se, f"{lower} to {upper}"]
+            table.append([name * (name != last), str(component), *cells])
+            last = name
+        return table
+
+    def frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        labels = {"parameter": self.parameters, "component": self.components}
+        frame = pd.DataFrame(labels | self.numbers._asdict())
+        frame.attrs["notes"] = self.notes
+        return frame

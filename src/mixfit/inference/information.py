@@ -1,0 +1,131 @@
+"""Standard errors from the observed information, which is the score's own slope."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.profile import Profile
+from ..em.climb import Climb
+from ..em.problem import Problem
+from ..em.run import Settings
+from ..families import charts
+from ..families.parameters import Parameters, of_runs
+
+# A coordinate with less information than this many rows give has run to the end of its range.
+_LEAST_ROWS = 0.01
+_SINGULAR = 1e-6  # an eigenvalue of the information, scaled to a unit diagonal
+_SHORT = 0.05  # log-likelihood still to gain, beyond which the point is no maximum
+_BATCH = 2**21  # numbers in the parameters of one batch of runs
+
+FIXED, BOUNDARY, UNDETERMINED = "fixed", "boundary", "undetermined"
+
+
+class Errors(NamedTuple):
+    """For m numbers: a factor F (m, free) of their covariance F Fᵀ, and why any has none."""
+
+    factor: Array  # NaN in the rows that have a remark
+    remarks: Array  # (m,) of text, mostly empty
+
+    @property
+    def se(self) -> Array:
+        return np.where(self.remarks == "", np.sqrt((self.factor**2).sum(axis=1)), np.nan)
+
+
+class Information:
+    """The curvature of a log-likelihood at its maximum, by differences of the score."""
+
+    def __init__(
+        self, problem: Problem, parameters: Parameters, profile: Profile, converged: bool
+    ) -> None:
+        problem = replace(problem, passes=problem.passes.precise())
+        if converged:  # a flat direction shows as flat only at the very top
+            [run] = Climb(problem, parameters, Settings(60, 1e-10, True)).finish()
+            parameters = run.parameters
+        self._family, self._point, self._sample = problem.family, parameters, profile.sampled
+        own = self._family.charts(parameters, problem.fixed, profile)
+        if not self._family.sets_weights:
+            weights = parameters["weights"]
+            own.append(
+                charts.shares("weights", weights, charts.free_in(problem.fixed, "weights", weights))
+            )
+        self._charts = [chart for chart in own if chart.size]
+        self._nudges = np.concatenate([[], *(np.full(c.size, c.nudge) for c in self._charts)])
+
+        def gradient(moved: Parameters, pulls: list[charts.Pull]) -> Array:
+            score = problem.score(moved, problem.sweep(moved))
+            slopes = (pull(score[c.name]) for c, pull in zip(self._charts, pulls, strict=True))
+            return np.concatenate([np.empty((len(moved["weights"]), 0)), *slopes], axis=1)
+
+        with np.errstate(all="ignore"):
+            [here] = gradient(*self._moved(np.zeros((1, len(self._nudges)))))
+            hessian = self._slopes(gradient, len(here))
+        per_row = min(1, problem.rows.total_weight / profile.n_rows)
+        self._factorize(-(hessian + hessian.T) / 2, _LEAST_ROWS * per_row)
+        gain = ((here[self._kept] @ self._root) ** 2).sum() / 2
+        self.at_maximum = bool(gain < _SHORT and (converged or not self._flat.size))
+
+    def _moved(self, steps: Array) -> tuple[Parameters, list[charts.Pull]]:
+        family = self._family
+        names = "weights", *family.estimated
+        moved, pulls = of_runs({n: self._point[n] for n in names}, [0] * len(steps)), []
+        ends = np.cumsum([chart.size for chart in self._charts])
+        for chart, end in zip(self._charts, ends, strict=True):
+            moved[chart.name], pull = chart.move(steps[:, end - chart.size : end])
+            pulls.append(pull)
+        moved = family.settle({name: np.ascontiguousarray(a) for name, a in moved.items()})
+        if family.sets_weights:  # then "weights" follow from the rest
+            rows = self._sample
+            after, before = (family.row_weights(at, rows.values) for at in (moved, self._point))
+            moved["weights"] += np.average(after - before, axis=2, weights=rows.weights)
+        return moved, pulls
+
+    def _batches(self) -> Iterator[Array]:
+        size = sum(array.size for array in self._point.values()) + len(self._nudges)
+        size += self._family.sets_weights * self._sample.values.size * self._point["weights"].size
+        count = min(max(_BATCH // size, 1), 64)
+        coordinates = np.arange(len(self._nudges))
+        for start in coordinates[::count]:
+            yield (coordinates[start : start + count, None] == coordinates) * self._nudges
+
+    def _slopes(self, function: Callable[[Parameters, list[charts.Pull]], Array], m: int) -> Array:
+        """The derivatives (m, coordinates) of m numbers."""
+        changes = [np.empty((0, m))]
+        for steps in self._batches():
+            up, down = np.split(function(*self._moved(np.concatenate([steps, -steps]))), 2)
+            changes.append(up - down)
+        return np.concatenate(changes).T / (2 * self._nudges)
+
+    def _factorize(self, information: Array, least: float) -> None:
+        """Set aside the coordinates at a boundary, and then the directions that are flat."""
+        self._kept = kept = (np.abs(information.diagonal()) > least) & np.isfinite(
+            information.diagonal()
+        )
+        self._scales = 1 / np.sqrt(np.abs(information.diagonal()[kept]))
+        scaled = np.nan_to_num(information[np.ix_(kept, kept)]) * np.outer(
+            self._scales, self._scales
+        )
+        values, vectors = np.linalg.eigh(scaled)
+        flat = values < _SINGULAR * values.max(initial=1)
+        self._flat = vectors[:, flat]
+        self._root = self._scales[:, None] * vectors[:, ~flat] / np.sqrt(values[~flat])
+
+    def errors(self, function: Callable[[Parameters], Array]) -> Errors:
+        """By the delta method, for numbers (runs, m) on scales where they are free."""
+        with np.errstate(all="ignore"):
+            [here] = function(self._point)
+            slopes = self._slopes(lambda moved, _: function(moved), len(here))
+        kept, aside = slopes[:, self._kept], slopes[:, ~self._kept]
+        size, scaled = np.linalg.norm(slopes, axis=1), kept * self._scales
+        remarks = np.select(
+            [
+                ~np.isfinite(size) | (np.linalg.norm(aside, axis=1) > 0.1 * size),
+                size == 0,
+                np.linalg.norm(scaled @ self._flat, axis=1) > 0.01 * np.linalg.norm(scaled, axis=1),
+            ],
+            [BOUNDARY, FIXED, UNDETERMINED],
+            "",
+        )
+        return Errors(np.where(remarks[:, None] == "", kept @ self._root, np.nan), remarks)

@@ -1,0 +1,122 @@
+"""The bootstrap likelihood-ratio test of k components against k + 1 (McLachlan, 1987)."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.profile import Profile
+from ..data.rows import Rows
+from ..em.climb import Climb
+from ..em.ground import Ground
+from ..em.search import Search
+from ..errors import DataError, counted
+from ..families import Family
+from ..families.parameters import Flaw, Parameters
+from ..inputs import Inputs
+from ..mixture import Mixture
+from ..passes.threads import count_threads
+from ..progress import Progress
+from . import replicates
+from .recipe import Recipe
+
+_WORTH_PROCESSES = 3.0  # seconds of work; starting them takes about one
+_TIE = 1e-3  # of the statistic: two searches can end this far apart on one maximum
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RatioTest:
+    """Whether the data needs more than k components.
+
+    Attributes:
+        statistic: Twice the log-likelihood that one more component gains.
+        replicates: The same, for data simulated from k components.
+        p_value: (b + 1) / (n + 1), where b of the n replicates gain at least as much.
+    """
+
+    k: int
+    statistic: float
+    replicates: Array
+
+    @property
+    def p_value(self) -> float:
+        return (1 + int((self.replicates >= self.statistic - _TIE).sum())) / (
+            len(self.replicates) + 1
+        )
+
+    def __repr__(self) -> str:
+        verdict = f"{self.k + 1} fit better than chance explains"
+        if self.p_value > 0.05:
+            verdict = f"no evidence for more than {self.k}"
+        return (
+            f"{counted(self.k, 'component')} against {self.k + 1}: likelihood ratio "
+            f"{self.statistic:,.2f}, p = {self.p_value:.3g} from "
+            f"{counted(len(self.replicates), 'replicate')}. At the 5% level, {verdict}."
+        )
+
+
+def _best(
+    family: Family, rows: Rows, k: int, profile: Profile, recipe: Recipe, rng: np.random.Generator
+) -> tuple[Parameters, float]:
+    """The search's maximum and its log-likelihood, which is −∞ if it is not sound."""
+    with recipe.problem(family, rows, k, profile) as problem:
+        ground = Ground(family, rows, profile, k, recipe.effort, rng)
+        search = Search(problem, k, ground, recipe.settings, recipe.effort, lambda: None)
+        search.explore()
+        [run] = Climb(problem, search.winner().parameters, recipe.settings).finish()
+        loglik = problem.passes.sweep(run.parameters).loglik[0] if problem.prior else run.loglik
+        sound = problem.flaws(run.parameters, profile).max() <= Flaw.ATOM
+    return run.parameters, float(loglik) if sound else -np.inf
+
+
+def _statistic(
+    family: Family, rows: Rows, k: int, profile: Profile, recipe: Recipe, rng: np.random.Generator
+) -> tuple[Parameters, float]:
+    """The null model, and what one more component gains: nothing, unless it is sound."""
+    (null, fewer), (_, more) = (_best(family, rows, n, profile, recipe, rng) for n in (k, k + 1))
+    return null, 2 * max(more - fewer, 0) if more > -np.inf else 0.0
+
+
+def _replicate(
+    null: Mixture, rows: Rows, names: list[str], recipe: Recipe, rngs: list[np.random.Generator]
+) -> list[float]:
+    statistics = []
+    for rng in rngs:
+        drawn = replicates.simulated(null, rows, rng)
+        profile = Profile(drawn, names, str)
+        statistics.append(_statistic(null.family, drawn, null.k, profile, recipe, rng)[1])
+    return statistics
+
+
+def ratio_test(
+    model: Mixture,
+    inputs: Inputs,
+    recipe: Recipe,
+    count: int,
+    rng: np.random.Generator,
+    bar: Progress,
+) -> RatioTest:
+    """The data and every replicate get the same search, for both numbers of components."""
+    if recipe.fixed or inputs.rows.labels is not None:
+        raise DataError("the test of k needs a fit without fixed parameters or labels")
+    quick, rows = recipe.converging, inputs.for_passes.on_host()
+    parameters, statistic = _statistic(model.family, rows, model.k, inputs.profile, quick, rng)
+    null = Mixture.of(model.family, parameters, None)
+    spelled = replicates.spelled_out(inputs.rows.weighty().on_host())
+    shared, rngs = (null, spelled, list(inputs.profile.column_names), quick), rng.spawn(count)
+
+    began = time.perf_counter()
+    statistics = _replicate(*shared, rngs[:2])
+    seconds = (time.perf_counter() - began) / 2 + 1e-6
+    size = int(np.clip(0.3 / seconds, 1, 100))
+    # A small search is mostly Python, which threads cannot share out.
+    workers = count_threads(recipe.n_jobs) if seconds * count > _WORTH_PROCESSES else 1
+    from joblib import Parallel, delayed
+
+    bar.finished_model(len(statistics))
+    tasks = (delayed(_replicate)(*shared, rngs[at : at + size]) for at in range(2, count, size))
+    for part in Parallel(workers, return_as="generator")(tasks):
+        statistics += part
+        bar.finished_model(len(part))
+    return RatioTest(model.k, statistic, np.array(statistics))

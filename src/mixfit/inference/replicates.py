@@ -1,0 +1,48 @@
+"""Data like a fit's own: its rows drawn again, or new ones from its model."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.rows import UNKNOWN, Reweighted, Rows
+from ..errors import DataError
+from ..mixture import Mixture
+
+_MOST_ROWS = 10**8
+
+
+def _are_counts(rows: Rows) -> bool:
+    return rows.weights is None or bool((rows.weights % 1 == 0).all())
+
+
+def resampled(rows: Rows, count: int, rng: np.random.Generator) -> Reweighted:
+    """Whole weights are repeated rows, each drawn by itself. Other weights stay with their rows."""
+    weights = rows.weights_or_ones()
+    if rows.weights is not None and _are_counts(rows):
+        drawn: Array = rng.multinomial(round(rows.total_weight), weights / weights.sum(), count)
+    else:
+        n = len(rows)
+        drawn = weights * [np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(count)]
+    return Reweighted(rows.values, rows.weights, rows.labels, by_run=drawn.astype(float))
+
+
+def spelled_out(rows: Rows) -> Rows:
+    """With each row repeated as often as it counts, ready for `simulated`."""
+    if rows.weights is None or not _are_counts(rows):
+        return rows
+    if rows.total_weight > max(_MOST_ROWS, len(rows)):
+        raise DataError(
+            f"the weights add to more than the {_MOST_ROWS:,} rows that can be simulated"
+        )
+    repeated = rows[np.arange(len(rows)).repeat(rows.weights.astype(np.int64))]
+    return Rows(repeated.values, None, repeated.labels)
+
+
+def simulated(model: Mixture, rows: Rows, rng: np.random.Generator) -> Rows:
+    """New values, with the rows' own conditions, gaps, weights and known labels."""
+    family, values = model.family, rows.for_kernel()[0]
+    labels = family.draw_labels(model.parameters, values, rng)
+    if rows.labels is not None:
+        labels = np.where(rows.labels == UNKNOWN, labels, rows.labels)
+    drawn = family.draw(model.parameters, labels, values, rng)
+    new = Rows(np.where(family.gaps(values), np.nan, drawn), rows.weights, rows.labels)
+    return new.collapsed() if family.repeats else new

@@ -1,0 +1,130 @@
+"""The value that divides two groups in one column."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..checks import probability
+from ..errors import DataError, listed
+from .margins import Margin
+
+
+@dataclass(frozen=True, repr=False)
+class Cutoff:
+    """A threshold between a negative and a positive group, and how well it tells them apart.
+
+    Attributes:
+        value: NaN if the positive group never takes over from the negative one.
+        positive_above: Whether values above it are positive, or those at or below it.
+        crossings: Every value at which the two are equally probable. Unequal spreads give two.
+        sensitivity: The share of the positive group that falls on its own side.
+        specificity: Likewise of the negative group.
+        error_rate: The share of both groups together that falls on the wrong side.
+        se, lower, upper: The value's standard error and interval, if it came from a `Fit`.
+    """
+
+    value: float
+    positive_above: bool
+    crossings: tuple[float, ...]
+    sensitivity: float
+    specificity: float
+    error_rate: float
+    se: float = np.nan
+    lower: float = np.nan
+    upper: float = np.nan
+    level: float = np.nan
+
+    def __repr__(self) -> str:
+        if np.isnan(self.value):
+            return "No cutoff: the positive group never takes over from the negative one."
+        text = f"Cutoff {self.value:.6g}"
+        if not np.isnan(self.se):
+            text += f" ({100 * self.level:g}% interval {self.lower:.6g} to {self.upper:.6g})"
+        text += (
+            f": values {'above' if self.positive_above else 'up to'} it are positive. Sensitivity "
+            f"{self.sensitivity:.1%}, specificity {self.specificity:.1%}, "
+            f"errors {self.error_rate:.1%}."
+        )
+        if len(self.crossings) > 1:
+            text += (
+                f" The groups are equally probable at {listed(f'{x:.6g}' for x in self.crossings)}."
+            )
+        return text
+
+
+def groups(names: list[Any], negative: Any, positive: Any) -> tuple[list[int], list[int]]:
+    """Two sets of components. One that is not given is all the rest, and the last is positive."""
+
+    def places(given: Any) -> list[int]:
+        own: list[Any] = [given] if np.isscalar(given) else list(given)
+        if unknown := [one for one in own if one not in names and one not in range(len(names))]:
+            raise DataError(f"no component {unknown[0]!r}: there are {listed(names)}")
+        return [names.index(one) if one in names else int(one) for one in own]
+
+    if negative is None and positive is None:
+        if len(names) != 2:
+            raise DataError(
+                f"of {len(names)} components, say which are positive=, as in positive=1"
+            )
+        positive = 1
+    given = [None if side is None else places(side) for side in (negative, positive)]
+    rest = [place for place in range(len(names)) if place not in (given[0] or given[1] or [])]
+    low, high = (rest if side is None else side for side in given)
+    if not low or not high or set(low) & set(high):
+        raise DataError("a cutoff needs two groups, with no component in both")
+    return low, high
+
+
+def cutoff(
+    margin: Margin, negative: list[int], positive: list[int], specificity: Any, sensitivity: Any
+) -> Cutoff:
+    if specificity is not None and sensitivity is not None:
+        raise DataError("give specificity or sensitivity, not both: each fixes the cutoff")
+    if not (margin.weights[0, negative].any() and margin.weights[0, positive].any()):
+        raise DataError("one of the two groups has no weight")
+    without, having = margin.only(negative), margin.only(positive)
+    middles = float(without.quantile(0.5)), float(having.quantile(0.5))
+    above = (middles[1], having.mixed("mean")) >= (middles[0], without.mixed("mean"))
+    crossings, rising = _crossings(margin, negative, positive)
+    value: Any
+    if specificity is not None:
+        value = without.quantile(probability("specificity", specificity), upper=not above)
+    elif sensitivity is not None:
+        value = having.quantile(probability("sensitivity", sensitivity), upper=above)
+    else:
+        fitting = crossings[rising == above]
+        value = fitting[np.abs(fitting - np.mean(middles)).argmin()] if len(fitting) else np.nan
+    if margin.discrete and (sensitivity if above else specificity) is not None:
+        value -= 1  # so that at least the share asked for lies above it
+    sides = ("cdf", "sf") if above else ("sf", "cdf")
+    rates = float(having.mixed(sides[1], value)), float(without.mixed(sides[0], value))
+    weights = [margin.weights[0, group].sum() for group in (positive, negative)]
+    errors = 1 - float(np.average(rates, weights=weights))
+    return Cutoff(float(value), bool(above), tuple(crossings.tolist()), *rates, errors)
+
+
+def _crossings(margin: Margin, negative: list[int], positive: list[int]) -> tuple[Array, Array]:
+    """Where the log-odds change sign, and whether they rise there.
+
+    Between whole numbers they are taken as linear, so that the place moves smoothly.
+    """
+    from scipy.optimize import brentq
+
+    @np.errstate(all="ignore")
+    def log_odds(x: Any) -> Any:
+        if margin.discrete and np.ndim(x) == 0 and x % 1:
+            return np.interp(x % 1, [0, 1], log_odds(x // 1 + np.arange(2)).clip(-700, 700))
+        logs = margin.each("logpdf", x) + np.log(margin.weights[0])
+        having, without = (
+            np.logaddexp.reduce(logs[..., group], axis=-1) for group in (positive, negative)
+        )
+        return (having - without).clip(-1e300, 1e300)
+
+    x = margin.grid(1e-15 if margin.discrete else 1e-100)
+    odds = log_odds(x)
+    x, odds = x[(odds == odds) & (odds != 0)], odds[(odds == odds) & (odds != 0)]
+    changes = np.flatnonzero((odds[:-1] > 0) != (odds[1:] > 0))
+    roots = [brentq(log_odds, x[at], x[at + 1], xtol=1e-13 * (x[at + 1] - x[at])) for at in changes]
+    return np.array(roots), odds[changes] < 0
