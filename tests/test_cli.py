@@ -17,24 +17,8 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import mixfit as mf
-from mixfit.cli import main
 
 BILL = ["-c", "bill_length_mm", "-c", "Flipper_Length_mm"]
-
-
-@pytest.fixture
-def mixfit(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["mixfit", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        printed = capsys.readouterr()
-        assert stopped.value.code == status, printed.err
-        return printed
-
-    return run
 
 
 def test_fit_predict_and_sample(mixfit, penguins):
@@ -84,6 +68,10 @@ def test_default_columns_are_said(mixfit, penguins):
         (["fit", "x.csv", "-k", 1, "--trials", 9, "--covariance", "tied"], "does not apply"),
         (["fit", "x.csv", "-k", 1, "--family", "zipf"], "must be one of"),
         (["predict", "x.csv", "x.csv"], "not a mixfit model"),
+        (["fit", "x.csv", "--report", "x.csv"], "would replace x.csv"),
+        (["fit", "x.csv", "-k", "1:999999999999"], "past the limit of 20,000"),
+        (["fit", "x.csv", "--fixed", "means", "-k", 1], "from --start"),
+        (["fit", "x.csv", "--sheet", "one"], "sheet does not apply"),
     ],
 )
 def test_errors_are_one_line(mixfit, arguments, message):
@@ -186,3 +174,60 @@ def test_every_family_fits_predicts_and_samples(mixfit, name, options):
     assert pd.read_csv("groups.csv").log_density.sum() == pytest.approx(wanted, abs=1e-3)
     mixfit("sample", "model.json", "--given", "data.csv", "-o", "drawn.csv")
     assert np.isfinite(mf.load("model.json").logpdf("drawn.csv")).sum() == 400
+
+
+def test_usage_errors_are_one_line_too(mixfit):
+    [line] = mixfit("fit", "x.csv", "--familly", "t", status=2).err.splitlines()
+    assert "--family" in line
+    assert "Examples:" in mixfit("fit", "--help").out and mf.__version__ in mixfit("--version").out
+
+
+def test_questions_a_start_and_show(mixfit):
+    CASES["one column"].table(300)[["y"]].to_csv("y.csv", index=False)
+    questions = "--cutoff", "--bootstrap", 50, "--test", "--replicates", 9, "--json"
+    facts = json.loads(
+        mixfit("fit", "y.csv", "-k", 2, "-o", "m.json", *questions).out, parse_constant=pytest.fail
+    )
+    fit = mf.fit("y.csv", k=2)
+    assert facts["cutoff"]["upper"] == pytest.approx(fit.cutoff().upper)
+    assert facts["test"]["p_value"] == fit.test_k(9).p_value
+    assert_allclose(pd.DataFrame(facts["estimates"]).se, fit.estimates().se)
+    assert_allclose(
+        pd.DataFrame(facts["bootstrap"]["estimates"]).se, fit.bootstrap(50).estimates().se
+    )
+    held = mixfit(
+        "fit", "y.csv", "--start", "m.json", "--fixed", "weights", "--fixed", "means:0", "--json"
+    )
+    assert json.loads(held.out)["n_parameters"] == 3
+    assert json.loads(mixfit("show", "m.json", "--json").out)["means"] == facts["means"]
+    assert f"{fit.model.weights[0]:.4f}" in mixfit("show", "m.json").out
+
+
+def test_a_pipeline_through_standard_input(penguins, tmp_path):
+    def run(*arguments):
+        command = [sys.executable, "-m", "mixfit", *map(str, arguments)]
+        with penguins.open("rb") as file:
+            return subprocess.run(command, stdin=file, capture_output=True, cwd=tmp_path, text=True)
+
+    assert (
+        json.loads(run("fit", "-", "-c", "BILL_*", "-k", 2, "-o", "m.json", "--json").stdout)["k"]
+        == 2
+    )
+    lines = zip(
+        run("predict", "m.json", "-").stdout.splitlines(),
+        penguins.read_text().splitlines(),
+        strict=True,
+    )
+    assert all(written.startswith(original + ",") for written, original in lines)
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_terminal_gets_colour_unless_asked_not_to(mixfit, monkeypatch, plain):
+    Path("x.csv").write_text(
+        "[red]a,b\n" + "".join(f"{i},{i * i % 7}\n" for i in range(30)) + "NA,NA\n"
+    )
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("NO_COLOR", "1" * plain)
+    printed = mixfit("fit", "x.csv", "-k", 1).out
+    assert "mean [red]a" in printed and ("\x1b[" in printed) != plain

@@ -89,7 +89,7 @@ def test_one_column(content, options, wanted, tmp_path):
         ("a b\n11 124\n13 133\n", "if spaces separate"),
         ("a,b\n1.1o,3\n\n2.x,4\n5,6\n7,8\n9,1\n", "line 2: '1.1o'"),
         ("name,2019,2021\nx,1,2\ny,3,4\n", "could be column names or data"),
-        (bytes(range(256)) * 4, "not a text file"),
+        (bytes(range(256)) * 4, "is not a table"),
     ],
     ids=range(17),
 )

@@ -3,8 +3,10 @@ import sys
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from models import CASES
 from naive import random_gaussians
 from numpy.testing import assert_allclose
+from PIL import Image
 from scipy import stats
 
 import mixfit as mf
@@ -55,8 +57,7 @@ def test_more_columns(d, count):
     model = random_gaussians(d, 2, spread=6)
     fit = mf.fit(model.sample(300, seed=0), start=model)
     assert len(fit.plot().axes) == count
-    with pytest.raises(mf.DataError, match="for one column"):
-        fit.plot_history()
+    assert len(fit.plot_history(truth=model).axes[0].lines) == 4
 
 
 def test_live_in_a_notebook_updates_one_picture(monkeypatch):
@@ -74,3 +75,26 @@ def test_live_in_a_notebook_updates_one_picture(monkeypatch):
 def test_live_without_a_screen_points_to_the_gif():
     with pytest.raises(mf.DataError, match="animate"):
         mf.watch(X)
+
+
+def test_checks_draw_on_given_axes():
+    fit, (_, axes) = mf.fit(X, k=3), plt.subplots(1, 3)
+    for draw, ax in zip(
+        (fit.plot_qq, fit.plot_uncertainty, fit.plot_convergence), axes, strict=True
+    ):
+        assert draw(ax=ax) is ax.figure
+    expected, observed = axes[0].lines[1].get_data()
+    shares = (np.arange(len(observed)) + 0.5) / len(observed)
+    assert_allclose(observed, np.quantile(X, shares, method="inverted_cdf"))
+    assert_allclose(fit.model.cdf(expected), shares, atol=0.02)
+    tallest = max(patch.get_data().values.max() for patch in axes[1].patches)
+    assert tallest == pytest.approx(fit.uncertainty.max())
+    assert_allclose(axes[2].lines[0].get_ydata(), [fit.loglik - s.loglik for s in fit.history])
+
+
+@pytest.mark.parametrize("name", ["full", "binomial", "categorical", "regression"])
+def test_any_model_is_animated(name, tmp_path):
+    truth = CASES[name].truth
+    fit = mf.fit(CASES[name].table(200), start=truth, accelerate=False, tol=0, max_iter=2)
+    fit.animate(tmp_path / "em.gif", truth=truth if name in ("full", "binomial") else None)
+    assert Image.open(tmp_path / "em.gif").n_frames == 3

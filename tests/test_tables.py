@@ -91,11 +91,14 @@ def test_more_parameters_than_the_table_can_identify():
         mf.fit(ITEMS.sample(500, seed=0)[:, :3] > 0, mf.Bernoulli(), 3)
 
 
-def test_none_is_an_answer_and_case_is_questioned(tmp_path):
-    (tmp_path / "a.csv").write_text("smokes,cups\n" + "None,1\nheavy,4+\nNA,2\nHeavy,1\n" * 3)
-    with pytest.warns(mf.FitWarning, match="'Heavy', 'heavy' differ only in letter case"):
+def test_answers_as_people_type_them(tmp_path):
+    rows = "None,1,AA\nheavy,4+,Aa\nNA,2,aa\nheavy,1,AA\n" * 3
+    (tmp_path / "a.csv").write_text(f"smokes,cups,gene\n{rows} HEAVY.,1,aa\nSource: a survey,,\n")
+    with pytest.warns(mf.FitWarning):
         fit = mf.fit(tmp_path / "a.csv", mf.Categorical(), 1)
-    assert fit.model.family.levels == (("Heavy", "None", "heavy"), ("1", "2", "4+"))
+    assert fit.model.family.levels == (("None", "heavy"), ("1", "2", "4+"), ("AA", "Aa", "aa"))
+    assert fit.n_rows == 13 and "the note below the table" in fit.warnings[0]
+    assert "'AA', 'Aa', 'aa' differ only in letter case" in fit.warnings[1]
 
 
 def test_a_rare_poisson_component_is_kept():

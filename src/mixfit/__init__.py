@@ -2,7 +2,7 @@
 
 from . import families
 from .api import fit, step, watch
-from .data.csv_file import read_csv
+from .data.files import read_csv, read_excel
 from .errors import DataError, FitWarning
 from .families import *  # noqa: F403
 from .history import Step
@@ -23,6 +23,7 @@ __all__ = [
     "fit",
     "load",
     "read_csv",
+    "read_excel",
     "select",
     "step",
     "watch",

@@ -15,7 +15,7 @@ from .families import Family
 from .families.parameters import Flaw
 from .fitting import finish, refuse_start
 from .history import Step
-from .inference.recipe import Recipe
+from .inference.recipe import Call, Recipe
 from .inputs import read_fixed, read_inputs, read_settings
 from .mixture import Mixture
 from .passes import open_pass
@@ -72,6 +72,7 @@ def fit(
         callback: Called with each `Step`, the start first. Raise StopIteration to end the fit.
         progress: Whether slow work shows progress; by default on terminals and in notebooks.
     """
+    call = Call.of(fit, locals())
     if isinstance(start, Mixture) and isinstance(family, Family):
         start = start.using(family)
         family = start.family
@@ -89,7 +90,7 @@ def fit(
         raise DataError(f"k is {k}, but the data has only {counted(distinct, 'distinct row')}")
 
     recipe = Recipe(
-        held, prior, effort, settings._replace(foreign_start=bool(start)), n_jobs, device
+        held, prior, effort, settings._replace(foreign_start=bool(start)), n_jobs, device, call
     )
     with (
         recipe.problem(inputs.family, rows, k, inputs.profile) as problem,

@@ -1,12 +1,13 @@
 """The arguments of `fit` and `step`, checked and put in the driver's terms."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from . import limits
 from .arrays import Array
 from .checks import real_number, whole_number
 from .data.profile import Profile
@@ -16,7 +17,7 @@ from .data.table import Table
 from .em.run import Settings
 from .errors import DataError, counted, listed
 from .families import Family
-from .families.automatic import choose
+from .families.automatic import choose, with_censoring
 from .families.composite import leaves
 from .families.parameters import Fixed
 from .families.predictors import Predicted
@@ -35,6 +36,9 @@ class Inputs:
     names: tuple[str, ...] | None
     notes: tuple[str, ...] = ()  # warnings about the columns
     chosen: tuple[str, ...] = ()  # which family models which columns, if the user did not say
+    claims: Mapping[str, str] = field(
+        default_factory=dict
+    )  # columns, by the argument that names them
 
     @property
     def n_empty(self) -> int:
@@ -71,6 +75,11 @@ class Inputs:
         return self.rows.collapsed() if self.family.repeats else self.rows
 
 
+def count_components(k: Any) -> int:
+    limits.require(k := whole_number("k", k, least=1), limits.MOST_COMPONENTS, "k")
+    return k
+
+
 def lacking(family: Family) -> str:
     """What is wrong with a row that a family cannot fit."""
     predicted = any(isinstance(leaf, Predicted) for leaf in leaves(family))
@@ -91,7 +100,7 @@ def read_inputs(
     columns: Any = None,
 ) -> Inputs:
     if k is not None:
-        k = whole_number("k", k, least=1)
+        k = count_components(k)
     if start is not None:
         if not isinstance(start, Mixture):
             raise DataError(f"the model must be a mixfit.Mixture, not {type(start).__name__}")
@@ -111,7 +120,7 @@ def read_inputs(
         raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}{hint}")
 
     table = as_table(data, family.ragged).standing_for(family.inputs)
-    family = family.bound(table, claimed)
+    family = (family if start else with_censoring(family, table, claimed)).bound(table, claimed)
     values, empty = family.read(table)
     if empty is not None and not empty.any():
         empty = None
@@ -121,6 +130,7 @@ def read_inputs(
     if labels is not None:
         known, k, names = read_labels(table, labels, k, names)
         known = known if known.max() >= 0 else None
+    family.require_room(k or 1, values.shape[1])
     rows = Rows(values, read_weights(table, sample_weight, empty), known)
     if empty is not None:
         rows = rows[~empty]
@@ -128,7 +138,11 @@ def read_inputs(
             raise DataError(f"the data is empty: it has only rows {lacking(family)}")
     if not rows.total_weight:
         raise DataError("sample_weight is zero for every row")
-    return Inputs(family, table, rows, empty, k, names, tuple(notes), tuple(chosen))
+    named = {"row weights": sample_weight, "known groups": labels}
+    claims = {role: name for role, name in named.items() if isinstance(name, str)}
+    return Inputs(
+        family, table, rows, empty, k, names, (*table.notes, *notes), tuple(chosen), claims
+    )
 
 
 def read_fixed(fixed: Any, start: Mixture | None) -> Fixed:

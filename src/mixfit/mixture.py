@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from . import model_file, rowwise
+from . import limits, model_file, rowwise
 from .arrays import Array, is_tensor, on_host
 from .checks import finite_array, generator, probability
 from .data.rows import Rows
@@ -55,6 +55,7 @@ class Mixture:
             raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}")
         own = family.parameters(**parameters)
         k = family.count_components(own)
+        limits.require(k, limits.MOST_COMPONENTS, "k")
         if names is not None:
             names = tuple(map(str, names))
             if len(names) != k or len(set(names)) != k:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from . import limits
 from .errors import DataError, listed
 from .families import FAMILIES, Family
 from .files import FilePath, replacing
@@ -77,14 +78,29 @@ def write(path: FilePath, document: dict[str, Any]) -> None:
         draft.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
+def _depth(value: Any) -> int:
+    level, depth = [value], 0
+    while nests := [
+        v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
+    ]:
+        level, depth = [inner for nest in nests for inner in nest], depth + 1
+    return depth
+
+
 def read(path: FilePath, build: Callable[..., Model], functions: Sequence[Any]) -> Model:
     """Call `build(family, **parameters)`, which checks them as it would a user's."""
+    limits.require(Path(path).stat().st_size, limits.MOST_MODEL_BYTES, f"the bytes in {path}")
+    with Path(path).open("rb") as file:
+        content = file.read(limits.MOST_MODEL_BYTES)
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise DataError(f"{path} is not a mixfit model: it is not JSON ({error})") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise DataError(f"{path} is not a mixfit model")
+    limits.require(
+        _depth(document.get("family")), limits.MOST_MODEL_DEPTH, f"the nesting in {path}"
+    )
     if not isinstance(document.get("version"), int):
         raise DataError(f"{path} is damaged: its version is not a whole number")
     if document["version"] != VERSION:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -55,6 +55,7 @@ class Fit:
         history: Each `Step`, from the start.
         maxima: Each distinct `Maximum` that the search found, best first.
         warnings: The text of each `FitWarning`.
+        selection: The `Selection` that chose it, if one did.
     """
 
     def __init__(
@@ -76,6 +77,7 @@ class Fit:
         self.n_rows, self.n_missing = len(inputs.rows), inputs.n_empty
         self.n_parameters, self.converged, self.degenerate = n_parameters, converged, degenerate
         self.maxima, self.warnings = list(maxima), warnings
+        self.selection: Any = None
 
     @property
     def aic(self) -> float:
@@ -184,7 +186,8 @@ class Fit:
     def _errors(self) -> Errors:
         return self._errors_of(lambda batch: flattened(quantities(self.model, batch), free=True))
 
-    def _estimates(self, level: float) -> Estimates:
+    def tabulated(self, level: float = 0.95) -> Estimates:
+        """`estimates` as plain values, with the remarks and notes that `summary` shows."""
         notes = [self._information] if isinstance(self._information, str) else []
         return Estimates.from_errors(self.model, self._errors, level, notes)
 
@@ -194,13 +197,13 @@ class Fit:
         Errors come from the observed information. They are NaN for what is fixed, at a boundary
         or undetermined, and `summary` says which.
         """
-        return self._estimates(level).frame()
+        return self.tabulated(level).frame()
 
     def vcov(self) -> "pd.DataFrame":
         """The covariance of the `estimates`, in their order, by parameter and component."""
         import pandas as pd
 
-        estimates, errors = self._estimates(0.95), self._errors
+        estimates, errors = self.tabulated(0.95), self._errors
         factor = errors.factor * (estimates.numbers.se / errors.se)[:, None]
         labels = estimates.parameters, estimates.components
         index = pd.MultiIndex.from_arrays(labels, names=["parameter", "component"])
@@ -269,11 +272,12 @@ class Fit:
         rows = counted(self.n_rows, "row")
         if self._inputs.rows.weights is not None:
             rows += f" of total weight {self._inputs.rows.total_weight:,.10g}"
-        state = "converged in" if self.converged else "stopped after"
+        state = "converged in " if self.converged else "stopped after "
+        state += counted(self.n_iter, "step")
         above = [
             f"{counted(model.k, 'component')}, {model.family.label()}; {rows}",
             f"log-likelihood {self.loglik:,.3f}, {counted(self.n_parameters, 'parameter')}, "
-            f"BIC {self.bic:,.2f}; {state} {counted(self.n_iter, 'step')}",
+            f"BIC {self.bic:,.2f}; {state if self.n_iter else 'as given'}",
         ]
         if self.g_squared is not None:
             freedom = self.degrees_of_freedom or 0
@@ -281,16 +285,18 @@ class Fit:
             above.append(f"G² {self.g_squared:,.3f} on {shown} degrees of freedom")
         above += self._inputs.chosen if self._inputs.chosen[1:] or self._inputs.notes else ()
         below = [f"Warning: {warning}" for warning in self.warnings]
-        if errors is None and not (errors := self._errors_are_quick()):
+        if errors is None and not (errors := self.errors_are_quick):
             below.insert(0, "For standard errors, call estimates() or summary(errors=True).")
         if not errors:
             return Summary(above, estimates_table(model), below)
-        estimates = self._estimates(level)
+        estimates = self.tabulated(level)
         if isinstance(self._information, str):
             return Summary(above, estimates_table(model), estimates.notes + below)
         return Summary(above, estimates.table(level), estimates.notes + below)
 
-    def _errors_are_quick(self) -> bool:
+    @property
+    def errors_are_quick(self) -> bool:
+        """Whether standard errors take about a second at most, and fit on a few screens."""
         passes = 2 * self.n_parameters + 20
         work = (
             passes
@@ -311,10 +317,32 @@ class Fit:
 
         return plot_model(self.model, self._inputs.rows.on_host(), path, ax)
 
+    def plot_qq(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
+        """The data's quantiles against the model's, with the band in which they should lie."""
+        from .plots import checks, on_axes
+
+        return on_axes(
+            partial(checks.draw_quantiles, self.model, self._inputs.rows.on_host()), path, ax
+        )
+
+    def plot_uncertainty(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
+        """How sure the assignment of each component's rows is."""
+        from .plots import checks, on_axes
+
+        return on_axes(
+            partial(checks.draw_uncertainty, self.model, self._inputs.rows.on_host()), path, ax
+        )
+
+    def plot_convergence(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
+        """The log-likelihood still to gain at each step."""
+        from .plots import checks, on_axes
+
+        return on_axes(partial(checks.draw_convergence, self.history), path, ax)
+
     def plot_history(
         self, path: FilePath | None = None, *, truth: Mixture | None = None
     ) -> "Figure":
-        """Six panels that show how a fit to one column converged, beside the `truth` if known."""
+        """The fitted model beside the traces of how it converged, and the `truth` if known."""
         from .plots import plot_history
 
         return plot_history(self.history, self._inputs.rows.on_host(), truth, path)
@@ -324,3 +352,21 @@ class Fit:
         from .plots import save_animation
 
         save_animation(self.history, self._inputs.rows.on_host(), truth, path)
+
+    def report(self, path: FilePath, *answers: Any, command: str | None = None) -> None:
+        """Write one HTML file that explains the fit, and needs no network.
+
+        Args:
+            *answers: Results of `bootstrap`, `test_k` or `cutoff` to include.
+            command: What reproduces it; by default, the call that made it.
+        """
+        from .report import Subject, write_report
+
+        notes = self.warnings + (self.selection.warnings if self.selection else [])
+        notes += [note for answer in answers for note in getattr(answer, "warnings", ())]
+        shown = [one.summary() if hasattr(one, "summary") else str(one) for one in answers]
+        summary, code = self.summary(), command or self._recipe.call.code(self._inputs.table.source)
+        subject = Subject(
+            self._inputs, self.history, summary, self.entropy, notes, self.selection, code, shown
+        )
+        write_report(subject, path)

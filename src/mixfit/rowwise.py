@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from . import limits
 from .arrays import Array, on_host
 from .checks import whole_number
 from .data.levels import distinct
@@ -23,7 +24,10 @@ def draw(
     """The columns of n new rows, or of one for each `given`, and their components."""
     if given and n not in (None, given.n_rows):
         raise DataError(f"n is {n}, but given has {counted(given.n_rows, 'row')}")
-    values = family.template(given, given.n_rows if given else whole_number("n", n, least=0))
+    n = given.n_rows if given else whole_number("n", n, least=0)
+    cells = n * max(family.width, family.dimension(parameters))
+    limits.require(cells, limits.MOST_CELLS, "the cells to draw", "draw them in several parts")
+    values = family.template(given, n)
     labels = family.draw_labels(parameters, values, rng)
     columns = family.written(family.draw(parameters, labels, values, rng))
     return dict(zip(family.column_labels(len(columns)), columns, strict=True)), labels

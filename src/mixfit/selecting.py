@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from . import diagnosis
-from .checks import generator, real_number, whole_number
+from . import diagnosis, limits
+from .checks import generator, real_number
 from .data.sources import as_table
 from .em.contest import FOLDS, Candidate, Contest
 from .em.search import Search
@@ -14,8 +14,8 @@ from .families import Family, Gaussian
 from .families.composite import leaves
 from .families.gaussian import CODES
 from .fitting import finish
-from .inference.recipe import Recipe
-from .inputs import Inputs, read_inputs, read_settings
+from .inference.recipe import Call, Recipe
+from .inputs import Inputs, count_components, read_inputs, read_settings
 from .passes import Pass, open_pass
 from .progress import Progress
 from .selection import CRITERIA, Entry, Selection
@@ -56,15 +56,14 @@ def select(
 
     The other arguments are those of `fit`.
     """
+    call = Call.of(select, locals())
     name = str(criterion).lower().replace("-", "").replace("_", "")
     if name not in CRITERIA:
         raise DataError(f"criterion must be one of {listed(CRITERIA)}, not {criterion!r}")
-    asked = sorted(
-        {
-            whole_number("k", one, least=1)
-            for one in (k if isinstance(k, Iterable) and not isinstance(k, str) else [k])
-        }
-    )
+    listing = k if isinstance(k, Iterable) and not isinstance(k, str) else [k]
+    asked = sorted(set(map(count_components, listing)))
+    if not isinstance(k, int | range):
+        call.arguments["k"] = asked
     if not asked:
         raise DataError("the range of k is empty")
     settings = read_settings(max_iter, tol, accelerate)
@@ -85,8 +84,11 @@ def select(
     if name == "heldout" and profile.count < FOLDS * max(2, ks[-1]):
         raise DataError(f"the held-out likelihood needs at least {FOLDS * max(2, ks[-1])} rows")
 
+    limits.require(sum(map(len, groups)) * len(ks), limits.MOST_CANDIDATES, "the candidates")
+    for rival in (rival for rivals in groups for rival in rivals):
+        rival.family.require_room(ks[-1], rival.rows.values.shape[1])
     models = sum(map(len, groups)) * len(ks) * (1 + FOLDS * (name == "heldout"))
-    recipe = Recipe({}, prior, effort, settings, n_jobs, device)
+    recipe = Recipe({}, prior, effort, settings, n_jobs, device, call)
     entries, rng = list[Entry](), generator(seed)
     with Progress(progress, models) as bar:
         for rivals in groups:

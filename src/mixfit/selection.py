@@ -49,6 +49,7 @@ class Selection:
         self._entries, self.criterion = entries, criterion
         self.fits = [entry.fit for entry in entries]
         self.best = self.fits[0]
+        self.best.selection = self
         self.warnings = []
         k, tried = self.best.model.k, sorted({fit.model.k for fit in self.fits})
         if skipped:
@@ -118,6 +119,39 @@ class Selection:
         if degenerate := sum(fit.degenerate for fit in self.fits):
             above += f" ({degenerate} degenerate)"
         return Summary([above], table, [f"Warning: {note}" for note in self.warnings])
+
+    def reason(self) -> str:
+        """Why the best has its number of components, in a few sentences."""
+        best, k, name = self._entries[0], self.best.model.k, CRITERIA[self.criterion]
+        ks = sorted({fit.model.k for fit in self.fits})
+        tried = f"{ks[0]} to {ks[-1]} groups" if ks[1:] else counted(k, "group")
+        aim = (
+            "how well each predicts rows that it was not fitted to"
+            if self.criterion == "heldout"
+            else "which weighs how well each fits against how many parameters it needs"
+        )
+        text = f"{counted(len(self.fits), 'model')} with {tried} competed by {name}, {aim}."
+        rival = next(
+            (e for e in self._entries if e.fit.model.k != k and not e.fit.degenerate), None
+        )
+        if rival is None:
+            return text
+        gap = rival.loss(self.criterion) - best.loss(self.criterion)
+        strength = (
+            "a near tie"
+            if gap < 2
+            else "a modest lead"
+            if gap < 6
+            else "a clear lead"
+            if gap < 10
+            else "a decisive lead"
+        )
+        other = f"The best with another number, {rival.fit.model.k}, is {gap:,.1f} behind"
+        return f"{text} {other}: {strength}."
+
+    def report(self, path: FilePath) -> None:
+        """The best fit's report, which shows this choice."""
+        self.best.report(path)
 
     def __repr__(self) -> str:
         return str(self.summary())

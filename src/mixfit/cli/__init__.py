@@ -9,13 +9,27 @@ import typer
 
 from .. import __version__
 from ..errors import DataError, FitWarning
-from . import demos, fitting, predicting
+from . import demos, fitting, predicting, presenting
 from .common import tell
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(fitting.fit)
-app.command()(predicting.predict)
-app.command()(predicting.sample)
+_EXAMPLES = """Examples:
+
+mixfit fit data.csv --report report.html -o model.json
+
+mixfit predict model.json new.csv -o groups.csv
+"""
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    epilog=_EXAMPLES,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+app.command(epilog=fitting.EXAMPLES)(fitting.fit)
+app.command(epilog="Example: mixfit predict model.json new.csv -o groups.csv")(predicting.predict)
+app.command(epilog="Example: mixfit sample model.json -n 500 --seed 1")(predicting.sample)
+app.command(epilog="Example: mixfit show model.json")(presenting.show)
+app.command(epilog="Example: mixfit report model.json data.csv -o report.html")(presenting.report)
 app.add_typer(demos.app, name="demo")
 
 
@@ -39,10 +53,12 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="mixfit")
-    except (DataError, OSError) as error:
-        cause = str(error)
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="mixfit", standalone_mode=False) or 0)
+    except (DataError, OSError, MemoryError) as error:
+        cause, status = str(error) or "there is not enough memory", 1
         if isinstance(error, OSError) and error.filename:
             cause = f"{error.filename}: {error.strerror}"
-        tell(f"error: {cause}")
-        sys.exit(1)
+    except typer.TyperException as error:
+        cause, status = f"{error.format_message()} See --help.", 2
+    tell(f"error: {cause}")
+    sys.exit(status)

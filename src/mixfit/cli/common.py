@@ -1,52 +1,63 @@
-"""Options and output that the commands share."""
+"""Options and input that the commands share."""
 
-import contextlib
-import csv
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ..data.csv_file import CsvTable, read_csv
-from ..data.numerals import decimal_marks, is_missing
-from ..errors import DataError
-from ..files import replacing
+from ..data.files import read_table
+from ..data.numerals import decimal_marks
+from ..data.table import Table
+from ..errors import DataError, counted
 from ..mixture import Mixture
 from ..text import printable
 
-_READING = "Reading the file (detected unless given)"
+_READING, _ROWS = "Reading the file (detected unless given)", "Columns that describe each row"
 
-File = Annotated[Path, typer.Argument(help="A CSV or TSV file.", show_default=False)]
+
+def option(panel: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel)
+
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        help="CSV, TSV (also gzipped), Parquet, xlsx or npy; - for stdin.",
+        show_default=False,
+    ),
+]
 ModelFile = Annotated[Path, typer.Argument(help="A model saved by 'mixfit fit -o'.")]
-Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write the rows to this file.")]
-Separator = Annotated[
-    str | None,
-    typer.Option(help="The character between cells, or 'tab'.", rich_help_panel=_READING),
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Write the rows to this CSV file.")
 ]
-Decimal = Annotated[str | None, typer.Option(help="'.' or ','.", rich_help_panel=_READING)]
-Header = Annotated[
-    bool | None, typer.Option(help="Whether a line names the columns.", rich_help_panel=_READING)
-]
+AsJson = Annotated[bool, option("Output", "Print the result as one JSON object.", "--json")]
+Separator = Annotated[str | None, option(_READING, "The character between cells, or 'tab'.")]
+Decimal = Annotated[str | None, option(_READING, "'.' or ','.")]
+Header = Annotated[bool | None, option(_READING, "Whether a line names the columns.")]
+Sheet = Annotated[str | None, option(_READING, "A workbook's sheet.")]
 Device = Annotated[str | None, typer.Option(help="'cuda' runs a Gaussian mixture on a GPU.")]
-Trials = Annotated[
-    str | None, typer.Option(help="Binomial trials: a number, or the name of a column.")
-]
+Trials = Annotated[str | None, option(_ROWS, "Binomial trials: a column, or one number.")]
 Exposure = Annotated[
-    str | None, typer.Option(help="What counts were made over: a number, or the name of a column.")
+    str | None, option(_ROWS, "What counts were made over: a column, or one number.")
 ]
+Weights = Annotated[str | None, option(_ROWS, "How many times each row counts.")]
+Labels = Annotated[str | None, option(_ROWS, "Known groups; blank where unknown.")]
 
 
 def tell(message: str) -> None:
     print(f"mixfit: {printable(message)}", file=sys.stderr)
 
 
-def read_table(
-    file: Path, separator: str | None, decimal: str | None, header: bool | None
-) -> CsvTable:
+def read(
+    file: Path, separator: str | None, decimal: str | None, header: bool | None, sheet: str | None
+) -> Table:
     separator = "\t" if separator in ("tab", r"\t") else separator
-    return read_csv(file, separator=separator, decimal=decimal, header=header)
+    table = read_table(str(file), separator, decimal, header, sheet)
+    size = f"{counted(table.n_rows, 'row')} and {counted(table.width, 'column')}"
+    tell(f"read {size} from {table.source}")
+    return table
 
 
 def number_or_name(text: str | None) -> float | str | None:
@@ -56,39 +67,29 @@ def number_or_name(text: str | None) -> float | str | None:
         return text
     if len(marks) > 1 and "," in text:
         raise DataError(f"write the number {text} with a decimal point, and no commas")
-    return float(text.translate({ord("−"): "-", ord(","): "."}))
+    try:
+        return float(text.translate({ord("−"): "-", ord(","): "."}))
+    except ValueError:
+        raise DataError(f"write the number {text} with no marks between its thousands") from None
 
 
 def with_sizes(model: Mixture, trials: str | None, exposure: str | None) -> Mixture:
     given = {"trials": number_or_name(trials), "exposure": number_or_name(exposure)}
-    return model.using(None, **{name: value for name, value in given.items() if value is not None})
+    options = {name: value for name, value in given.items() if value is not None}
+    return model.using(None, **options) if options else model
 
 
 def protect(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -> None:
     """Refuse, before any work, an output that has no folder or would replace a file in use."""
-    taken = [path for path in inputs if path]
+    taken = [Path("/dev/stdin") if str(path) == "-" else path for path in inputs if path]
     for path in filter(None, outputs):
-        if not path.parent.is_dir():
-            raise DataError(f"cannot write {path}: the folder {path.parent} does not exist")
+        if not path.parent.is_dir() or path.is_dir():
+            cause = (
+                "it is a folder" if path.is_dir() else f"the folder {path.parent} does not exist"
+            )
+            raise DataError(f"cannot write {path}: {cause}")
         for other in taken:
-            same = path.exists() and other.exists() and path.samefile(other)
-            if same or path.resolve() == other.resolve():
+            same = path.is_file() and other.exists() and path.samefile(other)
+            if same or (not path.exists() and path.resolve() == other.resolve()):
                 raise DataError(f"writing {path} would replace {other}; choose another name")
         taken.append(path)
-
-
-def as_text(cell: str) -> str:
-    """A cell that a spreadsheet will not run as a formula."""
-    risky = cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky and not decimal_marks(cell) and not is_missing(cell) else cell
-
-
-def write_rows(rows: Iterable[Iterable[Any]], output: Path | None, separator: str = ",") -> None:
-    with contextlib.ExitStack() as stack:
-        file: Any = sys.stdout
-        if output:
-            draft = stack.enter_context(replacing(output))
-            file = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
-        if file.isatty():
-            rows = ([printable(str(cell)) for cell in row] for row in rows)
-        csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)

@@ -15,7 +15,7 @@ from ..mixture import Mixture
 from ..summary import Summary, estimates_table
 from .common import tell
 
-app = typer.Typer(help="Watch EM work on a classic example.", no_args_is_help=True)
+app = typer.Typer(help="Watch EM work on a classic example.")
 
 Steps = Annotated[int, typer.Option(min=0, help="How many plain EM steps to take.")]
 

@@ -1,161 +1,240 @@
 """`mixfit fit`."""
 
-import json
 import re
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from .. import api
 from ..errors import DataError
-from ..model_file import describe
-from ..result import Fit
+from ..mixture import Mixture, load
 from ..selecting import select, with_structures
-from ..selection import Selection
-from . import common
+from . import common, presenting
+from .common import option
 from .modelling import NAMES, Modelling
 
-_FACTS = "n_rows", "n_missing", "loglik", "n_parameters", "aic", "bic", "converged", "degenerate"
+_MODEL, _CENSORED, _STEERING = "The model", "Censored values", "Steering the fit"
+_QUESTIONS, _OUTPUT = "Questions", "Output"
 
+EXAMPLES = """Examples:
 
-def _censoring(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="Censored values")
+mixfit fit data.csv --report report.html
+
+mixfit fit data.xlsx -c height -c mass -k 3 -o model.json
+
+mixfit fit survey.csv -c 'q*' --family categorical --covariates age
+
+mixfit fit assay.csv -c level --family lognormal --lower 0.5 -k 2 --cutoff
+
+mixfit fit visits.csv -c visits --family poisson --family negative-binomial
+"""
 
 
 def fit(
     file: common.File,
     column: Annotated[
         list[str] | None,
-        typer.Option(
+        option(
+            _MODEL,
+            "A column, or a pattern such as 'q*'; repeat for more. "
+            "Default: all but identifiers and dates.",
             "--column",
             "-c",
-            help="A column to model, or a pattern such as 'q*'; repeat for more. "
-            "Default: all but identifiers and dates.",
         ),
     ] = None,
     k: Annotated[
         str | None,
-        typer.Option(
-            "-k", help="The number of components, or a range to choose from. Default: 1:9."
-        ),
+        option(_MODEL, "The number of components, or a range to choose from. Default: 1:9.", "-k"),
     ] = None,
     family: Annotated[
         list[str] | None,
-        typer.Option(
-            help=f"{', '.join(NAMES)} or scipy:NAME. Repeat it to compare families, or write "
-            "COLUMN=FAMILY for one column. Default: gaussian for numbers, categorical for text."
+        option(
+            _MODEL,
+            f"{', '.join(NAMES)} or scipy:NAME. Repeat it to compare families, or write "
+            "COLUMN=FAMILY for one column. Default: gaussian for numbers, categorical for text.",
         ),
     ] = None,
     covariance: Annotated[
         str | None,
-        typer.Option(
-            help="full (the default), tied, diag, spherical or an mclust code. "
-            "With a range of k, the default is all 14."
+        option(
+            _MODEL,
+            "full, tied, diag, spherical or an mclust code. "
+            "Default: full, or all 14 with a range of k.",
         ),
     ] = None,
     trials: common.Trials = None,
     exposure: common.Exposure = None,
     formula: Annotated[
-        str | None, typer.Option(help="Fit regressions, such as 'y ~ x + group'.")
+        str | None, option(_MODEL, "Fit regressions, such as 'y ~ x + group'.")
     ] = None,
     equal_variance: Annotated[
-        bool, typer.Option("--equal-variance", help="Give the regressions one sd.")
+        bool, option(_MODEL, "Give the regressions one sd.", "--equal-variance")
     ] = False,
     covariates: Annotated[
-        str | None, typer.Option(help="What the weights depend on, such as 'age + region'.")
+        str | None, option(_MODEL, "What the weights depend on, such as 'age + region'.")
     ] = None,
-    noise: Annotated[bool, typer.Option("--noise", help="Add a component for outliers.")] = False,
+    noise: Annotated[bool, option(_MODEL, "Add a component for outliers.", "--noise")] = False,
     zero_inflated: Annotated[
-        bool, typer.Option("--zero-inflated", help="Add a component that is always zero.")
+        bool, option(_MODEL, "Add a component that is always zero.", "--zero-inflated")
     ] = False,
+    weights: common.Weights = None,
+    labels: common.Labels = None,
     lower: Annotated[
-        str | None, _censoring("A detection limit, or a column of limits or of intervals' starts.")
+        str | None,
+        option(_CENSORED, "A detection limit, or a column of limits or of intervals' starts."),
     ] = None,
-    upper: Annotated[str | None, _censoring("An upper limit, or a column of them.")] = None,
-    event: Annotated[str | None, _censoring("A column: 1 if seen, 0 if it lasted longer.")] = None,
-    step: Annotated[float | None, _censoring("The unit to which values were rounded.")] = None,
-    weights: Annotated[str | None, typer.Option(help="A column of row weights or counts.")] = None,
-    labels: Annotated[
-        str | None, typer.Option(help="A column of known groups; blank where unknown.")
+    upper: Annotated[str | None, option(_CENSORED, "An upper limit, or a column of them.")] = None,
+    event: Annotated[
+        str | None, option(_CENSORED, "A column: 1 if seen, 0 if it lasted longer.")
+    ] = None,
+    step: Annotated[
+        float | None, option(_CENSORED, "The unit to which values were rounded.")
     ] = None,
     criterion: Annotated[
-        str | None, typer.Option(help="What chooses k: bic (the default), icl, aic or heldout.")
+        str | None, option(_STEERING, "What chooses k: bic (the default), icl, aic or heldout.")
+    ] = None,
+    start: Annotated[
+        Path | None, option(_STEERING, "A saved model to start from, with no search.")
+    ] = None,
+    fixed: Annotated[
+        list[str] | None,
+        option(
+            _STEERING,
+            "A parameter that keeps its value from --start: "
+            "'weights', or 'means:0,2' for some components.",
+        ),
     ] = None,
     prior: Annotated[
-        float, typer.Option(help="A prior worth this many rows in each component.")
+        float, option(_STEERING, "A prior worth this many rows in each component.")
     ] = 0,
-    effort: Annotated[float, typer.Option(help="Scales the search.")] = 1,
-    seed: Annotated[int, typer.Option(min=0, help="For the search.")] = 0,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Save the model as JSON.")
-    ] = None,
-    plot: Annotated[Path | None, typer.Option(help="Save a picture (.png, .svg, .pdf).")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    effort: Annotated[float, option(_STEERING, "Scales the search.")] = 1,
+    max_iter: Annotated[int, option(_STEERING, "The most steps to take.")] = 10_000,
+    tol: Annotated[
+        float, option(_STEERING, "Stop with this much log-likelihood left to gain.")
+    ] = 1e-4,
+    accelerate: Annotated[bool, option(_STEERING, "Whether to leap ahead of textbook EM.")] = True,
+    seed: Annotated[int, option(_STEERING, "For the search, the bootstrap and the test.")] = 0,
+    jobs: Annotated[int | None, option(_STEERING, "Threads. Default: all cores.")] = None,
     device: common.Device = None,
+    bootstrap: Annotated[
+        int | None, option(_QUESTIONS, "Intervals from this many replicates.")
+    ] = None,
+    parametric: Annotated[
+        bool, option(_QUESTIONS, "Simulate the replicates from the model.", "--parametric")
+    ] = False,
+    test: Annotated[
+        bool,
+        option(_QUESTIONS, "Test k against k + 1, with 199 replicates or --replicates.", "--test"),
+    ] = False,
+    replicates: Annotated[int | None, option(_QUESTIONS, "For --test.")] = None,
+    cutoff: Annotated[
+        bool, option(_QUESTIONS, "Find where two groups are equally probable.", "--cutoff")
+    ] = False,
+    specificity: Annotated[
+        float | None, option(_QUESTIONS, "Find the cutoff that has this.")
+    ] = None,
+    sensitivity: Annotated[
+        float | None, option(_QUESTIONS, "Find the cutoff that has this.")
+    ] = None,
+    positive: Annotated[
+        str | None,
+        option(
+            _QUESTIONS,
+            "The components on a cutoff's positive side, such as 1,2. Default: the last.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, option(_OUTPUT, "Save the model as JSON.", "--output", "-o")
+    ] = None,
+    report: Annotated[Path | None, option(_OUTPUT, "Write a report as one HTML file.")] = None,
+    plot: Annotated[
+        Path | None,
+        option(_OUTPUT, "Save a picture (.png, .svg, .pdf), or EM step by step (.gif)."),
+    ] = None,
+    as_json: common.AsJson = False,
     separator: common.Separator = None,
     decimal: common.Decimal = None,
     header: common.Header = None,
+    sheet: common.Sheet = None,
 ) -> None:
-    """Fit a mixture to a file's columns.
-
-    mixfit fit penguins.csv -c bill_length_mm -c flipper_length_mm -k 3 --plot penguins.png
-    """
-    common.protect([file], [output, plot])
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
-        raise DataError(f"--plot must end in .png, .svg or .pdf, not {plot}")
-    table = common.read_table(file, separator, decimal, header)
+    """Fit a mixture to a file's columns, and choose the number of groups unless it is given."""
+    common.protect([file, start], [output, report, plot])
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".gif"):
+        raise DataError(f"--plot must end in .png, .svg, .pdf or .gif, not {plot}")
+    if (parametric and bootstrap is None) or (replicates is not None and not test):
+        raise DataError("--parametric goes with --bootstrap N, and --replicates with --test")
+    ks = _components(k or ("" if labels or start else "1:9"))
+    table = common.read(file, separator, decimal, header, sheet)
     described = column or [], family or [], covariance, trials, exposure, formula, equal_variance
-    changed = covariates, lower, upper, event, step, noise, zero_inflated
-    rivals = Modelling(*described, *changed).build(table, claimed=[weights, labels])
+    modelling = Modelling(*described, covariates, lower, upper, event, step, noise, zero_inflated)
     shared: dict[str, Any] = {
         "sample_weight": weights,
         "prior": prior,
         "effort": effort,
         "seed": seed,
+    }
+    shared |= {
+        "max_iter": max_iter,
+        "tol": tol,
+        "accelerate": accelerate,
+        "n_jobs": jobs,
         "device": device,
     }
-    ks, choice = _components(k or ("" if labels else "1:9")), None
+    begun = modelling.adjusted(load(start), table) if start else None
+    rivals = [begun.family] if begun else modelling.build(table, claimed=[weights, labels])
     if isinstance(ks, range) or len(rivals) > 1:
-        if labels:
-            raise DataError("with --labels, give one family, and one number of components or none")
+        if labels or start or fixed:
+            raise DataError("with --labels, --start or --fixed, give one family and at most one k")
         if isinstance(ks, range) and not covariance:
             rivals = [variant for rival in rivals for variant in with_structures(rival)]
-        choice = select(table, rivals, ks or 1, criterion=criterion or "bic", **shared)
-        result = choice.best
+        result = select(table, rivals, ks or 1, criterion=criterion or "bic", **shared).best
     elif criterion:
         raise DataError("--criterion chooses from a range, such as -k 1:6")
     else:
-        result = api.fit(table, rivals[0], ks, labels=labels, **shared)
-    if as_json:
-        print(json.dumps(_facts(result, choice)))
-    else:
-        print(*filter(None, [choice, result]), sep="\n\n")
-    if output:
+        held = _held(fixed or [], begun)
+        result = api.fit(table, rivals[0], ks, labels=labels, start=begun, fixed=held, **shared)
+    if output:  # first, so that a question that cannot be answered does not lose the fit
         result.model.save(output)
         common.tell(f"saved the model to {output}")
+
+    answers: dict[str, Any] = {}
+    if cutoff or any(given is not None for given in (specificity, sensitivity, positive)):
+        group = _places(positive) if positive else result.model.k - 1
+        answers["cutoff"] = result.cutoff(
+            positive=group, specificity=specificity, sensitivity=sensitivity
+        )
+    if bootstrap is not None:
+        answers["bootstrap"] = result.bootstrap(bootstrap, parametric=parametric, seed=seed)
+    if test:
+        answers["test"] = result.test_k(199 if replicates is None else replicates, seed=seed)
+    presenting.print_fit(result, answers, as_json)
     if plot:
-        result.plot(plot)
+        (result.animate if plot.suffix.lower() == ".gif" else result.plot)(plot)
         common.tell(f"saved the picture to {plot}")
+    if report:
+        presenting.save_report(result, answers, report)
 
 
 def _components(text: str) -> int | range | None:
     if not text:
         return None
-    if not (match := re.fullmatch(r"\s*(\d{1,6})\s*(?:(?::|-|\.\.)\s*(\d{1,6})\s*)?", text)):
+    if not (match := re.fullmatch(r"\s*(\d{1,12})\s*(?:(?::|-|\.\.)\s*(\d{1,12})\s*)?", text)):
         raise DataError(f"-k must be a number, such as 3, or a range, such as 1:6; not {text!r}")
     return range(int(match[1]), int(match[2]) + 1) if match[2] else int(match[1])
 
 
-def _facts(result: Fit, choice: Selection | None) -> dict[str, Any]:
-    model = result.model
-    return {
-        "k": model.k,
-        **{name: getattr(result, name) for name in (*_FACTS, "n_iter")},
-        **({"g_squared": result.g_squared} if model.family.itemised else {}),
-        "warnings": result.warnings + (choice.warnings if choice else []),
-        **({"candidates": choice.records()} if choice else {}),
-        "family": describe(model.family),
-        "names": model.names,
-        **{name: getattr(model, name).tolist() for name in ("weights", *model.family.attributes)},
-    }
+def _places(text: str) -> list[int | str]:
+    """Components, by number or by name."""
+    return [int(part) if part.isdecimal() else part for part in map(str.strip, text.split(","))]
+
+
+def _held(fixed: list[str], start: Mixture | None) -> dict[str, Any]:
+    if fixed and not start:
+        raise DataError("--fixed takes its values from --start, a saved model")
+    held: dict[str, Any] = {}
+    for names, _, components in (entry.partition(":") for entry in fixed):
+        for name in map(str.strip, names.split(",")):
+            earlier = held.get(name, [])
+            held[name] = (
+                earlier + _places(components) if components and earlier is not True else True
+            )
+    return held

@@ -10,7 +10,8 @@ from ..data.table import Column, Table
 from ..errors import DataError, listed
 from ..families import FAMILIES, Family
 from ..families.automatic import choose, usable_columns
-from .common import number_or_name, tell
+from ..mixture import Mixture
+from .common import number_or_name, tell, with_sizes
 
 _MADE_OF_OTHERS = (
     "censored",
@@ -78,6 +79,16 @@ class Modelling:
                 raise DataError(f"--{name} does not apply to a {built[0].label()} mixture")
         own = (f.with_options(**{n: v for n, v in options.items() if f.takes(n)}) for f in built)
         return [self._wrapped(family, limits) for family in own]
+
+    def adjusted(self, start: Mixture, table: Table) -> Mixture:
+        """A saved model has its family, but its columns, structure and sizes may change."""
+        allowed = "columns", "covariance", "trials", "exposure"
+        if given := [name for name, value in vars(self).items() if value and name not in allowed]:
+            name = given[0].replace("families", "family").replace("_", "-")
+            raise DataError(f"--{name} cannot change the family of --start")
+        columns = matching(table, self.columns) or None
+        options = _set({"columns": columns, "covariance": self.covariance})
+        return with_sizes(start.using(None, **options), self.trials, self.exposure)
 
     def _wrapped(self, family: Family, limits: dict[str, Any]) -> Family:
         family = families.Censored(family, **limits) if limits else family

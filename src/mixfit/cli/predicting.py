@@ -1,21 +1,24 @@
 """`mixfit predict` and `mixfit sample`."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import typer
 
 from .. import rowwise
 from ..checks import generator
-from ..data.csv_file import CsvTable
 from ..data.sources import as_table
+from ..data.table import Table
 from ..errors import counted
 from ..inputs import lacking
 from ..mixture import Mixture, load
 from . import common
+from .writing import Block, check_name, write_rows
+
+_BLOCK = 2000  # rows
 
 
 def predict(
@@ -28,41 +31,48 @@ def predict(
     separator: common.Separator = None,
     decimal: common.Decimal = None,
     header: common.Header = None,
+    sheet: common.Sheet = None,
 ) -> None:
     """Write a file's rows with each one's group, probabilities and log-density."""
     common.protect([model, file], [output])
+    check_name(output)
     mixture = common.with_sizes(load(model), trials, exposure)
-    table = common.read_table(file, separator, decimal, header)
-    common.write_rows(_with_predictions(mixture, table, device), output, table.separator)
+    table = common.read(file, separator, decimal, header, sheet)
+    for note in table.notes:
+        common.tell(note)
+    write_rows(_with_predictions(mixture, table, device), output, table.dialect()[0])
 
 
-def _groups(model: Mixture, written: Callable[[str], str] = common.as_text) -> list[str]:
-    names = [*(model.names or range(model.k)), *[model.family.extra_name] * model.family.extra]
-    return [written(str(name)) for name in names]
+def _groups(model: Mixture) -> list[str]:
+    extra = [model.family.extra_name] * model.family.extra
+    return [*map(str, model.names or range(model.k)), *extra]
 
 
-def _with_predictions(model: Mixture, table: CsvTable, device: str | None) -> Iterator[list[Any]]:
-    chances = model.predict_proba(table, device=device)
-    numbers = np.column_stack([chances, model.logpdf(table, device=device)])
+def _with_predictions(model: Mixture, table: Table, device: str | None) -> Iterator[Block]:
+    chances, logpdf = model.predict_proba(table, device=device), model.logpdf(table, device=device)
     empty = None if model.family.sets_weights else model.read(table)[2]
-    if empty is not None and empty.any():
+    empty = np.zeros(table.n_rows, bool) if empty is None else empty
+    if empty.any():
         common.tell(f"{counted(empty.sum(), 'row')} {lacking(model.family)} got no group")
     groups = _groups(model)
     names = list(table.names or (f"column {position}" for position in range(table.width)))
-    added = ["group", *(f"probability_{name}" for name in _groups(model, str)), "log_density"]
+    added = ["group", *(f"probability_{group}" for group in groups), "log_density"]
     while set(added) & set(names):
         added = [f"mixfit_{name}" for name in added]
-    yield [*map(common.as_text, names), *added]
+    yield [names + added]
 
-    decimal, blank = table.decimal or ".", [""] * len(added)
-    labels = chances.argmax(axis=1).tolist()
-    for row, record in enumerate(table.records()):
-        cells = [*map(common.as_text, record.cells), *[""] * table.width][: table.width]
-        if empty is not None and empty[row]:
-            yield cells + blank
-        else:
-            written = (f"{number:.10g}".replace(".", decimal) for number in numbers[row].tolist())
-            yield [*cells, groups[labels[row]], *written]
+    rows, decimal, count = table.written_rows(), table.dialect()[1], len(groups) + 1
+    for start in range(0, table.n_rows, _BLOCK):
+        span, block = slice(start, start + _BLOCK), list(islice(rows, _BLOCK))
+        numbers = np.column_stack([chances[span], logpdf[span]]).ravel().tolist()
+        written = ("%.10g " * len(numbers) % tuple(numbers)).replace(".", decimal).split()
+        for at, (row, label) in enumerate(
+            zip(block, chances[span].argmax(axis=1).tolist(), strict=True)
+        ):
+            row += groups[label], *written[at * count : (at + 1) * count]
+        for at in np.flatnonzero(empty[span]).tolist():
+            block[at][table.width :] = [""] * len(added)
+        yield block
 
 
 def sample(
@@ -79,17 +89,20 @@ def sample(
 ) -> None:
     """Draw rows from a saved model, each with the group that it came from."""
     common.protect([model, given], [output])
+    check_name(output)
     mixture = common.with_sizes(load(model), trials, exposure)
-    table = None if given is None else as_table(given)
+    family, table = mixture.family, None if given is None else as_table(str(given))
     count = 1000 if n is None and table is None else n
-    drawn, labels = rowwise.draw(mixture.family, mixture.parameters, table, count, generator(seed))
-    drawn |= mixture.family.drawn_conditions(len(labels))
-    names = [name for name in mixture.family.conditions if name not in drawn]
-    kept = {name: table.answers(table.find(name)) for name in names if table}
-    columns = {**kept, **drawn}
-    columns["mixfit_group" if "group" in columns else "group"] = np.array(_groups(mixture, str))[
-        labels
-    ]
-    rows = chain([columns], zip(*(column.tolist() for column in columns.values()), strict=True))
-    written = ([common.as_text(c) if type(c) is str else c for c in row] for row in rows)
-    common.write_rows(written, output)
+    drawn, labels = rowwise.draw(family, mixture.parameters, table, count, generator(seed))
+    drawn |= family.drawn_conditions(len(labels))
+    names = [name for name in family.conditions if name not in drawn]
+    columns = {name: table.answers(table.find(name)) for name in names if table} | drawn
+    columns["mixfit_group" if "group" in columns else "group"] = np.array(_groups(mixture))[labels]
+
+    def blocks() -> Iterator[Block]:
+        yield [list(columns)]
+        for start in range(0, len(labels), _BLOCK):
+            own = (map(str, column[start : start + _BLOCK].tolist()) for column in columns.values())
+            yield list(map(list, zip(*own, strict=True)))
+
+    write_rows(blocks(), output)

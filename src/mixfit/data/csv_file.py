@@ -1,78 +1,44 @@
-"""Delimited text files. DuckDB splits and converts the cells; we decide what they mean."""
+"""Delimited text. DuckDB splits and converts the cells; we decide what they mean."""
 
 import contextlib
 import csv
-import io
 import re
-import tempfile
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 
+from .. import limits
 from ..arrays import Array
 from ..errors import DataError, counted
-from ..files import FilePath
 from . import numerals
 from .layout import Record, split_header
-from .table import Kind, Table
+from .table import Bounded, Kind, Table
+from .text_file import TextFile, connect, for_duckdb
 
 _HEAD = 400  # the records that decide the layout and each column's kind
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt|mean|average):?\s*", re.IGNORECASE)
 _SETTLE_DECIMAL = "say which with --decimal ',' or --decimal '.' (in Python, read_csv's decimal=)"
 
 
-def read_csv(
-    path: FilePath,
-    *,
-    separator: str | None = None,
-    decimal: str | None = None,
-    header: bool | None = None,
-) -> "CsvTable":
-    """Read a CSV or TSV file for `fit` or a model's methods, which also take its path directly.
-
-    The options settle what a file leaves ambiguous.
-
-    Args:
-        separator: The character between cells.
-        decimal: "." or ",".
-        header: Whether a line names the columns.
-    """
-    import chardet
-
-    if decimal not in (None, ".", ","):
-        raise DataError(f"decimal must be '.' or ',', not {decimal!r}")
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-        raise DataError(f"separator must be one character other than a quote, not {separator!r}")
-    content = Path(path).read_bytes()
-    encoding = chardet.detect(content, max_bytes=len(content) + 1)["encoding"]
-    if encoding is None:
-        raise DataError(f"{path} is not a text file; save it as CSV")
-    text = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()
-    if not text.strip():
-        raise DataError(f"the data is empty: {path} has no rows")
-    return CsvTable(text, separator, decimal, header)
-
-
 class CsvTable(Table):
-    def __init__(
-        self, text: str, separator: str | None, decimal: str | None, header: bool | None
-    ) -> None:
-        import duckdb
+    """The columns of numbers are converted in one scan. Text is kept only if it is asked for."""
 
+    typed = True  # False for the text that stands for a workbook's sheet
+
+    def __init__(
+        self, text: TextFile, separator: str | None, decimal: str | None, header: bool | None
+    ) -> None:
         self._text, self._given_decimal, self._given_header = text, decimal, header
-        self._database = duckdb.connect(
-            config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-        )
-        self._database.execute("set enable_progress_bar = false")
+        self._database = connect()
         self.separator = separator or self._sniff_separator()
-        head = list(islice(self._records(), _HEAD))
+        head = list(islice(self._records(text.lines()), _HEAD))
         if not head:
             raise DataError("the data is empty: the file has no rows")
+        limits.require(max(len(r.cells) for r in head), limits.MOST_COLUMNS, "the file's columns")
         self.header, self._head = split_header(head, header)
         if not self._head:
             raise DataError("the data is empty: the file has a header but no rows")
@@ -80,40 +46,39 @@ class CsvTable(Table):
         self.width = len((self.header or max(self._head, key=lambda r: len(r.cells))).cells)
         if self.header:
             self.names = [cell.strip() for cell in self.header.cells]
-        try:
-            self._load()
-        except duckdb.InvalidInputException as error:
-            self._refuse_shape(str(error).splitlines()[0])
-        self._refuse_totals()
+        self._whole = len(head) < _HEAD  # then the head has every row
+        self._samples: dict[int, list[str]] = {}
+        self._bounded: dict[int, Bounded] = {}
+        self._load()
+        self._judge_last_lines()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CsvTable, (self._text, self.separator, self._given_decimal, self._given_header)
 
-    def _query(self, sql: str, text: str, *parameters: Any) -> Any:
-        """Run SQL whose first parameter is the path of a UTF-8 file that holds `text`."""
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "table.csv")
-            path.write_text(text, "utf-8", newline="")
-            return self._database.execute(sql, [str(path), *parameters]).fetchone()
-
-    def _lines(self) -> Iterator[str]:
-        return (line[0] for line in re.finditer(r".*\n|.+", self._text))  # StringIO would copy it
-
     def _sniff_separator(self) -> str:
         # Show the sniffer only rows: a title, or commas inside numbers, would mislead it.
-        lines = [line for line in islice(self._lines(), _HEAD) if line.strip()]
-        rows = re.sub(r"(?<=\d),(?=\d)", ".", "".join(lines[len(lines) // 2 :]))
+        lines = list(islice(filter(str.strip, self._text.lines()), _HEAD))
+        if not lines:
+            return ","
+        rows = "".join(lines[len(lines) // 2 :][: 2**20 // len(lines[-1]) + 2])
+        path = self._text.scratch.holding([re.sub(r"(?<=\d),(?=\d)", ".", rows)])
         sql = (
             "select Delimiter, len(Columns) from sniff_csv(?, ignore_errors = true, header = false)"
         )
-        separator, width = self._query(sql, rows)
+        separator, width = self._run(sql, [for_duckdb(path)]).fetchone()
         return separator if width > 1 else ";" if self._given_decimal == "," else ","
 
-    def _records(self, strict: bool = False) -> Iterator[Record]:
+    def _run(self, sql: str, parameters: Any = ()) -> Any:
+        import duckdb
+
+        try:
+            return self._database.execute(sql, parameters)
+        except duckdb.InvalidInputException as error:
+            self._refuse_shape(str(error).splitlines()[0])
+
+    def _records(self, lines: Iterable[str], strict: bool = False) -> Iterator[Record]:
         """Every record that is not blank, slowly, with its line."""
-        reader = csv.reader(
-            self._lines(), delimiter=self.separator, skipinitialspace=True, strict=strict
-        )
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
         try:
             yield from (Record(reader.line_num, row) for row in reader if "".join(row).strip())
         except csv.Error as error:
@@ -121,29 +86,57 @@ class CsvTable(Table):
 
     def records(self) -> Iterator[Record]:
         """The table's rows as they were written."""
-        return (record for record in self._records() if record.line >= self._first_line)
+        return (r for r in self._records(self._text.lines()) if r.line >= self._first_line)
+
+    def dialect(self) -> tuple[str, str]:
+        return (self.separator, self.decimal or ".") if self.typed else super().dialect()
+
+    def written_rows(self) -> Iterator[list[str]]:
+        width = self.width
+        return (
+            c if len(c) == width else [*c, *[""] * width][:width]
+            for _, c in islice(self.records(), self.n_rows)
+        )
+
+    @cached_property
+    def _source(self) -> tuple[str, dict[str, Any]]:
+        """SQL for the rows that are not blank, as text, and its parameters."""
+        if (quotes := self._text.count_quotes()) % 2:  # DuckDB would take the rest for one cell
+            deque(self._records(self._text.lines(), strict=True), maxlen=0)
+        path, skip = self._text.from_line(self._first_line)
+        names = [f"c{at}" for at in range(self.width + 1)]  # a spare one, for a last separator
+        quotes -= next(self._text.lines()).count('"') * skip
+        sql = f"""read_csv($path, auto_detect = false, delim = $separator, quote = '"',
+            escape = '"', header = false, null_padding = true, skip = {skip},
+            compression = 'none', hive_partitioning = false, parallel = $parallel,
+            columns = {dict.fromkeys(names, "varchar")})
+            where if(c0 >= '!' and c0 < '~', true,
+                regexp_matches(concat({", ".join(names)}), '[^\\s\\p{{Z}}]'))"""
+        # DuckDB cannot pad in parallel where a cell may span lines.
+        return sql, {"path": for_duckdb(path), "separator": self.separator, "parallel": not quotes}
 
     def _load(self) -> None:
-        if self._text.count('"') % 2:  # DuckDB would take the rest of the file for one cell
-            deque(self._records(strict=True), maxlen=0)
-        # One spare column takes a separator at the end of a line.
-        names = [f"c{position}" for position in range(self.width + 1)]
-        self._query(
-            f"""create table cells as from read_csv(?, auto_detect = false, delim = ?, quote = '"',
-                escape = '"', header = false, null_padding = true, parallel = ?, columns = ?)
-            where regexp_matches(concat({", ".join(names)}), '[^\\s\\p{{Z}}]')""",
-            self._text.split("\n", self._first_line - 1)[-1],
-            self.separator,
-            '"' not in self._text,  # DuckDB cannot pad in parallel where a cell may span lines
-            dict.fromkeys(names, "varchar"),
-        )
-        counts = f"select count(*), count_if(trim({names[-1]}) != '') from cells"
-        [(self.n_rows, too_long)] = self._database.execute(counts).fetchall()
-        if too_long:
+        in_head = ([record.cell(at) for record in self._head] for at in range(self.width))
+        numeric = [at for at, cells in enumerate(in_head) if numerals.is_numeric(cells)]
+        source, parameters = self._source
+        columns = [f"coalesce(trim(c{self.width}) != '', false) as overlong"]
+        columns += [f"{self._as_number(at, f'c{at}')} as n{at}" for at in numeric]
+        found = self._run(f"select {', '.join(columns)} from {source}", parameters).fetchnumpy()
+        if found["overlong"].any():
             self._refuse_shape("a line has too many cells")
+        self.n_rows = len(found["overlong"])
+        self._converted = {at: found[f"n{at}"] for at in numeric}
+
+    def _texts(self, select: str, rest: str = "") -> Array:
+        """One expression of the cells, which are read and kept on the first call."""
+        if not self._database.execute("show tables").fetchall():
+            self._run(f"create table cells as from {self._source[0]}", self._source[1])
+        return self._run(f"select {select} as one from cells {rest}").fetchnumpy()["one"][
+            : getattr(self, "n_rows", None)
+        ]
 
     def _refuse_shape(self, otherwise: str) -> NoReturn:
-        for line, cells in self.records():
+        for line, cells in self.records() if hasattr(self, "width") else ():
             if "".join(cells[self.width :]).strip():
                 hint = ""
                 if self.separator == ",":
@@ -152,29 +145,50 @@ class CsvTable(Table):
                 raise DataError(f"line {line} has {expected}{hint}")
         raise DataError(f"the file is not a valid table; is a quote left open? ({otherwise})")
 
-    def _refuse_totals(self) -> None:
-        """A spreadsheet's last line often sums the others, and would pass for one more row."""
-        last = f"from cells offset {self.n_rows - 1}"
-        for position, cell in enumerate(self._database.execute(last).fetchone() or ()):
-            if _TOTAL.fullmatch(cell or ""):
-                alike = f"select count(*) from cells where c{position} = ?"
-                if self._database.execute(alike, [cell]).fetchone() == (1,):
-                    line = self.row_name(self.n_rows - 1)
-                    raise DataError(f"{line} looks like a summary ({cell!r}), not a row; remove it")
+    def _judge_last_lines(self) -> None:
+        """A note below the table is left out. A sum would pass for one more row, and is refused."""
+        lines = [line for line in self._text.last_lines() if line.strip(f" \t{self.separator}")]
+        records = [next(csv.reader([line], delimiter=self.separator)) for line in lines[-6:]]
+        while records[1:] and self._is_note(records[-1]):
+            self.n_rows -= 1
+            self.notes += (f"Left out the note below the table: {records.pop()[0]!r:.60}.",)
+        self._converted = {at: numbers[: self.n_rows] for at, numbers in self._converted.items()}
+        last = records[-1] if records else []
+        for position, cell in enumerate(last[: self.width]):
+            if _TOTAL.fullmatch(cell) and (self._text_cells(position) == cell.strip()).sum() == 1:
+                line = self.row_name(self.n_rows - 1)
+                raise DataError(f"{line} looks like a summary ({cell!r}), not a row; remove it")
+
+    def _is_note(self, cells: list[str]) -> bool:
+        """Words in the first cell alone, which no row has."""
+        first = cells[0].strip()
+        if self.width < 2 or "".join(cells[1:]).strip() or numerals.is_numeric([first]):
+            return False
+        wordy = (
+            (len(cells) == 1 and self.width > 2 and self.is_text(0))
+            or len(first.split()) > 2
+            or ": " in first
+        )
+        return wordy and (self._text_cells(0) == first).sum() == 1
 
     def row_name(self, row: int) -> str:
         return f"line {next(islice(self.records(), row, None)).line}"
 
     def _sample(self, position: int) -> list[str]:
         """The first cells of a column that hold anything."""
-        cells = [record.cell(position) for record in self._head]
-        if self.n_rows > len(cells) and all(map(numerals.is_missing, cells)):
-            sql = f"select c{position} from cells where {_present(position)} limit {_HEAD}"
-            cells = [cell for [cell] in self._database.execute(sql).fetchall()]
-        return [cell for cell in cells if not numerals.is_missing(cell)]
+        if position not in self._samples:
+            cells = [record.cell(position) for record in self._head]
+            if not self._whole and all(map(numerals.is_missing, cells)):
+                name = f"c{position}"
+                cells = self._texts(name, f"where {_present(name)} limit {_HEAD}").tolist()
+            self._samples[position] = [cell for cell in cells if not numerals.is_missing(cell)]
+        return self._samples[position]
 
     def is_text(self, position: int) -> bool:
-        return not numerals.is_numeric(self._sample(position))
+        return position not in self._converted and not numerals.is_numeric(self._sample(position))
+
+    def kind(self, position: int) -> Kind:
+        return "levels" if self.is_text(position) else "numbers"
 
     def unclaimed(self, claimed: Sequence[Any]) -> list[int]:
         """An unnamed column is left out if it comes first, as an index does, or is empty."""
@@ -191,60 +205,81 @@ class CsvTable(Table):
         cells = (cell for record in self._head for cell in record.cells)
         return self._given_decimal or numerals.evident_mark(cells)
 
-    def numbers(self, positions: Sequence[int]) -> Array:
-        values = np.empty((self.n_rows, len(positions)), order="F")
-        for column, position in zip(values.T, positions, strict=True):
-            column[:] = self._convert(position)
-        return values
-
-    def _convert(self, position: int) -> Array:
+    def _as_number(self, position: int, text: str) -> str:
+        """SQL for the number in a column's `text`: NaN if it is missing, null if it is none."""
         decimal = (
             self._given_decimal or numerals.evident_mark(self._sample(position)) or self.decimal
         )
-        cell, mark = _trimmed(position), decimal or "."
-        plain = f"try_cast(c{position} as double)" if mark == "." else "null"
-        spelled = "false" if decimal is None else f"regexp_full_match({cell}, $pattern)"
-        sql = f"""select coalesce({plain}, case
-                when not {_present(position)} then 'nan'::double
-                when {spelled} or not contains({cell}, ',') and regexp_full_match({cell}, $pattern)
-                then translate({cell}, $marks, '-.')::double end) as number from cells"""
-        marks = f"−{mark}{numerals.separators(mark)}"
-        result = self._database.execute(sql, {"pattern": numerals.pattern(mark), "marks": marks})
-        numbers = result.fetchnumpy()["number"]
-        if np.ma.is_masked(numbers):
-            row = int(np.ma.getmaskarray(numbers).argmax())
-            text = next(islice(self.records(), row, None)).cell(position)
-            cause = "is not a number"
-            if " " in text and self.width == 1:
-                cause += "; if spaces separate the cells, give --separator ' '"
-            elif numerals.decimal_marks(text):
-                cause = f"leaves the decimal mark in doubt; {_SETTLE_DECIMAL}"
-            self.refuse(row, position, f"{text!r:.60} {cause}")
-        return np.asarray(numbers)
+        cell, mark = _trimmed(text), decimal or "."
+        plain = f"try_cast({text} as double)" if mark == "." else "null"
+        certain = "true" if decimal else f"not contains({cell}, ',')"
+        pattern, marks = map(
+            _quoted, (numerals.pattern(mark), f"−{mark}{numerals.separators(mark)}")
+        )
+        return f"""coalesce({plain}, case when not {_present(text)} then 'nan'::double
+            when {certain} and regexp_full_match({cell}, {pattern})
+            then try_cast(translate({cell}, {marks}, '-.') as double) end)"""
 
-    def kind(self, position: int) -> Kind:
-        return "levels" if self.is_text(position) else "numbers"
+    def bounded(self, position: int) -> Bounded:
+        if position not in self._bounded:
+            name = f"c{position}"
+            numbers, sides = self._converted.get(position), None
+            if numbers is None or np.ma.is_masked(numbers):
+                sign, unmeasured = _quoted(numerals.SIGN), _quoted(numerals.UNMEASURED)
+                bare = f"regexp_replace({name}, {sign}, '')"
+                absent = f"regexp_full_match({_trimmed(name)}, {unmeasured})"
+                numbers = self._texts(
+                    f"if({absent}, 'nan'::double, {self._as_number(position, bare)})"
+                )
+                above, signed = f"regexp_matches({name}, '[>≥]')", f"regexp_matches({name}, {sign})"
+                sides = self._texts(f"if({above}, 1, if({signed} or {absent}, -1, 0))::tinyint")
+            if np.ma.is_masked(numbers):
+                self._refuse_cell(int(np.ma.getmaskarray(numbers).argmax()), position)
+            sides = None if sides is None or not sides.any() else np.asarray(sides)
+            self._bounded[position] = Bounded(np.asarray(numbers), sides)
+        return self._bounded[position]
+
+    def _refuse_cell(self, row: int, position: int) -> NoReturn:
+        text, cause = next(islice(self.records(), row, None)).cell(position), "is not a number"
+        if " " in text and self.width == 1:
+            cause += "; if spaces separate the cells, give --separator ' '"
+        elif numerals.decimal_marks(text):
+            cause = f"leaves the decimal mark in doubt; {_SETTLE_DECIMAL}"
+        self.refuse(row, position, f"{text!r:.60} {cause}")
+
+    def numbers(self, positions: Sequence[int]) -> Array:
+        values = np.empty((self.n_rows, len(positions)), order="F")
+        for column, position in zip(values.T, positions, strict=True):
+            column[:] = self._exact(position)
+        return values
 
     def cells(self, position: int) -> Array:
-        return self._texts(position, "") if self.is_text(position) else self._convert(position)
+        return self._text_cells(position) if self.is_text(position) else self._exact(position)
 
     def answers(self, position: int) -> Array:
         """The word "none" is an answer to many questions, and "4+" may be one among numbers."""
         with contextlib.suppress(DataError):
             if not self.is_text(position):
-                return self._convert(position)
-        return self._texts(position, "none")
+                return self._exact(position)
+        return self._text_cells(position, kept="none")
 
-    def _texts(self, position: int, kept: str) -> Array:
+    def _text_cells(self, position: int, kept: str = "") -> Array:
         """Missing markers are blanked, but for one that is `kept`."""
-        cell = _trimmed(position)
-        sql = f"select if({_present(position)} or lower({cell}) = ?, {cell}, '') as cell from cells"
-        return np.asarray(self._database.execute(sql, [kept]).fetchnumpy()["cell"])
+        name = f"c{position}"
+        cell = _trimmed(name)
+        return np.asarray(
+            self._texts(f"if({_present(name)} or lower({cell}) = '{kept}', {cell}, '')")
+        )
 
 
-def _trimmed(position: int) -> str:
-    return f"trim(coalesce(c{position}, ''), ' \t\u00a0')"
+def _quoted(constant: str) -> str:
+    """One of this package's own strings. Users' text reaches SQL only as a parameter."""
+    return "'" + constant.replace("'", "''") + "'"
 
 
-def _present(position: int) -> str:
-    return f"(lower({_trimmed(position)}) not in {numerals.MISSING})"
+def _trimmed(text: str) -> str:
+    return f"trim(coalesce({text}, ''), ' \t\u00a0')"
+
+
+def _present(text: str) -> str:
+    return f"(lower({_trimmed(text)}) not in {numerals.MISSING})"

@@ -7,12 +7,14 @@ each factor is worked out here, by walking its syntax tree through a fixed list 
 import ast
 import copy
 import functools
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import limits
 from ..arrays import Array
 from ..errors import DataError, listed
 from .levels import Level, as_levels, encode, observed_levels
@@ -151,6 +153,14 @@ class Formula:
                     table.refuse(int(good.argmin()), table.find(factor.variables[0]), cause)
         if state is not None and learnt.keys() != state.keys():
             raise DataError(f"{listed(learnt.keys() - state.keys())} needs a model that was fitted")
+
+        widths = {
+            e: len(levels[coded[e]]) if e in coded else np.size(v) // len(v)
+            for e, v in evaluated.items()
+        }
+        most = sum(math.prod(widths.get(f.expr, 1) for f in term.factors) for term in self._terms)
+        limits.require(most, _MOST_TERMS, f"the terms of {self.text!r:.60}", "use fewer levels")
+        limits.require(most * table.n_rows, limits.MOST_CELLS, "the cells of the model matrix")
 
         def looked_up(factor: Any) -> Any:
             known = factor.expr in evaluated

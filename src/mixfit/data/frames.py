@@ -1,6 +1,6 @@
 """pandas, Polars and Arrow tables, through narwhals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -9,6 +9,8 @@ import numpy as np
 from ..arrays import Array
 from ..errors import DataError
 from .table import Column, Kind, Table
+
+_ABSENT = "None", "nan", "<NA>", "NaT"
 
 
 class FrameTable(Table):
@@ -43,12 +45,12 @@ class FrameTable(Table):
             array = np.asarray(chosen.to_native())  # shares the frame's memory where it can
             if array.dtype != object:
                 return array
-        columns = [self._parse(self.cells(position), position) for position in positions]
+        columns = [self._exact(position) for position in positions]
         return np.array(columns, dtype=float).T
 
     def is_text(self, position: int) -> bool:
         kind = self.frame[:, position].dtype
-        return not (kind.is_numeric() or kind in (nw.Boolean, nw.Object))
+        return kind not in (nw.Boolean, nw.Object) and self.kind(position) != "numbers"
 
     def kind(self, position: int) -> Kind:
         kind = self.frame[:, position].dtype
@@ -58,6 +60,15 @@ class FrameTable(Table):
             return "levels"
         some = self.frame[:, position].drop_nulls().head(2000).to_frame()
         return Table.kind(FrameTable(some, named=False), 0)
+
+    def is_censored(self, position: int) -> bool:
+        return not self.frame[:, position].dtype.is_numeric() and super().is_censored(position)
+
+    def written_rows(self) -> Iterator[list[str]]:
+        for row in self.frame.iter_rows():
+            yield [
+                "" if str(cell) in _ABSENT and type(cell) is not str else str(cell) for cell in row
+            ]
 
     def with_columns(self, columns: Mapping[Column, Array]) -> Any:
         frame = self.frame

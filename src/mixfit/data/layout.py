@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..errors import DataError
-from .numerals import decimal_marks, is_missing, is_numeric
+from .numerals import bound, decimal_marks, is_missing, is_numeric
 
 _YEAR = re.compile(r"(19|20)\d\d")
 
@@ -35,7 +35,11 @@ def split_header(head: Sequence[Record], header: bool | None) -> tuple[Record | 
 
     def is_data(record: Record) -> bool:
         cells = [record.cell(at) for at in numeric if not is_missing(record.cell(at))]
-        return bool(cells) and all(map(decimal_marks, cells)) and len(record.cells) >= width
+        return (
+            bool(cells)
+            and all(decimal_marks(c) or bound(c)[1] for c in cells)
+            and len(record.cells) >= width
+        )
 
     first = next((index for index, record in enumerate(head) if is_data(record)), len(head))
     above = [

@@ -1,6 +1,7 @@
 """Columns of a few distinct values, as places in a list of levels."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,12 +9,12 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import DataError, listed
+from ..limits import MOST_LEVELS
 from .rows import number_rows
 from .table import Table
 
 Level = str | int | float | bool
 
-MOST_LEVELS = 2000
 _ANSWERS = {"true": True, "false": False}
 
 
@@ -24,7 +25,12 @@ def as_level(cell: Any) -> Level | None:
         return None
     if isinstance(cell, float):
         return int(cell) if cell.is_integer() else cell if math.isfinite(cell) else str(cell)
-    return cell if isinstance(cell, int) else str(cell).strip() or None
+    return cell if isinstance(cell, int) else _tidied(str(cell)) or None
+
+
+def _tidied(text: str) -> str:
+    """Without the differences that cannot be seen."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
 
 
 def as_levels(given: Iterable[Any]) -> tuple[Level, ...]:
@@ -60,8 +66,24 @@ def distinct(table: Table, position: int) -> tuple[list[Level | None], Array]:
 
 
 def observed_levels(table: Table, position: int) -> tuple[Level, ...]:
-    found = set(distinct(table, position)[0])
-    levels = sorted((x for x in found if x is not None), key=lambda x: (type(x) is str, x))
+    """Spellings of one word, such as "Yes" and "yes.", are one level: the commonest of them.
+
+    Codes in which case may matter, as it does in the genotypes "Aa" and "AaBb", stay apart.
+    """
+    seen, places = distinct(table, position)
+    found = {level for level in seen if level is not None}
+    texts = [level for level in found if isinstance(level, str)]
+    words = all(
+        text in (text.lower(), text.upper(), text.title(), text.capitalize()) for text in texts
+    )
+    if (
+        words
+        and max(map(len, texts), default=0) > 2
+        and len(set(map(_loosely, found))) < len(found)
+    ):
+        rising = (seen[place] for place in np.bincount(places).argsort(kind="stable"))
+        found = set({_loosely(level): level for level in rising if level is not None}.values())
+    levels = sorted(found, key=lambda level: (type(level) is str, level))
     if not levels:
         raise DataError(f"{table.column_name(position)} has no values")
     return tuple(levels)
@@ -97,5 +119,5 @@ def _numbers(seen: Sequence[Level | None], known: Sequence[Level]) -> Array:
 
 
 def _loosely(level: Any) -> Any:
-    text = str(level).casefold()
+    text = unicodedata.normalize("NFKC", str(level)).casefold().removesuffix(".")
     return float(text) if text.isdecimal() else _ANSWERS.get(text, text)

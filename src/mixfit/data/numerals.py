@@ -20,6 +20,10 @@ MISSING = (
     "—",
 )
 
+# For Python and DuckDB alike: what comes before a censored number, and stands for one too low.
+SIGN = r"^\s*[<>≤≥]=?\s*"
+UNMEASURED = r"(?i:n\.?d\.?|bdl|bql|blq|<\s*l?lo[dq]|<\s*m?dl)"
+
 _SPACES = "'’\u00a0\u202f"  # between thousands, whatever the decimal mark
 
 
@@ -47,14 +51,26 @@ def decimal_marks(cell: str) -> list[str]:
     return [decimal for decimal, number in _NUMBER.items() if number.fullmatch(cell.strip())]
 
 
+def bound(cell: str) -> tuple[str, int]:
+    """The number in a cell such as `<0.5`, and -1 or 1 for the side on which the value lies."""
+    if re.fullmatch(UNMEASURED, cell.strip()):
+        return "nan", -1
+    bare = re.sub(SIGN, "", cell)
+    if bare == cell or not decimal_marks(bare):
+        return cell, 0
+    return bare, 1 if cell.strip()[0] in ">≥" else -1
+
+
 def is_numeric(cells: Iterable[str]) -> bool:
-    """Whether at least half of the cells that hold anything hold a number."""
-    numeric = [bool(decimal_marks(cell)) for cell in cells if not is_missing(cell)]
-    return 2 * sum(numeric) >= len(numeric) > 0
+    """Whether at least half of the cells that hold anything hold a number, or bound one."""
+    filled = [cell for cell in cells if not is_missing(cell)]
+    others = [cell for cell in filled if not decimal_marks(cell)]
+    words = sum(not bound(cell)[1] for cell in others)
+    return 2 * words <= len(filled) > len(others)
 
 
 def evident_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that most cells need, or None if none needs either."""
-    marked = (cell for cell in cells if "." in cell or "," in cell)
+    marked = (cell.lstrip("<>≤≥= ") for cell in cells if "." in cell or "," in cell)
     needed = [marks[0] for marks in map(decimal_marks, marked) if len(marks) == 1]
     return max(".,", key=needed.count) if needed else None

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .. import limits
 from ..arrays import is_tensor
 from ..errors import DataError
-from .csv_file import read_csv
+from .files import read_table
 from .table import ArrayTable, Table
 from .tensors import TensorTable
 
@@ -19,6 +20,9 @@ def as_table(data: Any, ragged: bool = False) -> Table:
     table = _open(data, ragged)
     if not table.n_rows or not table.width:
         raise DataError(f"the data is empty: it has no {'columns' if table.n_rows else 'rows'}")
+    limits.require(
+        table.width, limits.MOST_COLUMNS, "the data's columns", "should it be transposed?"
+    )
     return table
 
 
@@ -26,7 +30,7 @@ def _open(data: Any, ragged: bool) -> Table:
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        return read_csv(data)
+        return read_table(data)
     if isinstance(data, np.ma.MaskedArray):
         return ArrayTable(np.where(np.ma.getmaskarray(data), np.nan, data))
     if isinstance(data, np.ndarray):

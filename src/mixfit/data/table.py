@@ -4,15 +4,15 @@ import copy
 import difflib
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
 
 from ..arrays import Array, side_by_side
 from ..errors import DataError, counted, listed
-from .numerals import is_numeric
+from .numerals import bound, is_numeric
 
 Column = str | int  # a name or a position
 
@@ -21,10 +21,19 @@ Kind = Literal["numbers", "levels", "dates"]
 LARGEST = 1e150  # squares, and sums of squares, must not overflow
 
 
+class Bounded(NamedTuple):
+    """A column whose cells may be such as `<0.5`."""
+
+    numbers: Array  # NaN in a cell such as `<LOD`
+    sides: Array | None  # -1 or 1 where the value lies below or above its number; None if none does
+
+
 class Table(ABC):
     """Rows and columns. `names` is None where the columns have none."""
 
     names: Sequence[str] | None = None
+    source: str | None = None  # the file that it came from
+    notes: tuple[str, ...] = ()  # what a user should know of how it was read
     n_rows: int
     width: int
 
@@ -39,6 +48,55 @@ class Table(ABC):
     def is_text(self, position: int) -> bool:
         """Whether a column is something other than numbers, as opposed to numbers with a typo."""
         return False
+
+    def bounded(self, position: int) -> Bounded:
+        cells = self.cells(position)
+        if cells.dtype.kind in "fiub":
+            return Bounded(cells, None)
+        if cells.dtype.kind in "cmM":
+            kind = "complex numbers" if cells.dtype.kind == "c" else "dates or times"
+            raise DataError(f"{self.column_name(position)} holds {kind}, not real numbers")
+        numbers, sides = np.empty(len(cells)), np.zeros(len(cells), np.int8)
+        for row, cell in enumerate(cells.tolist()):
+            number = cell
+            if isinstance(cell, str):
+                number, sides[row] = bound(cell)
+            try:
+                numbers[row] = np.nan if cell is None or cell == "" else float(number)
+            except (TypeError, ValueError, OverflowError):
+                what = "text, not a number" if isinstance(cell, str) else "not a number"
+                self.refuse(row, position, f"{cell!r:.60} is {what}")
+        return Bounded(numbers, sides if sides.any() else None)
+
+    def is_censored(self, position: int) -> bool:
+        return self.kind(position) == "numbers" and self.bounded(position).sides is not None
+
+    def _exact(self, position: int) -> Array:
+        numbers, sides = self.bounded(position)
+        if sides is not None:
+            cause = (
+                "the cell is censored, such as <0.5; only a Censored family of one column takes it"
+            )
+            self.refuse(int((sides != 0).argmax()), position, cause)
+        return numbers
+
+    def dialect(self) -> tuple[str, str]:
+        """The separator and the decimal mark with which to write its rows."""
+        return ",", "."
+
+    def written_rows(self) -> Iterator[list[str]]:
+        """Each row's cells as text."""
+
+        def written(cell: Any) -> str:
+            return "" if cell is None or cell != cell else str(cell)
+
+        columns = [self.answers(position) for position in range(self.width)]
+        for start in range(0, self.n_rows, 2**14):
+            block = (column[start : start + 2**14] for column in columns)
+            texts = (
+                map(written, own if own.dtype.kind in "mMf" else own.tolist()) for own in block
+            )
+            yield from map(list, zip(*texts, strict=True))
 
     def answers(self, position: int) -> Array:
         """One column as the levels of an item."""
@@ -161,22 +219,6 @@ class Table(ABC):
     def host_numbers(self, positions: Sequence[int]) -> tuple[Array, Any]:
         return self.on_host().finite_numbers(positions)
 
-    def _parse(self, cells: Array, position: int) -> Array:
-        """A column of any type as floats."""
-        if cells.dtype.kind in "fiub":
-            return cells
-        if cells.dtype.kind in "cmM":
-            kind = "complex numbers" if cells.dtype.kind == "c" else "dates or times"
-            raise DataError(f"{self.column_name(position)} holds {kind}, not real numbers")
-        values = np.empty(len(cells))
-        for row, cell in enumerate(cells.tolist()):
-            try:
-                values[row] = np.nan if cell is None else float(cell)
-            except (TypeError, ValueError, OverflowError):
-                what = "text, not a number" if isinstance(cell, str) else "not a number"
-                self.refuse(row, position, f"{cell!r:.60} is {what}")
-        return values
-
 
 def _loosely(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
@@ -196,7 +238,7 @@ class ArrayTable(Table):
 
     def numbers(self, positions: Sequence[int]) -> Array:
         if self.array.dtype.kind not in "fiub":
-            return np.column_stack([self._parse(self.cells(at), at) for at in positions])
+            return np.column_stack([self._exact(at) for at in positions])
         return self._chosen(positions)
 
     def with_columns(self, columns: Mapping[Column, Array]) -> Any:
@@ -226,6 +268,10 @@ class Overlay(Table):
 
     def unclaimed(self, claimed: Sequence[Any]) -> list[int]:
         return self._table.unclaimed(claimed)
+
+    def bounded(self, position: int) -> Bounded:
+        own = position == self._position
+        return Bounded(self._numbers, None) if own else self._table.bounded(position)
 
     def is_text(self, position: int) -> bool:
         return position != self._position and self._table.is_text(position)

@@ -17,6 +17,9 @@ class TensorTable(ArrayTable):
     def kind(self, position: int) -> Kind:
         return "numbers"
 
+    def is_censored(self, position: int) -> bool:
+        return False
+
     def on_host(self) -> Table:
         table = ArrayTable(on_host(self.array).reshape(self._shape))
         table.names = self.names

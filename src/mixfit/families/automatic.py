@@ -2,19 +2,25 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.levels import MOST_LEVELS, as_level
+from ..data.levels import as_level
 from ..data.table import Column, Kind, Table
 from ..errors import DataError, listed
+from ..limits import MOST_LEVELS
 from .base import Family
 from .categorical import Categorical
+from .censored import Censored
+from .covariates import Covariates
 from .gaussian import Gaussian
 from .product import Product
 
-_KEY = re.compile(r"(.*[ _.])?id|index|row|year|date|unnamed: ?0", re.IGNORECASE)
+_KEY = re.compile(
+    r"(.*[ _.])?id|index|row|year|date|unnamed: ?0|__index_level_\d+__", re.IGNORECASE
+)
 _CAMEL_KEY = re.compile(r".*[a-z](Id|ID)")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DATE = re.compile(
@@ -50,7 +56,9 @@ def choose(
     else:
         offered = table.locate(Gaussian(columns=columns).outcomes or ())
         kinds, left_out = {at: table.kind(at) for at in offered if at not in taken}, []
-    numbers = [at for at, kind in kinds.items() if kind != "levels"]
+    censored = [at for at in kinds if table.is_censored(at)]
+    parts[:0] = (Censored(Gaussian(columns=[table.key(at)])) for at in censored)
+    numbers = [at for at, kind in kinds.items() if kind != "levels" and at not in censored]
     levels = [at for at, kind in kinds.items() if kind == "levels"]
     if table.names is None and len(numbers) == table.width and columns is None:
         return Choice(Gaussian(), [], [])
@@ -64,8 +72,21 @@ def choose(
             * (table.kind(0) != "dates")
         )
         raise DataError(" ".join(["no column is left to model.", *left_out]) + hint)
-    chosen = [f"{type(part).__name__}: {listed(part.column_labels(0), 20)}" for part in parts]
+    chosen = [f"{_title(part)}: {listed(part.column_labels(0), 20)}" for part in parts]
     return Choice(parts[0] if len(parts) == 1 else Product(*parts), chosen, left_out)
+
+
+def with_censoring(family: Family, table: Table, claimed: Sequence[Any]) -> Family:
+    """A continuous family of one column is censored if its cells are, as `<0.5` is."""
+    if isinstance(family, Covariates):
+        return replace(
+            family, family=with_censoring(family.family, table, [*claimed, *family.conditions])
+        )
+    if getattr(family, "has_tails", False):
+        [first, *others] = family.positions(table, claimed)
+        if not others and table.is_censored(first):
+            return Censored(family)
+    return family
 
 
 def usable_columns(
@@ -86,6 +107,11 @@ def usable_columns(
     return {at: kind for at, kind in kinds.items() if at not in useless}, notes
 
 
+def _title(family: Family) -> str:
+    inner = f" {type(family.family).__name__}" if isinstance(family, Censored) else ""
+    return type(family).__name__ + inner
+
+
 def _overridden(table: Table, overrides: Mapping[Any, Any]) -> tuple[list[Family], list[int]]:
     parts, taken = [], []
     for key, family in overrides.items():
@@ -102,7 +128,7 @@ def _overridden(table: Table, overrides: Mapping[Any, Any]) -> tuple[list[Family
             family = family.with_options(columns=list(map(table.key, positions)))
         if family.positions(table) != positions:
             raise DataError(f"the family for {key!r} names other columns: {family!r}")
-        parts.append(family)
+        parts.append(with_censoring(family, table, ()))
     return parts, taken
 
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import kernels
+from .. import kernels, limits
 from ..arrays import Array
 from ..checks import finite_array
 from ..data.profile import Profile
@@ -307,6 +307,17 @@ class Family(ABC):
     def check_values(self, parameters: Parameters, values: Array) -> None:
         """Refuse values that do not go with these parameters."""
         require_width(self.dimension(parameters), values.shape[1], len(values))
+
+    def count_numbers(self, k: int, width: int) -> int:
+        """How many numbers k components take, with their statistics, for so many values."""
+        return k * width * len(self.estimated)
+
+    def require_room(self, k: int, width: int) -> None:
+        what = f"the numbers in a {self.label()} mixture with k = {k}"
+        remedy = "use fewer columns or components" + ", or covariance='diag'" * self.takes(
+            "covariance"
+        )
+        limits.require(self.count_numbers(k, width), limits.MOST_NUMBERS, what, remedy)
 
     def check_fixed(self, fixed: Fixed) -> None:  # noqa: B027
         """Refuse a choice of fixed parameters that the M-step cannot honour."""

@@ -136,6 +136,9 @@ class Categorical(Family):
     def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
         return count_shares(parameters, fixed)
 
+    def count_numbers(self, k: int, width: int) -> int:
+        return k * len(self.levels) * max(map(len, self.levels))
+
     def row_cost(self, parameters: Parameters) -> int:
         return parameters["weights"].size * (30 + 8 * len(self.levels))
 

@@ -14,7 +14,7 @@ from ..arrays import Array, side_by_side
 from ..checks import finite_array, real_number
 from ..data.profile import Profile
 from ..data.rows import Rows, number_rows, per_row
-from ..data.table import Column, Overlay, Table
+from ..data.table import LARGEST, Column, Overlay, Table
 from ..errors import DataError, listed
 from . import newton
 from .composite import Wrapper
@@ -37,6 +37,8 @@ class Censored(Wrapper):
         event: For survival times: 1 where the value was seen, and 0 where the row lasted longer.
             One for each row, or a column's name.
         step: The unit to which values were rounded, so that each means ± half of it.
+
+    Cells such as `<0.5` and `>100` need no argument. `ND`, `BDL` and `<LOD` need `lower`.
 
     If `lower` and `upper` are both given by row and the family names no column, there is no value:
     they are each row's interval, as in a histogram. Equal ends are an exact value, and an empty or
@@ -63,8 +65,6 @@ class Censored(Wrapper):
             raise DataError(f"lower, {self.lower:g}, must be below upper, {self.upper:g}")
         if self._intervals and (self.event is not None or self.step):
             raise DataError("event and step are for a column of values; name it with columns=")
-        if all(option is None for option in (self.lower, self.upper, self.event, self.step)):
-            raise DataError("say what is censored: give lower=, upper=, event= or step=")
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -146,7 +146,20 @@ class Censored(Wrapper):
                 table.require(~((x < lower) | (x > upper)), x, [0], "{} is outside its interval")
             values = _from_intervals(lower, upper)
         else:
-            values = self._censored(table.host_numbers(positions)[0][:, 0], lower, upper)
+            x, sides = table.bounded(positions[0])
+            table.require(
+                ~(np.abs(x, dtype=float) > LARGEST), x, positions, "{} is infinite, or too large"
+            )
+            if sides is not None:
+                x = np.where(np.isnan(x) & (sides < 0), lower, x)
+                table.require(
+                    ~np.isinf(x), x, positions, "the cell has no number: give the limit as lower"
+                )
+                lower, upper = (
+                    _written_limits(x, sides < 0, lower),
+                    -_written_limits(-x, sides > 0, -upper),
+                )
+            values = self._censored(x, lower, upper)
             if self.event is not None:
                 source, position = per_row(table, "event", self.event)
                 seen, absent = source.host_numbers([position])[0][:, 0], np.isnan(values[:, 2])
@@ -275,7 +288,7 @@ class Censored(Wrapper):
             hint = "If lower and upper are each row's interval, name no column of values."
             return [] if self._intervals else [f"No value reaches its limits. {hint}"]
         if exact.all() and self.event is None:
-            return ["No value reaches a limit, so none is censored: check the limits."]
+            return ["No value is censored: check the limits, or give lower, upper, event or step."]
         own = profile.sample
         own = own[(own[:, 0] == own[:, 0]) | (own[:, 2] - own[:, 1] < np.inf)]
         if self._by_row or not len(own):
@@ -365,6 +378,12 @@ def _limit(name: str, given: Any) -> Any:
         return None if unlimited else finite_array(name, given).item()
     limits = row_option(name, given)
     return limits.astype(float) if isinstance(limits, np.ndarray) else limits
+
+
+def _written_limits(x: Array, below: Array, given: Array) -> Array:
+    """Each row's lower limit: its own number if it is `below` that, or else the next under it."""
+    limits = np.r_[-np.inf, np.unique(x[below])]
+    return np.maximum(given, np.where(below, x, limits[(limits.searchsorted(x) - 1).clip(0)]))
 
 
 def _from_intervals(lower: Array, upper: Array) -> Array:

@@ -226,6 +226,10 @@ class Composite(Family):
         for part, own, span in self._each(parameters):
             part.check_values(own, values[:, span])
 
+    def count_numbers(self, k: int, width: int) -> int:
+        pairs = zip(self.parts, self.spans, strict=True)
+        return sum(part.count_numbers(k, len(range(width)[span])) for part, span in pairs)
+
     def check_fixed(self, fixed: Fixed) -> None:
         for place, part in enumerate(self.parts):
             part.check_fixed(self.own(fixed, place))

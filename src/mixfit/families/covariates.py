@@ -144,6 +144,9 @@ class Logit(Predicted):
         free = _free(fixed, k)
         return [self._chart("effects", parameters["effects"], np.ones((k, 1)), free, profile)]
 
+    def count_numbers(self, k: int, width: int) -> int:
+        return (k * width) ** 2
+
     def row_cost(self, parameters: Parameters) -> int:
         runs, k, p = parameters["effects"].shape
         return runs * k * (60 + k * p * p)
@@ -228,7 +231,7 @@ class Covariates(Wrapper):
         return self.logit.terms
 
     def _shown(self) -> dict[str, Any]:
-        return {"family": self.family, "formula": self.formula}
+        return {"family": self.family} | self.logit._shown()
 
     def label(self) -> str:
         return f"{self.family.label()}, weights by {self.formula.lstrip('~ ')}"

@@ -55,7 +55,11 @@ class Predicted(Family):
         return finite_array("the origin", (self.learnt or {})["origin"])
 
     def _shown(self) -> dict[str, Any]:
-        return {n: v for n, v in self.options().items() if n not in ("levels", "learnt")}
+        return {
+            n: v
+            for n, v in self.options().items()
+            if not (self.learnt and n in ("levels", "learnt"))
+        }
 
     @property
     def conditions(self) -> tuple[str, ...]:

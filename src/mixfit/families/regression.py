@@ -261,6 +261,9 @@ class Regression(Predicted):
             own.append(charts.each("sds", sds, POSITIVE, np.ones(1), free, self.equal_variance))
         return own
 
+    def count_numbers(self, k: int, width: int) -> int:
+        return k * width**2
+
     def row_cost(self, parameters: Parameters) -> int:
         return parameters["weights"].size * (80 + 100 * self.discrete + self.width**2)
 

@@ -60,7 +60,7 @@ class Bootstrap:
         values = np.array([function(model) for model in self.models], float)
         return _percentiles(np.asarray(function(self._model), float)[()], values, level)
 
-    def _estimates(self, level: float) -> Estimates:
+    def tabulated(self, level: float = 0.95) -> Estimates:
         model = self._model
         own, values = (
             flattened(quantities(model, p)) for p in (model.parameters, self._parameters)
@@ -74,14 +74,14 @@ class Bootstrap:
 
     def estimates(self, level: float = 0.95) -> "pd.DataFrame":
         """As `Fit.estimates`."""
-        return self._estimates(level).frame()
+        return self.tabulated(level).frame()
 
     def summary(self, level: float = 0.95) -> Summary:
         """The estimates as a table that prints in a terminal or a notebook."""
         kind = "Parametric" if self._parametric else "Nonparametric"
         above = f"{kind} bootstrap of {counted(self._count, 'replicate')}"
         notes = [f"Warning: {note}" for note in self.warnings]
-        return Summary([above], self._estimates(level).table(level), notes)
+        return Summary([above], self.tabulated(level).table(level), notes)
 
     def __repr__(self) -> str:
         return str(self.summary())

@@ -1,6 +1,7 @@
 """A model's estimates, one to a row, with their errors and intervals."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -86,9 +87,18 @@ class Estimates(NamedTuple):
     def table(self, level: float) -> list[list[str]]:
         """For a `Summary`. A number has enough decimals to show two digits of its error."""
         table, last = [["", "component", "estimate", "se", f"{100 * level:g}% interval"]], None
-        rows = zip(
+        every = zip(
             self.parameters, self.components, np.transpose(self.numbers), self.remarks, strict=True
         )
+        rows: list[Any] = []
+        for _, group in groupby(every, key=lambda row: row[0]):
+            first, *rest = group
+            shared = (
+                rest
+                and not first[3]
+                and all(np.allclose(row[2], first[2], 1e-9, 0) for row in rest)
+            )
+            rows += [(first[0], "all", *first[2:])] if shared else [first, *rest]
         for name, component, numbers, remark in rows:
             if np.isnan(numbers[1]):
                 rounded = (
@@ -104,10 +114,18 @@ class Estimates(NamedTuple):
             last = name
         return table
 
+    def records(self) -> list[dict[str, Any]]:
+        rows = zip(
+            self.parameters, self.components, np.transpose(self.numbers).tolist(), strict=True
+        )
+        return [
+            {"parameter": name, "component": at, **Interval(*own)._asdict()}
+            for name, at, own in rows
+        ]
+
     def frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        labels = {"parameter": self.parameters, "component": self.components}
-        frame = pd.DataFrame(labels | self.numbers._asdict())
+        frame = pd.DataFrame(self.records())
         frame.attrs["notes"] = self.notes
         return frame

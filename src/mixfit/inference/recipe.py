@@ -1,6 +1,8 @@
 """How a fit was made, so that it can be made again on other rows."""
 
-from collections.abc import Iterator
+import functools
+import inspect
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -12,6 +14,47 @@ from ..families import Family
 from ..families.parameters import Fixed
 from ..passes import open_pass
 
+_IDLE = "callback", "progress", "n_jobs"  # these change no result
+
+
+class Call(NamedTuple):
+    """A call of `fit` or `select`, as text."""
+
+    function: str
+    arguments: dict[str, Any]  # those that were given; one that has rows stands as its name
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], given: dict[str, Any]) -> "Call":
+        defaults = _defaults(function)
+        kept = {}
+        for name, value in given.items():
+            if name in ("sample_weight", "labels") and not isinstance(value, str | None):
+                kept[name] = _Name(name)
+            elif name in defaults and name not in _IDLE and not _same(value, defaults[name]):
+                simple = name != "start" and (name != "seed" or isinstance(value, int | None))
+                kept[name] = value if simple else _Name(name)
+        return cls(function.__name__, kept)
+
+    def code(self, source: str | None) -> str:
+        given = (f"{name}={value!r}" for name, value in self.arguments.items())
+        call = f"{self.function}({', '.join([repr(source) if source else 'data', *given])})"
+        call += ".best" * (self.function == "select")
+        return f"from mixfit import *\n\n{call}.report('report.html')"
+
+
+class _Name(str):
+    __repr__ = str.__str__
+
+
+@functools.cache
+def _defaults(function: Callable[..., Any]) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters.values()
+    return {one.name: one.default for one in parameters if one.default is not one.empty}
+
+
+def _same(value: Any, default: Any) -> bool:
+    return isinstance(value, int | float | str | range | None) and value == default
+
 
 class Recipe(NamedTuple):
     fixed: Fixed
@@ -19,7 +62,8 @@ class Recipe(NamedTuple):
     effort: float
     settings: Settings
     n_jobs: int | None
-    device: Any = None
+    device: Any
+    call: Call
 
     @contextmanager
     def problem(self, family: Family, rows: Rows, k: int, profile: Profile) -> Iterator[Problem]:

@@ -1,4 +1,4 @@
-"""EM on one column, step by step: as a still, as a GIF, and live."""
+"""EM step by step: as a still, as a GIF, and live."""
 
 import io
 import time
@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from PIL import Image
 
 from ..arrays import Array
 from ..data.rows import Rows
@@ -22,8 +20,10 @@ from ..inputs import read_inputs
 from ..mixture import Mixture
 from ..progress import in_notebook
 from ..summary import quantities
+from .frames import frame_lengths, frames
 from .histograms import histogram_of
 from .readings import pieces, predicted
+from .replay import Replay
 from .style import INK, colours_of, legend, new_figure, save, some_values, tidy
 
 _SIZE, _MOST_FRAMES, _FRAME_MS = (12, 6.8), 60, 120
@@ -33,22 +33,10 @@ class Panels:
     """The data and the fitted density, the responsibilities, and a trace of each parameter."""
 
     def __init__(self, figure: Figure, model: Mixture, rows: Rows, truth: Mixture | None) -> None:
-        [piece, *rest], d = (
-            pieces(model, rows.values.shape[1]),
-            model.family.dimension(model.parameters),
-        )
-        if rest or d > 1 or not hasattr(piece.family, "margin"):
-            raise DataError(
-                f"this picture is for one column of numbers, not {model.family.label()} on {d}"
-            )
         histogram = histogram_of(model, rows, 0, 0)
         self.figure, self._histogram, self._truth = figure, histogram, truth
         self._names = [quantity.name for quantity in quantities(model, model.parameters)]
         self._values = some_values(rows)
-        if truth is not None:
-            if not isinstance(truth, Mixture) or type(truth.family) is not type(model.family):
-                raise DataError(f"truth must be a Mixture of the family {model.family!r}")
-            truth.family.check_values(truth.parameters, self._values)
 
         halves = figure.add_gridspec(2)
         top, bottom = (figure.add_subfigure(halves[row]) for row in (0, 1))
@@ -137,10 +125,26 @@ class Panels:
                 line.set_color(colours_of(model)[matches[true]] if true in matches else "grey")
 
 
+def _view(shown: bool, model: Mixture, rows: Rows, truth: Mixture | None) -> Panels | Replay:
+    """Every trace for one column; for anything else, the model's own picture."""
+    if truth is not None:
+        if not isinstance(truth, Mixture) or type(truth.family) is not type(model.family):
+            raise DataError(f"truth must be a Mixture of the family {model.family!r}")
+        truth.family.check_values(truth.parameters, rows.values[:2])
+    [piece, *others] = pieces(model, rows.values.shape[1])
+    if (
+        others
+        or not hasattr(piece.family, "margin")
+        or piece.family.dimension(piece.parameters) > 1
+    ):
+        return Replay(new_figure((10.5, 5.4), shown), model, rows, truth)
+    return Panels(new_figure(_SIZE, shown), model, rows, truth)
+
+
 def plot_history(
     history: Sequence[Step], rows: Rows, truth: Mixture | None, path: FilePath | None
 ) -> Figure:
-    panels = Panels(new_figure(_SIZE, shown=path is None), history[0].model, rows, truth)
+    panels = _view(path is None, history[0].model, rows, truth)
     panels.show(history)
     return save(panels.figure, path)
 
@@ -150,26 +154,11 @@ def save_animation(
 ) -> None:
     if Path(path).suffix.lower() != ".gif":
         raise DataError(f"an animation is a GIF, so its name must end in .gif: {path}")
-    figure = new_figure(_SIZE, shown=False)
-    figure.set_dpi(80)
-    panels, canvas = Panels(figure, history[0].model, rows, truth), FigureCanvasAgg(figure)
-    panels.show(history)  # the end fixes the scales and the layout for every frame
-    canvas.draw()
-    figure.set_layout_engine("none")
-
-    def frame(length: int) -> Image.Image:
-        panels.show(history[:length], rescale=False)
-        canvas.draw()
-        return Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB")
-
-    lengths: Any = range(1, len(history) + 1)
-    if len(history) > _MOST_FRAMES:  # early steps change the most
-        lengths = np.unique(np.geomspace(1, len(history), _MOST_FRAMES).round().astype(int))
+    view = _view(False, history[0].model, rows, truth)
+    view.figure.set_dpi(80)
     with replacing(path) as draft:
-        palette = frame(len(history)).quantize(method=Image.Quantize.MAXCOVERAGE)
-        first, *rest = (
-            frame(n).quantize(palette=palette, dither=Image.Dither.NONE) for n in lengths
-        )
+        lengths = frame_lengths(len(history), _MOST_FRAMES)
+        first, *rest = frames(view.figure, view.show, history, lengths)
         durations = [_FRAME_MS] * len(rest) + [2500]
         first.save(draft, save_all=True, append_images=rest, duration=durations, loop=0)
 
@@ -199,8 +188,8 @@ class Live:
             rows = read_inputs(
                 self._data, None, None, self._weights, None, step.model
             ).rows.on_host()
-            self.figure = new_figure(_SIZE, shown=not in_notebook())
-            self._panels, self._steps = Panels(self.figure, step.model, rows, self._truth), []
+            self._panels, self._steps = _view(not in_notebook(), step.model, rows, self._truth), []
+            self.figure = self._panels.figure
         self._steps.append(step)
         self._panels.show(self._steps)
         (self._in_cell if in_notebook() else self._in_window)(first=step.iteration == 0)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,63 +20,98 @@ from .predictors import draw_lines, draw_weights
 from .profiles import draw_profiles
 from .readings import pieces
 from .scatter import Scatter
-from .style import INK, colours_of, figure_of, legend, new_figure, save, tidy
+from .style import INK, colours_of, legend, new_figure, on_axes, save, tidy
 
 _MOST_PAIRED = 6  # more columns than this are projected
 _MOST_PANELS = 12
 _MIXTURE = Line2D([], [], color=INK), "mixture"
 _ELLIPSE = Line2D([], [], color="grey", marker="o", mfc="none", ms=11, ls=""), "90% of a component"
 
-Panel = tuple[Callable[[Axes], object], Any]  # what draws it, and what it adds to the legend
+
+class Panel(NamedTuple):
+    draw: Callable[[Axes], object]
+    caption: str
+    key: Any = None  # what it adds to the legend
+    crowded: bool = False  # the legend must go beside it
 
 
-def plot_model(model: Mixture, rows: Rows, path: FilePath | None, ax: Axes | None) -> Figure:
-    """A panel for each part of the model. Given `ax`, only the first is drawn."""
+def is_paired(model: Mixture, rows: Rows) -> bool:
     first, *others = pieces(model, rows.values.shape[1])
     d = first.family.dimension(first.parameters)
-    if ax is None and not others and isinstance(first.family, Gaussian) and 2 < d <= _MOST_PAIRED:
-        return save(_pairs(model, rows, new_figure((2.2 * d, 2.1 * d), shown=path is None)), path)
-    panels = list(_panels(model, rows))
-    if ax is not None or len(panels) == 1:
-        ax = ax or new_figure((7, 4.6), shown=path is None).subplots()
-        panels[0][0](ax)
-        beside = (
-            {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-            if ax.get_xlim() == (-0.03, 1.03)
-            else {}
-        )
-        legend(ax, model, list(filter(None, [panels[0][1]])), **beside)
-        return save(figure_of(ax), path)
+    return not others and isinstance(first.family, Gaussian) and 2 < d <= _MOST_PAIRED
 
-    shown = panels[:_MOST_PANELS]
-    across = 2 if len(shown) in (2, 4) else 3
-    down = math.ceil(len(shown) / across)
-    figure = new_figure((4.4 * across, 3.6 * down + 0.5), shown=path is None)
-    for place, (draw, _) in enumerate(shown, 1):
-        draw(figure.add_subplot(down, across, place))
-    if len(panels) > len(shown):
-        figure.suptitle(f"The first {len(shown)} of {len(panels)} panels")
-    keys = dict.fromkeys(key for _, key in shown if key)
+
+def draw_panel(model: Mixture, panel: Panel, ax: Axes) -> None:
+    panel.draw(ax)
+    beside = {
+        "loc": "lower center",
+        "bbox_to_anchor": (0.5, 1.04),
+        "ncols": 3,
+        "columnspacing": 1,
+        "handlelength": 1,
+    }
+    legend(
+        ax,
+        model,
+        list(filter(None, [panel.key])),
+        fontsize="small",
+        **(beside if panel.crowded else {}),
+    )
+
+
+def plot_model(
+    model: Mixture, rows: Rows, path: FilePath | None, ax: Axes | None, shown: bool = True
+) -> Figure:
+    """A panel for each part of the model. Given `ax`, only the first is drawn."""
+    shown = shown and path is None
+    if ax is None and is_paired(model, rows):
+        d = model.family.dimension(model.parameters)
+        return save(_pairs(model, rows, new_figure((2.2 * d, 2.1 * d), shown)), path)
+    own = list(panels(model, rows))
+    if ax is not None or len(own) == 1:
+        return on_axes(partial(draw_panel, model, own[0]), path, ax)
+
+    some = own[:_MOST_PANELS]
+    across = 2 if len(some) in (2, 4) else 3
+    down = math.ceil(len(some) / across)
+    figure = new_figure((4.4 * across, 3.6 * down + 0.5), shown)
+    for place, panel in enumerate(some, 1):
+        panel.draw(figure.add_subplot(down, across, place))
+    if len(own) > len(some):
+        figure.suptitle(f"The first {len(some)} of {len(own)} panels")
+    keys = dict.fromkeys(panel.key for panel in some if panel.key)
     legend(figure, model, list(keys), loc="outside lower center", ncols=2 * across + 1)
     return save(figure, path)
 
 
-def _panels(model: Mixture, rows: Rows) -> Iterator[Panel]:
+def panels(model: Mixture, rows: Rows) -> Iterator[Panel]:
     def histogram(place: int, column: int, ax: Axes) -> None:
         _components(ax, model, histogram_of(model, rows, place, column))
+
+    def scatter(place: int, ax: Axes) -> None:
+        Scatter(model, rows, place).draw(model, ax)
 
     for place, piece in enumerate(pieces(model, rows.values.shape[1])):
         d = piece.family.dimension(piece.parameters)
         if isinstance(piece.family, Regression):
-            yield partial(draw_lines, model, rows, piece), None
+            caption = "Each group's line, and the rows coloured by their likeliest group."
+            yield Panel(partial(draw_lines, model, rows, piece), caption)
         elif isinstance(piece.family, Logit):
-            yield partial(draw_weights, model, rows, piece), None
+            caption = "How the chance of each group depends on the covariates."
+            yield Panel(partial(draw_weights, model, rows, piece), caption)
         elif isinstance(piece.family, Categorical | Multinomial):
-            yield partial(draw_profiles, model, piece), None
+            caption = "How likely each answer is in each group."
+            yield Panel(partial(draw_profiles, model, piece), caption, crowded=True)
         elif isinstance(piece.family, Gaussian) and d > 1:
-            yield partial(Scatter(model, rows, place).draw, model), _ELLIPSE
+            caption = "The rows, coloured by their likeliest group."
+            caption += f" The {d} columns are projected onto the plane in which they vary most." * (
+                d > 2
+            )
+            yield Panel(partial(scatter, place), caption, _ELLIPSE, crowded=True)
         else:
-            yield from ((partial(histogram, place, column), _MIXTURE) for column in range(d))
+            for column, name in enumerate(piece.names()):
+                caption = f"The data for {name} in grey, and each group's part in it."
+                yield Panel(partial(histogram, place, column), caption, _MIXTURE)
 
 
 def _components(ax: Axes, model: Mixture, histogram: Histogram) -> None:

@@ -20,9 +20,13 @@ def draw_profiles(model: Mixture, piece: Piece, ax: Axes) -> None:
         items = np.repeat(range(len(piece.family.levels)), list(map(len, piece.family.levels)))
     breaks = np.flatnonzero(np.diff(items[shown])) + 1
     places = np.arange(len(shown)) + 0.6 * np.r_[0, np.diff(items[shown]) > 0].cumsum()
-    for own, colour in zip(chances[:, shown], colours_of(model), strict=False):
+    shifts = (np.arange(model.k) - (model.k - 1) / 2) * min(
+        0.1, 0.6 / model.k
+    )  # so that none hides another
+    for own, shift, colour in zip(chances[:, shown], shifts, colours_of(model), strict=False):
         x, y = np.insert(own, breaks, np.nan), np.insert(places, breaks, np.nan)
-        ax.plot(x, y, "o-", color=colour, lw=1.2, ms=5, alpha=0.9)
+        ax.plot(x, y + shift, color=colour, lw=1, alpha=0.5)
+        ax.plot(x, y + shift, "o", color=colour, ms=4.5)
     names = (labels[place] for place in shown)
     cut = [name if len(name) <= _LONGEST_LABEL else f"{name[:18]}…{name[-13:]}" for name in names]
     ax.set_yticks(places, list(map(literal, cut)), fontsize="small" if len(cut) > 12 else None)

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..files import FilePath
 from ..mixture import Mixture
-from .style import INK, colours, figure_of, new_figure, save, tidy
+from .style import INK, colours, figure_of, literal, new_figure, save, tidy
 
 _NAMED = 6  # families; the rest are grey
 
@@ -26,7 +26,10 @@ def plot_selection(
     lines: dict[str, dict[int, float]] = defaultdict(dict)
     for model, distance in behind:
         lines[model.family.label()][model.k] = distance
-    for place, (label, points) in enumerate(lines.items()):
+    # Words that every label has tell nothing.
+    common = set.intersection(*(set(label.split()) for label in lines)) if len(lines) > 1 else set()
+    for place, (whole, points) in enumerate(lines.items()):
+        label = literal(" ".join(word for word in whole.split() if word not in common) or whole)
         named = place < _NAMED
         ax.plot(
             *zip(*sorted(points.items()), strict=True),

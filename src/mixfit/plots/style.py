@@ -1,6 +1,6 @@
 """What all the pictures share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ INK, DATA = "#222222", "#d0d0d0"
 # Okabe and Ito's colours, which colour-blind readers can tell apart, then three of Paul Tol's.
 _PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"]
 _PALETTE += ["#332288", "#999933", "#882255"]
+_LONGEST_LABEL = 64
 _EXTRA = "#777777"
 _MOST_POINTS, _MOST_IN_LEGEND = 4000, 12
 
@@ -41,6 +42,7 @@ def colours_of(model: Mixture) -> Array:
 
 def literal(text: str) -> str:
     """Text that matplotlib will not read as mathematics."""
+    text = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 16]}…{text[-15:]}"
     return printable(text).replace("$", r"\$")
 
 
@@ -55,6 +57,13 @@ def new_figure(size: tuple[float, float], shown: bool) -> Figure:
 
 def figure_of(ax: Any) -> Figure:
     return ax.figure.figure  # through a subfigure, if there is one
+
+
+def on_axes(draw: Callable[[Axes], object], path: FilePath | None, ax: Axes | None) -> Figure:
+    """Draw on the user's axes, or in a new figure. With `path`, also save it."""
+    ax = ax or new_figure((7, 4.6), shown=path is None).subplots()
+    draw(ax)
+    return save(figure_of(ax), path)
 
 
 def tidy(ax: Axes, x: str = "", y: str = "") -> None:
@@ -78,12 +87,28 @@ def draw_points(ax: Axes, x: Array, y: Array, palette: Array) -> Any:
 
 
 def some_values(rows: Rows) -> Array:
-    """Few enough rows to draw as points, chosen by weight if there are too many."""
-    rows = rows.weighty()
-    if len(rows) > _MOST_POINTS:
-        chances = None if rows.weights is None else rows.weights / rows.total_weight
-        rows = rows[np.random.default_rng(0).choice(len(rows), _MOST_POINTS, p=chances)]
-    return rows.for_kernel()[0]
+    return some_rows(rows).for_kernel()[0]
+
+
+def some_rows(rows: Rows, unweighted: bool = False) -> Rows:
+    """Few enough rows to draw as points, chosen by weight if there are too many.
+
+    `unweighted` ones are chosen so in any case, and are as many as the weights count.
+    """
+    rows, rng = rows.weighty(), np.random.default_rng(0)
+    if rows.weights is None:
+        few = len(rows) <= _MOST_POINTS
+        return rows if few else rows[np.sort(rng.choice(len(rows), _MOST_POINTS, replace=False))]
+    if len(rows) <= _MOST_POINTS and not unweighted:
+        return rows
+    count = int(min(max(rows.total_weight, len(rows)), _MOST_POINTS))
+    total = rows.weights.cumsum()
+    if rows.total_weight > count and len(rows) <= count:  # counts: a true sample of them
+        places = np.sort(rng.random(count))
+    else:
+        places = (np.arange(count) + 0.5) / count
+    chosen = rows[total.searchsorted(places * total[-1])]
+    return Rows(chosen.values, None, chosen.labels)
 
 
 def save(figure: Figure, path: FilePath | None) -> Figure:

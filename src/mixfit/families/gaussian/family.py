@@ -127,6 +127,7 @@ class Gaussian(Family):
         means = means.reshape(len(means), -1)
         k, d = means.shape
         self._check_columns(d)
+        self.require_room(k, d)
         used, diagonal = span.used_columns(self.redundant, d), self.structure.diagonal
         if covariances is None:
             given = spreads.from_sds(sds, k, d, used)
@@ -183,6 +184,9 @@ class Gaussian(Family):
     def check_values(self, parameters: Parameters, values: Array) -> None:
         d, spare = self.dimension(parameters), len(self.redundant)
         require_width(d + spare, values.shape[1] + spare, len(values))
+
+    def count_numbers(self, k: int, width: int) -> int:
+        return k * width * (2 if self.structure.diagonal else width)
 
     def check_fixed(self, fixed: Fixed) -> None:
         if self.structure.shared and "covariances" in fixed and not fixed["covariances"].all():

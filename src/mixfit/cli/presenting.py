@@ -1,0 +1,139 @@
+"""What the commands print, and `mixfit show` and `mixfit report`."""
+
+import json
+import math
+import os
+import shlex
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from .. import api
+from ..errors import counted
+from ..mixture import Mixture, load
+from ..model_file import describe
+from ..result import Fit
+from ..summary import Summary, estimates_table
+from . import common
+
+_FACTS = "n_rows", "n_missing", "loglik", "n_parameters", "aic", "bic", "converged", "degenerate"
+
+
+def show(model: common.ModelFile, as_json: common.AsJson = False) -> None:
+    """Print a saved model."""
+    mixture = load(model)
+    if as_json:
+        _print_json(_of_model(mixture))
+        return
+    above = [f"{counted(mixture.k, 'component')}, {mixture.family.label()}"]
+    above += [f"Columns: {', '.join(map(str, mixture.family.inputs))}"] * bool(
+        mixture.family.inputs
+    )
+    _print(Summary(above, estimates_table(mixture), []))
+
+
+def report(
+    model: common.ModelFile,
+    file: common.File,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The HTML file.")] = Path(
+        "report.html"
+    ),
+    weights: common.Weights = None,
+    labels: common.Labels = None,
+    trials: common.Trials = None,
+    exposure: common.Exposure = None,
+    separator: common.Separator = None,
+    decimal: common.Decimal = None,
+    header: common.Header = None,
+    sheet: common.Sheet = None,
+) -> None:
+    """Write a report on a saved model, unchanged, and a file's rows."""
+    common.protect([model, file], [output])
+    start = common.with_sizes(load(model), trials, exposure)
+    table = common.read(file, separator, decimal, header, sheet)
+    result = api.fit(table, start=start, sample_weight=weights, labels=labels, max_iter=0, tol=0)
+    save_report(result, {}, output)
+
+
+def save_report(result: Fit, answers: dict[str, Any], path: Path) -> None:
+    result.report(path, *answers.values(), command=shlex.join(["mixfit", *sys.argv[1:]]))
+    common.tell(f"saved the report to {path}")
+
+
+def print_fit(result: Fit, answers: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        _print_json(_of_fit(result, answers))
+        return
+    parts = [*filter(None, [result.selection]), result, *answers.values()]
+    for place, part in enumerate(parts):
+        print(end="\n" * bool(place))
+        _print(part.summary() if hasattr(part, "summary") else part)
+
+
+def _print(part: Any) -> None:
+    if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
+        print(part)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    text = Text(str(part))  # so that no markup in a name is read
+    if isinstance(part, Summary):
+        text.highlight_regex(r"\A.*", "bold")
+        text.highlight_regex(r"(?m)^Warning:", "bold yellow")
+    Console(soft_wrap=True).print(text)
+
+
+def _of_model(model: Mixture) -> dict[str, Any]:
+    own = {name: model.family.attribute(name, model.parameters) for name in model.family.attributes}
+    return {
+        "k": model.k,
+        "family": describe(model.family),
+        "names": model.names,
+        "weights": model.weights,
+        **own,
+    }
+
+
+def _of_fit(result: Fit, answers: dict[str, Any]) -> dict[str, Any]:
+    choice, facts = result.selection, {name: getattr(result, name) for name in (*_FACTS, "n_iter")}
+    facts["warnings"] = result.warnings + (choice.warnings if choice else [])
+    if result.g_squared is not None:
+        facts |= {"g_squared": result.g_squared, "degrees_of_freedom": result.degrees_of_freedom}
+    if result.errors_are_quick:
+        facts["estimates"] = result.tabulated().records()
+    if choice:
+        facts["candidates"] = choice.records()
+    if cutoff := answers.get("cutoff"):
+        facts["cutoff"] = asdict(cutoff)
+    if replicates := answers.get("bootstrap"):
+        facts["bootstrap"] = {
+            "n_failed": replicates.n_failed,
+            "estimates": replicates.tabulated().records(),
+        }
+        facts["warnings"] += replicates.warnings
+    if test := answers.get("test"):
+        facts["test"] = {
+            "statistic": test.statistic,
+            "p_value": test.p_value,
+            "n": len(test.replicates),
+        }
+    return _of_model(result.model) | facts
+
+
+def _print_json(facts: dict[str, Any]) -> None:
+    def plain(value: Any) -> Any:
+        """JSON has no NaN or infinity."""
+        if isinstance(value, np.ndarray | np.generic):
+            return value.tolist() if np.isfinite(value).all() else plain(value.tolist())
+        if isinstance(value, dict):
+            return {name: plain(inner) for name, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(plain, value))
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    print(json.dumps(plain(facts)))

@@ -1,0 +1,53 @@
+"""Rows of text as CSV, for a file, a pipe or a terminal."""
+
+import contextlib
+import csv
+import gzip
+import re
+import sys
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from ..data.numerals import decimal_marks, is_missing
+from ..errors import DataError
+from ..files import replacing
+from ..text import printable
+
+Block = list[list[str]]
+
+# Searched for in a block's cells joined by NULs. Plain negative numbers are the usual false alarm.
+_RISK = re.compile(r"\0\s*[=+@-](?![0-9.,]+(?:e-?[0-9]+)?\0)")
+
+
+def as_text(cell: str) -> str:
+    """A cell that a spreadsheet will not run as a formula."""
+    risky = cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if risky and not decimal_marks(cell) and not is_missing(cell) else cell
+
+
+def _is_risky(block: Block) -> bool:
+    text = "\0".join(chain([""], *block, [""]))
+    return any(sign in text for sign in ("=", "+", "@")) or bool(_RISK.search(text))
+
+
+def check_name(output: Path | None) -> None:
+    if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".npy"):
+        raise DataError(f"rows are written as CSV or TSV, so {output} would be misnamed")
+
+
+def write_rows(blocks: Iterable[Block], output: Path | None, separator: str = ",") -> None:
+    with contextlib.ExitStack() as stack:
+        file: Any = sys.stdout
+        if output and str(output) != "-":
+            suffixes = [suffix.lower() for suffix in output.suffixes]
+            opener: Any = gzip.open if suffixes[-1:] == [".gz"] else open
+            draft = stack.enter_context(replacing(output))
+            file = stack.enter_context(opener(draft, "wt", encoding="utf-8", newline=""))
+            separator = "\t" if ".tsv" in suffixes else separator
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+        for block in blocks:
+            for change in [as_text] * _is_risky(block) + [printable] * file.isatty():
+                block = [list(map(change, row)) for row in block]
+            writer.writerows(block)

@@ -1,0 +1,19 @@
+"""The largest problems that are taken on. Each is checked before any memory is asked for."""
+
+from .errors import DataError
+
+MOST_COLUMNS = 20_000
+MOST_COMPONENTS = 20_000
+MOST_CANDIDATES = 5_000
+MOST_LEVELS = 2_000
+MOST_NUMBERS = 2**25  # in one model; a fit holds some dozens of copies
+MOST_CELLS = 2**31  # in an array that is made at once: drawn rows, or a model matrix
+MOST_MODEL_BYTES = 2**30
+MOST_MODEL_DEPTH = 16
+
+
+def require(count: float, most: int, what: str, remedy: str = "") -> None:
+    if count > most:
+        raise DataError(
+            f"{what}: {count:,.0f} is past the limit of {most:,}" + f"; {remedy}" * bool(remedy)
+        )

@@ -1,0 +1,85 @@
+"""Pictures that check a fit: its quantiles, its certainty and its convergence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from ..arrays import Array
+from ..data.rows import UNKNOWN, Rows
+from ..history import Step
+from ..inference.replicates import simulated
+from ..mixture import Mixture
+from .readings import pieces, predicted
+from .style import DATA, INK, colours_of, legend, literal, some_rows, tidy
+
+_SIMULATIONS = 39  # so that their range is a 95% band at each quantile
+
+
+def draw_quantiles(model: Mixture, rows: Rows, ax: Axes) -> None:
+    """The data's quantiles against those of data simulated from the model.
+
+    For one plain column they are of its values; otherwise of each row's surprise, −ln(density).
+    """
+    sample, rng = some_rows(rows, unweighted=True), np.random.default_rng(0)
+    [piece, *others] = pieces(model, rows.values.shape[1])
+    plain = not others and piece.around is None and hasattr(piece.family, "margin")
+    plain = plain and piece.family.dimension(piece.parameters) == 1
+    count = min(len(sample), 400)
+    shares = (np.arange(count) + 0.5) / count
+
+    def quantiles(own: Rows) -> Array:
+        values = own.for_kernel()[0]
+        x = values[:, 0] if plain else -predicted(model, values, "logpdf")
+        return np.quantile(x, shares, weights=own.weights_or_ones(), method="inverted_cdf")
+
+    drawn = np.array([quantiles(simulated(model, sample, rng)) for _ in range(_SIMULATIONS)])
+    expected = drawn.mean(axis=0) if model.family.discrete else np.median(drawn, axis=0)
+    ax.fill_between(
+        expected,
+        drawn.min(axis=0),
+        drawn.max(axis=0),
+        color=DATA,
+        lw=0,
+        label="95% of simulated data",
+    )
+    ax.plot(expected, expected, color="grey", lw=1)
+    ax.plot(expected, quantiles(sample), ".", color=INK, ms=4, label="the data")
+    name = piece.names()[0] if plain else "surprise of a row, −ln(density)"
+    tidy(ax, f"expected {name}", f"observed {name.split(',')[0]}")
+    ax.legend(frameon=False, loc="upper left")
+
+
+def draw_uncertainty(model: Mixture, rows: Rows, ax: Axes) -> None:
+    """Each component's rows, from the most certain to the least."""
+    sample = some_rows(rows, unweighted=True)
+    shares = predicted(model, sample.for_kernel()[0], "proba")
+    labels, doubts, start = shares.argmax(axis=1), 1 - shares.max(axis=1), 0
+    if sample.labels is not None:
+        known = sample.labels != UNKNOWN
+        labels[known], doubts[known] = sample.labels[known], 0
+    for component, colour in enumerate(colours_of(model)):
+        own = np.sort(doubts[labels == component])
+        if len(own):
+            edges = 100 * np.arange(start, (start := start + len(own)) + 1) / len(doubts)
+            ax.stairs(own, edges, fill=True, color=colour)
+            ax.plot(edges[[0, -1]], [-0.012] * 2, color=colour, lw=4, solid_capstyle="butt")
+    ax.set(xlim=(0, 100), ylim=(-0.025, max(0.5, 1.05 * doubts.max())))
+    ax.set_title(
+        literal(f"{(doubts < 0.05).mean():.0%} of rows are at least 95% certain"),
+        fontsize="small",
+        loc="left",
+    )
+    tidy(ax, "% of rows, by assigned component", "chance of belonging to another")
+    legend(ax, model, loc="upper left")
+
+
+def draw_convergence(history: Sequence[Step], ax: Axes) -> None:
+    """The log-likelihood still to gain, which falls in a straight line when EM is steady."""
+    left = history[-1].loglik - np.array([step.loglik for step in history])
+    ax.plot([step.iteration for step in history], left, color=INK, marker=".")
+    ax.set_yscale("symlog", linthresh=1e-4, linscale=0.5)
+    ax.set_ylim(-2e-5, max(2 * left.max(), 1e-3))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    tidy(ax, "step", "log-likelihood still to gain")

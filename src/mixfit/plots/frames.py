@@ -1,0 +1,36 @@
+"""A figure's history as images."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from ..history import Step
+
+
+def frame_lengths(count: int, most: int) -> list[int]:
+    """How many of the steps each frame shows. Early steps change the most."""
+    spread = np.maximum(np.geomspace(1, count, most).round(), np.arange(1, most + 1))
+    return np.unique(spread.clip(max=count)).astype(int).tolist()
+
+
+def frames(
+    figure: Figure,
+    show: Callable[[Sequence[Step], bool], None],
+    history: Sequence[Step],
+    lengths: Sequence[int],
+) -> Iterator[Image.Image]:
+    """The end fixes the scales, the layout and the palette for every frame."""
+    canvas = FigureCanvasAgg(figure)
+
+    def image(length: int, rescale: bool) -> Image.Image:
+        show(history[:length], rescale)
+        canvas.draw()
+        return Image.fromarray(np.array(canvas.buffer_rgba())).convert("RGB")
+
+    palette = image(len(history), True).quantize(method=Image.Quantize.MAXCOVERAGE)
+    figure.set_layout_engine("none")
+    for length in lengths:
+        yield image(length, False).quantize(palette=palette, dither=Image.Dither.NONE)

@@ -1,0 +1,85 @@
+"""EM step by step for any model: its first picture, redrawn, beside its traces."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from ..data.rows import Rows
+from ..errors import DataError
+from ..families import Gaussian
+from ..history import Step
+from ..mixture import Mixture
+from .model import Panel, panels
+from .readings import pieces
+from .scatter import Scatter
+from .style import INK, colours_of, legend, some_rows, tidy
+
+
+class Redrawn:
+    """One panel of a model, which keeps its axes while the model changes."""
+
+    def __init__(self, ax: Axes, rows: Rows) -> None:
+        self.ax = ax
+        self._rows = some_rows(rows)
+
+    def show(self, model: Mixture, rescale: bool) -> Panel:
+        ax = self.ax
+        limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
+        for artist in [*ax.lines, *ax.collections, *ax.patches]:
+            artist.remove()
+        ax.relim()
+        ax.autoscale()
+        panel = next(panels(model, self._rows))
+        panel.draw(ax)
+        if not rescale:
+            ax.set(**limits)
+        return panel
+
+
+class Replay:
+    def __init__(self, figure: Figure, model: Mixture, rows: Rows, truth: Mixture | None) -> None:
+        grid = figure.add_gridspec(2, 2, width_ratios=[3, 2])
+        self.figure, self._main = figure, Redrawn(figure.add_subplot(grid[:, 0]), rows)
+        self._axes = [figure.add_subplot(grid[row, 1]) for row in (0, 1)]
+        [self._loglik] = self._axes[0].plot([], color=INK, marker="o", markevery=[-1])
+        self._weights = [
+            self._axes[1].plot([], color=c, marker="o", markevery=[-1])[0]
+            for c in colours_of(model)
+        ]
+        for ax, label in zip(self._axes, ("log-likelihood", "weight"), strict=True):
+            tidy(ax, "step", label)
+            ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        self._axes[0].ticklabel_format(axis="y", useOffset=False)
+        keys, self._true = (
+            list(filter(None, [self._main.show(model, rescale=True).key])),
+            np.empty((0, 2, 0)),
+        )
+        if truth is not None:
+            if not isinstance(pieces(model, rows.values.shape[1])[0].family, Gaussian):
+                raise DataError("truth is drawn only for one column, or for Gaussian components")
+            scatter = Scatter(model, rows, 0)
+            self._true = scatter.ellipses(truth, *scatter.view()[1:3])
+            keys.append((Line2D([], [], ls="--", color=INK, lw=1.2), "true"))
+        legend(figure, model, keys, loc="outside lower center", ncols=8)
+        self._title = figure.suptitle(" ")
+
+    def show(self, steps: Sequence[Step], rescale: bool = True) -> None:
+        """Draw the last of `steps`, and the traces of them all."""
+        last, iterations = steps[-1], [step.iteration for step in steps]
+        self._title.set_text(f"step {last.iteration}    log-likelihood {last.loglik:,.3f}")
+        self._main.show(last.model, rescale)
+        for ellipse in self._true:
+            self._main.ax.plot(*ellipse, "--", color=INK, lw=1.2)
+        self._loglik.set_data(iterations, [step.loglik for step in steps])
+        for line, weights in zip(
+            self._weights, np.transpose([step.model.weights for step in steps]), strict=True
+        ):
+            line.set_data(iterations, weights)
+        for ax in self._axes * rescale:
+            ax.relim()
+            ax.autoscale_view()
+            ax.set_xlim(np.array([-0.03, 1.03]) * max(last.iteration, 5))

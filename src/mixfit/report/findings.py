@@ -1,0 +1,90 @@
+"""A fit in a few sentences, for a reader who has not seen a mixture before."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..errors import counted, listed
+from ..families import Categorical, Multinomial, Regression
+from ..families.counts import Successes
+from ..families.pieces import Piece, pieces
+from ..mixture import Mixture
+from ..summary import aligned, component_names
+
+_MOST_DESCRIBED, _MOST_TRAITS, _MOST_COLUMNS = 9, 3, 200
+_TELLING = 0.3  # a trait is mentioned if it is this many sds from the average
+
+Trait = tuple[int, float, str]  # a component, how much the trait sets it apart, and the words
+
+
+def verdict(model: Mixture, n_rows: int, entropy: float) -> str:
+    rows = counted(n_rows, "row")
+    if len(model.weights) == 1:
+        return f"The {rows} are described as one group."
+    clarity = "overlap heavily, so most rows cannot be assigned with confidence"
+    if entropy > 0.6:
+        clarity = "are well separated" if entropy > 0.85 else "overlap somewhat"
+    extra = f", and a {model.family.extra_name} component" * model.family.extra
+    return (
+        f"The {rows} are described as {counted(model.k, 'group')} (components){extra}. "
+        f"They {clarity} (entropy {entropy:.2f}, where 1 means that every row's group is certain)."
+    )
+
+
+def groups(model: Mixture) -> list[tuple[int, str]]:
+    """The largest components, each with a sentence on what sets it apart."""
+    traits = [t for piece in pieces(model.family, model.parameters, 0) for t in _traits(piece)]
+    traits.sort(key=lambda trait: -trait[1])
+    sentences = []
+    for component in sorted(np.argsort(-model.weights)[:_MOST_DESCRIBED].tolist()):
+        own = [trait for trait in traits if trait[0] == component]
+        words = [trait[2] for trait in own[:_MOST_TRAITS] if trait[1] > _TELLING or trait is own[0]]
+        name = component_names(model)[component]
+        name, share = name if model.names else name.capitalize(), 100 * model.weights[component]
+        size = f"{share:.0f}%" if 1 <= share <= 99 or share == 100 else f"{share:.2f}%"
+        sentences.append(
+            (
+                component,
+                f"{name} has {size} of the rows" + f": {'; '.join(words)}" * bool(words) + ".",
+            )
+        )
+    return sentences
+
+
+def _traits(piece: Piece) -> Iterator[Trait]:
+    family, parameters = piece.family, piece.parameters
+    weights = parameters["weights"][0] / parameters["weights"][0].sum()
+    if isinstance(family, Regression):
+        for component, own in enumerate(parameters["coefficients"][0]):
+            terms = (
+                f"{value:.3g} for {term}" for term, value in zip(family.terms, own, strict=True)
+            )
+            yield component, np.inf, f"coefficients {listed(terms, 5)}"
+    elif isinstance(family, Categorical | Multinomial | Successes):
+        _, labels, [chances], _ = family.quantities(parameters)[0]
+        overall = weights @ chances
+        gaps = (chances - overall) / np.sqrt(overall * (1 - overall) + 1e-9)
+        gaps = gaps if type(family) is Categorical else np.abs(gaps)
+        for component, own in enumerate(gaps):
+            for at in np.argsort(-own)[:_MOST_TRAITS]:
+                words = f"{chances[component, at]:.0%} {labels[at]}"
+                yield (
+                    component,
+                    own[at],
+                    words + f" (against {overall[at]:.0%} overall)" * (len(weights) > 1),
+                )
+    elif hasattr(family, "margin"):
+        for column, name in enumerate(piece.names()[:_MOST_COLUMNS]):
+            each = piece.distribution(column)
+            low, middles, high = (each.ppf(share) for share in (0.05, 0.5, 0.95))
+            gaps = np.abs(middles - weights @ middles)
+            spread = np.sqrt(weights @ (gaps**2 + ((high - low) / 3.3) ** 2)) or 1
+            for component, numbers in enumerate(np.column_stack([middles, low, high])):
+                middle, start, stop = aligned(
+                    numbers, 1e4 if family.discrete else 100 * np.ptp(numbers) / 3
+                )
+                yield (
+                    component,
+                    gaps[component] / spread,
+                    f"{name} about {middle} (90% from {start} to {stop})",
+                )

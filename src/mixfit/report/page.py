@@ -1,0 +1,182 @@
+"""Putting the report together."""
+
+import base64
+import hashlib
+import io
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from importlib import resources
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+from ..data.rows import Rows
+from ..errors import counted
+from ..files import FilePath, replacing
+from ..history import Step
+from ..inputs import Inputs, lacking
+from ..mixture import Mixture
+from ..plots import checks
+from ..plots.frames import frame_lengths, frames
+from ..plots.model import draw_panel, is_paired, panels, plot_model
+from ..plots.replay import Redrawn
+from ..plots.style import colours_of, new_figure
+from ..summary import Summary, estimates_table
+from ..text import printable
+from . import findings
+
+_SIZE, _DPI = (5.6, 3.9), 120
+_MOST_PANELS, _MOST_FRAMES, _MOST_LISTED = 6, 12, 60
+
+
+class Subject(NamedTuple):
+    """What a report is about."""
+
+    inputs: Inputs
+    history: Sequence[Step]
+    summary: Summary
+    entropy: float
+    warnings: Sequence[str]
+    selection: Any  # the `Selection` that chose it, if any did
+    command: str
+    answers: Sequence[Summary | str] = ()  # a bootstrap, a test of k, a cutoff
+
+
+class Picture(NamedTuple):
+    source: str
+    caption: str
+
+
+def write_report(subject: Subject, path: FilePath) -> None:
+    inputs, model, selection = subject.inputs, subject.history[-1].model, subject.selection
+    rows, palette = inputs.rows.on_host(), colours_of(model)
+    files = resources.files(__package__)
+    script = files.joinpath("slider.js").read_text("utf-8")
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    page = environment.from_string(files.joinpath("page.html").read_text("utf-8")).render(
+        title=f"{counted(model.k, 'group')} in {Path(inputs.table.source or 'the data').name}",
+        verdict=findings.verdict(model, len(inputs.rows), subject.entropy),
+        groups=[(to_hex(palette[at]), text) for at, text in findings.groups(model)],
+        warnings=subject.warnings,
+        statements=[answer for answer in subject.answers if isinstance(answer, str)],
+        tables=[answer for answer in subject.answers if isinstance(answer, Summary)],
+        data=_data(inputs, model),
+        why=selection.reason() if selection else None,
+        candidates=selection.summary() if selection else None,
+        choice=_drawn(lambda ax: selection.plot(ax=ax), "Each candidate's distance from the best.")
+        if selection
+        else None,
+        estimates=subject.summary,
+        overview=Summary([], estimates_table(model), []) if _is_long(subject.summary) else None,
+        pictures=list(_pictures(model, rows)),
+        checks=_checks(model, rows, subject.history),
+        frames=_frames(subject.history, rows),
+        command=subject.command.splitlines(),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, "utf-8", errors="backslashreplace")
+
+
+def _is_long(summary: Summary) -> bool:
+    return len(summary.table) > _MOST_LISTED and "se" in summary.table[0]
+
+
+def _data(inputs: Inputs, model: Mixture) -> Summary:
+    """Each column, and what became of it."""
+    table, roles = inputs.table, dict[int, str]()
+    for part in getattr(model.family, "families", [model.family]):
+        roles |= {table.find(name): "given" for name in part.conditions}
+        roles |= dict.fromkeys(part.positions(table), part.label())
+    roles |= {table.find(name): role for role, name in inputs.claims.items()}
+    shown = sorted(sorted(range(table.width), key=lambda at: at not in roles)[:_MOST_LISTED])
+    lines = [
+        ["column", "used as"],
+        *([str(table.key(at)), roles.get(at, "left out")] for at in shown),
+    ]
+    lines += [[f"({table.width - len(shown):,} more)", ""]] * (table.width > len(shown))
+    above = [f"{counted(len(inputs.rows), 'row')} of {table.n_rows:,} were used."]
+    if inputs.n_empty:
+        above.append(f"Left out: {counted(inputs.n_empty, 'row')} {lacking(model.family)}.")
+    blocks = inputs.rows.blocks(2**16)
+    if gaps := sum(int(model.family.gaps(b.for_kernel()[0]).any(axis=1).sum()) for b in blocks):
+        above.append(
+            f"In {counted(gaps, 'row')} some cells are missing. The rest of such a row still "
+            "counts, which is right if the cells that are present explain which are missing."
+        )
+    return Summary([" ".join(above)], lines, [])
+
+
+def _encoded(save: Callable[[io.BytesIO], object]) -> str:
+    save(buffer := io.BytesIO())
+    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+def _picture(figure: Figure, caption: str) -> Picture:
+    return Picture(
+        _encoded(
+            lambda to: figure.savefig(to, format="png", dpi=_DPI, metadata={"Software": None})
+        ),
+        caption,
+    )
+
+
+def _drawn(draw: Callable[[Axes], object], caption: str) -> Picture:
+    figure = new_figure(_SIZE, shown=False)
+    draw(figure.subplots())
+    return _picture(figure, caption)
+
+
+def _pictures(model: Mixture, rows: Rows) -> Iterator[Picture]:
+    if is_paired(model, rows):
+        yield _picture(plot_model(model, rows, None, None, shown=False), "Each pair of columns.")
+        return
+    own = list(panels(model, rows))
+    for place, panel in enumerate(own[:_MOST_PANELS], 1):
+        more = f" {len(own) - place} more are not shown." * (place == _MOST_PANELS < len(own))
+        yield _drawn(partial(draw_panel, model, panel), panel.caption + more)
+
+
+def _checks(model: Mixture, rows: Rows, history: Sequence[Step]) -> list[Picture]:
+    drawn = [
+        _drawn(
+            lambda ax: checks.draw_quantiles(model, rows, ax),
+            "If the model suits the data, nearly all the dots lie in the grey band.",
+        )
+    ]
+    if len(model.weights) > 1:
+        caption = "A tall bar is a row that could as well belong to another group."
+        drawn.append(_drawn(lambda ax: checks.draw_uncertainty(model, rows, ax), caption))
+    return drawn
+
+
+def _frames(history: Sequence[Step], rows: Rows) -> list[Picture]:
+    if len(history) < 2:
+        return []
+    figure = new_figure(_SIZE, shown=False)
+    figure.set_dpi(100)
+    view, lengths = Redrawn(figure.subplots(), rows), frame_lengths(len(history), _MOST_FRAMES)
+
+    def show(steps: Sequence[Step], rescale: bool) -> None:
+        view.show(steps[-1].model, rescale)
+
+    steps = (history[length - 1] for length in lengths)
+    images = frames(figure, show, history, lengths)
+    return [
+        Picture(
+            _encoded(partial(image.save, format="png", compress_level=3)),
+            f"Step {step.iteration}: log-likelihood {step.loglik:,.3f}",
+        )
+        for step, image in zip(steps, images, strict=True)
+    ]

@@ -1,0 +1,8 @@
+const slider = document.getElementById("step");
+const frames = document.querySelectorAll("#replay figure");
+if (slider) {
+  const show = () => frames.forEach((frame, place) => { frame.hidden = place != slider.value; });
+  slider.addEventListener("input", show);
+  slider.parentElement.hidden = false;
+  show();
+}
