@@ -71,6 +71,7 @@ def test_default_columns_are_said(mixfit, penguins):
         (["fit", "x.csv", "--report", "x.csv"], "would replace x.csv"),
         (["fit", "x.csv", "-k", "1:999999999999"], "past the limit of 20,000"),
         (["fit", "x.csv", "--fixed", "means", "-k", 1], "from --start"),
+        (["fit", "x.csv", "-k", "5:2"], "range of k is empty"),
         (["fit", "x.csv", "--sheet", "one"], "sheet does not apply"),
     ],
 )

@@ -203,3 +203,11 @@ def test_classification_quality():
     assert_allclose(fit.classification(), np.c_[groups.size(), groups.mean()])
     assert_allclose(fit.uncertainty, np.r_[np.nan, 1 - shares.max(axis=1)])
     assert_allclose(fit.model.uncertainty(x[1:]), fit.uncertainty[1:])
+
+
+@pytest.mark.filterwarnings("ignore::mixfit.FitWarning")
+def test_the_bootstrap_is_not_sure_of_what_is_undetermined():
+    answers = np.random.default_rng(1).integers(0, 3, 300)
+    replicates = mf.fit(answers, mf.Categorical(), 2).bootstrap(20)
+    assert replicates.estimates().se.isna().all() and "undetermined" in replicates.warnings[0]
+    assert mf.fit(TWO.sample(300, seed=0) + 1.7e9, k=2).bootstrap(20).estimates().se.notna().all()

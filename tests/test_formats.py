@@ -3,6 +3,9 @@
 import gzip
 import json
 import pickle
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -141,3 +144,49 @@ def test_limits_are_refused_before_allocating(tmp_path):
     }.items():
         with pytest.raises(mf.DataError, match=message):
             call()
+
+
+def test_one_columns_commas_do_not_rescale_another(tmp_path):
+    table = pd.DataFrame({"x": [1.234, 2.345, 3.456, 2.111], "codes": ["1,2", "3", "2,4", "1"]})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    table.to_excel(tmp_path / "a.xlsx", index=False)
+    table.to_csv(tmp_path / "a.tsv", index=False, sep="\t")
+    for name in "a.csv", "a.xlsx":
+        assert mf.fit(tmp_path / name, mf.Gaussian(columns="x"), 1).model.means == pytest.approx(
+            2.2865
+        )
+    with pytest.raises(mf.DataError, match="leaves the decimal mark in doubt"):
+        mf.fit(tmp_path / "a.tsv", mf.Gaussian(columns="x"), 1)
+
+
+def test_units_are_dropped_and_underscores_are_typos(tmp_path):
+    (path := tmp_path / "a.csv").write_text(
+        'p,cost,x\n12.5%,"$1,300.50",1\n7 %,-$2.50,1_05\n3%,$5,2\n'
+    )
+    assert mf.read_csv(path).numbers([0, 1]).tolist() == [[12.5, 1300.5], [7, -2.5], [3, 5]]
+    with pytest.raises(mf.DataError, match="line 3: '1_05' is not a number"):
+        mf.fit(path, k=1)
+
+
+def test_predict_keeps_every_row_and_cell(mixfit):
+    mf.Mixture(mf.Gaussian(columns="x"), means=[0, 5], sds=1).save("m.json")
+    Path("a.csv").write_text(text := "name,x\nann,1.50\n,\nbob,6\nAnna Maria Smith,\n")
+    lines = zip(
+        mixfit("predict", "m.json", "a.csv").out.splitlines(), text.splitlines(), strict=True
+    )
+    assert [written.removeprefix(line)[:3] for written, line in lines] == [
+        ",gr",
+        ",0,",
+        ",,,",
+        ",1,",
+        ",,,",
+    ]
+    exact = {
+        "cost": [Decimal("12345678901234567.89")],
+        "day": [date(2020, 1, 2)],
+        "x": np.float32([0.1]),
+    }
+    pd.DataFrame(exact).to_parquet("a.parquet")
+    assert (
+        "\n12345678901234567.89,2020-01-02,0.1,0," in mixfit("predict", "m.json", "a.parquet").out
+    )

@@ -164,3 +164,25 @@ REFUSALS = {
 def test_bad_questions_name_their_cause(message):
     with pytest.raises(mf.DataError, match=message):
         REFUSALS[message]()
+
+
+def test_modes_on_very_different_scales():
+    skewed = mf.Mixture(mf.Lognormal(), log_means=[0, 10], log_sds=[0.3, 2.5])
+    assert_allclose(skewed.modes(), np.exp([-0.09, 3.75]), rtol=1e-3)
+    assert_allclose(
+        mf.Mixture(mf.StudentT(), means=[0, 10], scales=1, dfs=0.7).modes(), [0, 10], atol=0.01
+    )
+    assert_allclose(
+        mf.Mixture(mf.Gaussian(), means=[0, 1e7], sds=[1e-3, 1]).modes(), [0, 1e7], atol=1e-4
+    )
+
+
+def test_a_point_mass_at_zero():
+    model = mf.Mixture(mf.ZeroInflated(mf.Lognormal()), [0.7, 0.3], log_means=[0], log_sds=[1])
+    assert model.ppf([0, 0.1, 0.3]).tolist() == [0, 0, 0] and model.ppf(0.65) == pytest.approx(1)
+    assert model.cutoff().error_rate == pytest.approx(0, abs=1e-9)
+
+
+def test_the_higher_group_is_positive_and_named():
+    cutoff = mf.Mixture(mf.Gaussian(), means=[5, 0], sds=1, names=["case", "control"]).cutoff()
+    assert cutoff.positive_above and "(component case)" in str(cutoff)

@@ -100,3 +100,11 @@ def test_the_call_in_a_report_reproduces_it(name, tmp_path, monkeypatch):
     )
     exec(code.replace(".report('report.html')", ".model.save('m.json')"), {})
     assert mf.load("m.json").logpdf("data.csv").sum() == pytest.approx(fit.loglik)
+
+
+def test_a_saved_model_that_does_not_suit_the_rows(mixfit, tmp_path):
+    CASES["exposed poissons"].truth.save("m.json")
+    (table := CASES["exposed poissons"].table(200)).assign(a=table.a + 30).to_csv("a.csv")
+    mixfit("report", "m.json", "a.csv")
+    text = text_of(tmp_path / "report.html")
+    assert "unlike the model" in text and "a about 9 for each unit of exposure" in text

@@ -7,6 +7,7 @@ from .errors import DataError, FitWarning
 from .families import *  # noqa: F403
 from .history import Step
 from .mixture import Mixture, load
+from .online import Online
 from .result import Fit
 from .selecting import select
 from .selection import Selection
@@ -18,6 +19,7 @@ __all__ = [
     "Fit",
     "FitWarning",
     "Mixture",
+    "Online",
     "Selection",
     "Step",
     "fit",

@@ -5,21 +5,24 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import diagnosis
+from .checkpoints import Checkpoint
 from .checks import generator, real_number
 from .em.ground import Ground
 from .em.problem import Problem
 from .em.run import Run
-from .em.search import Search
+from .em.search import Maximum, Search
 from .errors import DataError, counted
 from .families import Family
 from .families.parameters import Flaw
+from .files import FilePath
 from .fitting import finish, refuse_start
 from .history import Step
 from .inference.recipe import Call, Recipe
-from .inputs import read_fixed, read_inputs, read_settings
+from .inputs import read_fixed, read_settings
 from .mixture import Mixture
 from .passes import open_pass
 from .progress import Progress
+from .reading import read_inputs
 from .result import Fit
 
 
@@ -40,14 +43,15 @@ def fit(
     seed: Any = 0,
     n_jobs: int | None = None,
     device: Any = None,
+    checkpoint: FilePath | None = None,
     callback: Callable[[Step], object] | None = None,
     progress: bool | None = None,
 ) -> Fit:
     """Fit a mixture by maximum likelihood.
 
     Args:
-        data: A list, a 1-D or 2-D array, a pandas, Polars or Arrow table, a CSV file's path,
-            or a torch tensor.
+        data: A list, a 1-D or 2-D array, a pandas, Polars or Arrow table, a file's path, a
+            torch tensor, or a Dask array or DataFrame. Large files and memory maps are streamed.
         family: By default that of `start`, or else one for each column: numbers share a Gaussian,
             text and booleans are categorical, and identifiers and dates are left out. A mapping
             such as `{"visits": Poisson(), "notes": None}` overrules that for some columns.
@@ -69,6 +73,7 @@ def fit(
         seed: For the search. The default makes fits repeatable; None draws a new one.
         n_jobs: Threads; all cores by default. It never changes the result.
         device: "cuda" runs a Gaussian mixture's passes on a GPU. A tensor brings its own.
+        checkpoint: A file to save progress in. The same call, made again, goes on from it.
         callback: Called with each `Step`, the start first. Raise StopIteration to end the fit.
         progress: Whether slow work shows progress; by default on terminals and in notebooks.
     """
@@ -89,6 +94,12 @@ def fit(
     if not start and rows.labels is None and (distinct := rows.count_distinct(k)) < k:
         raise DataError(f"k is {k}, but the data has only {counted(distinct, 'distinct row')}")
 
+    saved = None
+    if checkpoint is not None:
+        repeatable = seed if isinstance(seed, int) else None
+        saved = Checkpoint(
+            checkpoint, inputs, start and start.contents(), held, prior, effort, repeatable
+        )
     recipe = Recipe(
         held, prior, effort, settings._replace(foreign_start=bool(start)), n_jobs, device, call
     )
@@ -96,15 +107,22 @@ def fit(
         recipe.problem(inputs.family, rows, k, inputs.profile) as problem,
         Progress(progress) as bar,
     ):
-        watchers = [bar.stepped, callback] if callback else [bar.stepped]
-        if start:
-            point = (start.using(inputs.family) if inputs.notes else start).parameters
-            result = finish(inputs, problem, Run(point, 0), recipe, None, watchers)
-        else:
+        watchers = [bar.stepped, *filter(None, [saved.stepped if saved else None, callback])]
+        begun, maxima = saved.resumed() if saved else None, None if start else list[Maximum]()
+        if begun is None and start:
+            begun = Run((start.using(inputs.family) if inputs.notes else start).parameters, 0)
+        if begun is None:
             ground = Ground(inputs.family, rows, inputs.profile, k, effort, generator(seed))
             search = Search(problem, k, ground, settings, effort, bar.searched)
             search.explore()
-            result = finish(inputs, problem, search.winner(), recipe, search.maxima(), watchers)
+            begun, maxima = search.winner(), search.maxima()
+            if saved:
+                saved.save(begun.parameters, len(begun.path()) - 1)
+        result = finish(
+            inputs, problem, begun, recipe, maxima, watchers, saved.steps if saved else 0
+        )
+        if saved:
+            saved.save(result.model.parameters, result.n_iter)
     diagnosis.emit(result.warnings)
     return result
 
@@ -121,7 +139,7 @@ def step(
 ) -> Mixture:
     """The model after one textbook E-step and M-step. The arguments are those of `fit`."""
     inputs = read_inputs(data, None, None, sample_weight, labels, model)
-    with open_pass(inputs.family, inputs.rows, n_jobs, device) as passes:
+    with open_pass(inputs.family, inputs.for_one_pass, n_jobs, device) as passes:
         totals = passes.sweep(model.parameters)
         if not math.isfinite(totals.loglik[0]):
             refuse_start(inputs, model.parameters)

@@ -30,9 +30,9 @@ def unconverged(settings: Settings, steps: int) -> str:
 
 
 def of_data(inputs: Inputs) -> list[str]:
-    if inputs.empty is None:
+    if not inputs.n_empty:
         return list(inputs.notes)
-    places = listed(map(inputs.table.row_name, np.flatnonzero(inputs.empty)), most=5)
+    places = listed(inputs.empty_names(), most=5)
     left_out = f"Left out {counted(inputs.n_empty, 'row')} {lacking(inputs.family)}: {places}."
     return [left_out, *inputs.notes]
 

@@ -29,14 +29,20 @@ def finish(
     recipe: Recipe,
     maxima: Sequence[Maximum] | None = None,
     watchers: Sequence[Callable[[Step], object]] = (),
+    steps_before: int = 0,
 ) -> Fit:
-    """Take a run to its end. `maxima` come with a search, whose components are then sorted."""
+    """Take a run to its end. `maxima` come with a search, whose components are then sorted.
+
+    `steps_before` are those that led to a checkpoint.
+    """
     family, sort = inputs.family, maxima is not None and inputs.rows.labels is None
     settings = recipe.settings
     order = _order(inputs, begun.parameters) if sort else None
     earlier = [(reordered(point, order), loglik) for point, loglik in begun.path()]
     start, taken = earlier.pop()[0], len(earlier)
-    climb = Climb(problem, start, settings._replace(max_iter=settings.max_iter - taken))
+    climb = Climb(
+        problem, start, settings._replace(max_iter=settings.max_iter - taken - steps_before)
+    )
     [run] = climb.runs
 
     def points() -> Iterator[tuple[Parameters, float]]:
@@ -49,7 +55,7 @@ def finish(
 
     history = History()
     with contextlib.suppress(StopIteration):
-        for iteration, (point, loglik) in enumerate(points()):
+        for iteration, (point, loglik) in enumerate(points(), steps_before):
             step = Step(iteration, loglik, (family, point, inputs.names))
             history.append(step)
             for watcher in watchers:
@@ -100,6 +106,9 @@ def _order(inputs: Inputs, parameters: Parameters) -> list[int] | None:
 
 def refuse_start(inputs: Inputs, parameters: Parameters) -> NoReturn:
     """Name the first row to which a start gives zero probability, by halving."""
+    with open_pass(inputs.family, inputs.rows) as passes:
+        if math.isfinite(passes.sweep(parameters).loglik[0]):  # a sample need not have the row
+            raise DataError("a row has zero probability under every component of the start")
     low, high = 0, len(inputs.rows)
     while high - low > 1:
         middle = (low + high) // 2

@@ -42,7 +42,9 @@ class History(Sequence[Step]):
         if not self._steps:
             size = sum(array.nbytes for array in step._parts[1].values())
             self._room = max(2, min(_MOST_STEPS, _MOST_BYTES // size))
-        elif self._steps[-1].iteration % self._stride:  # kept only while it was the latest
+        elif (
+            self._steps[-1].iteration - self._steps[0].iteration
+        ) % self._stride:  # kept only while it was the latest
             self._steps.pop()
         if len(self._steps) > self._room:
             self._steps, self._stride = self._steps[::2], 2 * self._stride

@@ -10,14 +10,13 @@ import numpy as np
 from . import limits
 from .arrays import Array
 from .checks import real_number, whole_number
+from .data.arguments import read_weights
 from .data.profile import Profile
-from .data.rows import Rows, read_labels, read_weights
-from .data.sources import as_table
+from .data.rows import Rows
 from .data.table import Table
 from .em.run import Settings
-from .errors import DataError, counted, listed
+from .errors import DataError, listed
 from .families import Family
-from .families.automatic import choose, with_censoring
 from .families.composite import leaves
 from .families.parameters import Fixed
 from .families.predictors import Predicted
@@ -36,9 +35,17 @@ class Inputs:
     names: tuple[str, ...] | None
     notes: tuple[str, ...] = ()  # warnings about the columns
     chosen: tuple[str, ...] = ()  # which family models which columns, if the user did not say
-    claims: Mapping[str, str] = field(
-        default_factory=dict
-    )  # columns, by the argument that names them
+    claims: Mapping[str, str] = field(default_factory=dict)  # other arguments' columns, by role
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    def empty_names(self) -> Iterable[str]:
+        return () if self.empty is None else map(self.table.row_name, np.flatnonzero(self.empty))
+
+    def require_rows(self, purpose: str) -> None:
+        """Refuse work that needs every row at hand, if they are not."""
 
     @property
     def n_empty(self) -> int:
@@ -58,17 +65,25 @@ class Inputs:
         family, notes = self.family.spanning(self.profile, rivals)
         if family is self.family:
             return self
-        rows = self.rows
-        if notes:
-            values = family.read(self.table)[0]
-            rows = replace(rows, values=values if self.empty is None else values[~self.empty])
-        return replace(self, family=family, rows=rows, notes=(*self.notes, *notes))
+        if not notes:
+            return replace(self, family=family)
+        return self._read_again(family, (*self.notes, *notes))
+
+    def _read_again(self, family: Family, notes: tuple[str, ...]) -> "Inputs":
+        values = family.read(self.table)[0]
+        rows = replace(self.rows, values=values if self.empty is None else values[~self.empty])
+        return replace(self, family=family, rows=rows, notes=notes)
 
     def rival(self, family: Family) -> "Inputs":
         """The same rows, and the same profile of them, for another variant of the family."""
         other = replace(self, family=self.family.with_options(**family.variant()))
         vars(other).update(profile=self.profile, for_passes=self.for_passes)
         return other
+
+    @property
+    def for_one_pass(self) -> Rows:
+        """Merging repeats would take longer than it saves."""
+        return self.rows
 
     @cached_property
     def for_passes(self) -> Rows:
@@ -90,59 +105,18 @@ def _row_name(table: Table, empty: Array | None, row: int) -> str:
     return table.row_name(row if empty is None else np.flatnonzero(~empty)[row])
 
 
-def read_inputs(
-    data: Any,
-    family: Any,
-    k: Any,
-    sample_weight: Any,
-    labels: Any,
-    start: Mixture | None,
-    columns: Any = None,
-) -> Inputs:
-    if k is not None:
-        k = count_components(k)
-    if start is not None:
-        if not isinstance(start, Mixture):
-            raise DataError(f"the model must be a mixfit.Mixture, not {type(start).__name__}")
-        if k not in (None, start.k):
-            raise DataError(f"k is {k}, but the start has {counted(start.k, 'component')}")
-        k = start.k
-    claimed, notes, chosen = [sample_weight, labels], list[str](), list[str]()
-    if family is None and start:
-        family = start.family
-    if family is None or (isinstance(family, Mapping) and not start):
-        data = as_table(data)
-        family, chosen, notes = choose(data, claimed, family or {}, columns)
-    if not isinstance(family, Family):
-        hint = "; write k=2 for the number of components" * isinstance(family, int)
-        if isinstance(family, type):
-            hint = f"; write {family.__name__}(), with the brackets"
-        raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}{hint}")
-
-    table = as_table(data, family.ragged).standing_for(family.inputs)
-    family = (family if start else with_censoring(family, table, claimed)).bound(table, claimed)
+def read_rows(
+    family: Family, table: Table, sample_weight: Any, labels: Array | None, start: Mixture | None
+) -> tuple[Rows, Array | None]:
+    """A table's rows that have a value, and a mask of the others if there are any."""
     values, empty = family.read(table)
     if empty is not None and not empty.any():
         empty = None
     if start:
         family.check_values(start.parameters, values)
-    known, names = None, start.names if start else None
-    if labels is not None:
-        known, k, names = read_labels(table, labels, k, names)
-        known = known if known.max() >= 0 else None
-    family.require_room(k or 1, values.shape[1])
+    known = labels if labels is not None and labels.max() >= 0 else None
     rows = Rows(values, read_weights(table, sample_weight, empty), known)
-    if empty is not None:
-        rows = rows[~empty]
-        if not len(rows):
-            raise DataError(f"the data is empty: it has only rows {lacking(family)}")
-    if not rows.total_weight:
-        raise DataError("sample_weight is zero for every row")
-    named = {"row weights": sample_weight, "known groups": labels}
-    claims = {role: name for role, name in named.items() if isinstance(name, str)}
-    return Inputs(
-        family, table, rows, empty, k, names, (*table.notes, *notes), tuple(chosen), claims
-    )
+    return rows if empty is None else rows[~empty], empty
 
 
 def read_fixed(fixed: Any, start: Mixture | None) -> Fixed:

@@ -1,6 +1,7 @@
 """The mixture distribution."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from . import limits, model_file, rowwise
 from .arrays import Array, is_tensor, on_host
 from .checks import finite_array, generator, probability
+from .data.parted import Parted
 from .data.rows import Rows
-from .data.sources import as_table
+from .data.sources import as_source, as_table
 from .data.table import Column, Table
 from .errors import DataError, counted
 from .families import Family, Product
@@ -35,7 +37,8 @@ class Mixture:
         names: What to call the components, and what `labels=` may call them.
         **parameters: The family's parameters, with one entry a component. They become attributes.
 
-    Methods take data, `n_jobs` and `device` as `fit` does, and give tensors for tensors. Missing
+    Methods take data, `n_jobs` and `device` as `fit` does, and give tensors for tensors and
+    lazy Dask arrays for Dask collections. Missing
     cells are integrated out, so a row with none has log-density 0 and the weights as probabilities.
     """
 
@@ -86,6 +89,11 @@ class Mixture:
         return self.parameters["weights"][0]
 
     @property
+    def n_parameters(self) -> int:
+        """How many of its numbers are free, if none is fixed."""
+        return self.family.count_with_weights(self.parameters, {})
+
+    @property
     def parts(self) -> list["Mixture"]:
         """For each family in a `Product`, the mixture of its columns alone."""
         if not isinstance(family := self.family, Product):
@@ -110,7 +118,7 @@ class Mixture:
         return self.of, (self.family, self.parameters, self.names)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Mixture) and self._contents() == other._contents()
+        return isinstance(other, Mixture) and self.contents() == other.contents()
 
     def __repr__(self) -> str:
         def show(name: str) -> str:
@@ -124,7 +132,8 @@ class Mixture:
         own = self.family.arguments(self.parameters)
         return {"weights": self.weights, "names": self.names, **own}
 
-    def _contents(self) -> dict[str, Any]:
+    def contents(self) -> dict[str, Any]:
+        """What its file holds."""
         return model_file.contents(self.family, self._arguments())
 
     def using(self, family: Family | None = None, **options: Any) -> "Mixture":
@@ -164,7 +173,17 @@ class Mixture:
     def _predict(
         self, data: Any, output: Output, prior: Any, n_jobs: int | None, device: Any
     ) -> Array:
-        table, values, empty = self.read(data)
+        if isinstance(source := as_source(data, self.family.ragged), Parted):
+            shape = (0, *np.shape(prior))
+            one = partial(
+                self._predict,
+                output=output,
+                prior=prior,
+                n_jobs=source.threads(n_jobs),
+                device=device,
+            )
+            return source.joined(one, np.empty(shape, np.int64 if output == "label" else float))
+        table, values, empty = self.read(source)
         with open_pass(self.family, Rows(values), n_jobs, device) as rows:
             result, impossible = rows.predict(self.parameters, output)
             if empty is not None and not self.family.sets_weights:
@@ -270,13 +289,12 @@ class Mixture:
 
         Args:
             negative: A component or a list of them; by default, all that are not positive.
-            positive: Likewise. Of two components, it is the second by default.
+            positive: Likewise. Of two components, it is the higher by default.
             specificity: Instead, put this share of the negative group on its own side.
             sensitivity: Or this share of the positive group.
         """
         names = [*(self.names or range(self.k)), *[self.family.extra_name] * self.family.extra]
-        margin, groups = self._margin(), cutoffs.groups(names, negative, positive)
-        return cutoffs.cutoff(margin, *groups, specificity, sensitivity)
+        return cutoffs.cutoff(self._margin(), names, negative, positive, specificity, sensitivity)
 
     # Some of the columns.
 
@@ -322,7 +340,7 @@ class Mixture:
 
     def save(self, path: FilePath) -> None:
         """Write a JSON file, atomically, that `load` reads back bit for bit."""
-        model_file.write(path, self._contents())
+        model_file.write(path, self.contents())
 
 
 def load(path: FilePath, *functions: Callable[..., Any]) -> Mixture:

@@ -20,25 +20,25 @@ Model = TypeVar("Model")
 
 def contents(family: Family, arguments: dict[str, Any]) -> dict[str, Any]:
     """What the file says, in plain Python values."""
-    own = {name: _plain(value) for name, value in arguments.items() if value is not None}
+    own = {name: plain(value) for name, value in arguments.items() if value is not None}
     return {"format": FORMAT, "version": VERSION, "family": describe(family), "parameters": own}
 
 
 def describe(family: Family) -> dict[str, Any]:
     name = next((name for name, kind in FAMILIES.items() if kind is type(family)), None)
-    return {"name": name, **_plain(family.options())}
+    return {"name": name, **plain(family.options())}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """JSON has no infinity, so an open end is null. A function is known by its name alone."""
     if isinstance(value, Family):
         return describe(value)
     if isinstance(value, Mapping):
-        return {name: _plain(inner) for name, inner in value.items()}
+        return {name: plain(inner) for name, inner in value.items()}
     if isinstance(value, np.ndarray):
-        return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
+        return value.tolist() if np.isfinite(value).all() else plain(value.tolist())
     if isinstance(value, list | tuple):
-        return list(map(_plain, value))
+        return list(map(plain, value))
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return {"function": _name(value)} if callable(value) else value
@@ -87,8 +87,7 @@ def _depth(value: Any) -> int:
     return depth
 
 
-def read(path: FilePath, build: Callable[..., Model], functions: Sequence[Any]) -> Model:
-    """Call `build(family, **parameters)`, which checks them as it would a user's."""
+def parse(path: FilePath) -> dict[str, Any]:
     limits.require(Path(path).stat().st_size, limits.MOST_MODEL_BYTES, f"the bytes in {path}")
     with Path(path).open("rb") as file:
         content = file.read(limits.MOST_MODEL_BYTES)
@@ -108,6 +107,12 @@ def read(path: FilePath, build: Callable[..., Model], functions: Sequence[Any]) 
             f"{path} has format version {document['version']}, "
             f"but this mixfit reads version {VERSION}; upgrade mixfit"
         )
+    return document
+
+
+def read(path: FilePath, build: Callable[..., Model], functions: Sequence[Any]) -> Model:
+    """Call `build(family, **parameters)`, which checks them as it would a user's."""
+    document = parse(path)
     try:
         family, arguments = _family(document["family"], functions), dict(document["parameters"])
         return build(family, arguments.pop("weights"), **arguments)

@@ -12,7 +12,7 @@ from . import diagnosis
 from .arrays import Array
 from .checks import generator, probability, whole_number
 from .em.search import Maximum
-from .errors import counted
+from .errors import DataError, counted
 from .families.parameters import Parameters, of_runs
 from .families.ranges import POSITIVE, REAL
 from .files import FilePath
@@ -20,7 +20,7 @@ from .history import History
 from .inference.bootstrap import Bootstrap, bootstrap
 from .inference.criteria import Separation, g_squared, posteriors, separation
 from .inference.estimates import Estimates, Interval, flattened, wald
-from .inference.information import Errors, Information
+from .inference.information import UNDETERMINED, Errors, Information
 from .inference.ratio import RatioTest, ratio_test
 from .inference.recipe import Recipe
 from .inputs import Inputs
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_LISTED = 200  # parameters
+_MOST_INFORMED = 1000  # parameters, for which a bootstrap first consults the information
 _QUICK_WORK = 2**35  # about a second, in the units of `Family.row_cost`
 
 
@@ -48,6 +49,7 @@ class Fit:
         loglik: Its total log-likelihood, with all constants.
         n_parameters: How many numbers were estimated.
         n_rows: The rows used; `n_missing` more had no modelled value.
+        total_weight: Their number, or the sum of their weights.
         converged: Whether the maximum was reached.
         degenerate: Whether a component has collapsed or fits a few rows by chance. Then `loglik`
             and the criteria cannot be compared with those of other fits.
@@ -74,10 +76,15 @@ class Fit:
         self.model: Mixture = history[-1].model
         self.loglik = loglik
         self.n_iter: int = history[-1].iteration
-        self.n_rows, self.n_missing = len(inputs.rows), inputs.n_empty
+        self.n_rows, self.n_missing = inputs.n_rows, inputs.n_empty
+        self.total_weight = inputs.rows.total_weight
         self.n_parameters, self.converged, self.degenerate = n_parameters, converged, degenerate
         self.maxima, self.warnings = list(maxima), warnings
         self.selection: Any = None
+
+    @property
+    def _is_given(self) -> bool:
+        return self._recipe.settings.foreign_start and not self._recipe.settings.max_iter
 
     @property
     def aic(self) -> float:
@@ -87,7 +94,7 @@ class Fit:
     @property
     def bic(self) -> float:
         """p ln n − 2 loglik, where n is the rows' total weight. Smaller is better."""
-        return self.n_parameters * math.log(self._inputs.rows.total_weight) - 2 * self.loglik
+        return self.n_parameters * math.log(self.total_weight) - 2 * self.loglik
 
     @cached_property
     def _separation(self) -> Separation:
@@ -107,7 +114,7 @@ class Fit:
     @property
     def smallest_group(self) -> float:
         """The rows, or the weight, that the smallest component accounts for."""
-        return float(self.model.weights.min() * self._inputs.rows.total_weight)
+        return float(self.model.weights.min() * self.total_weight)
 
     @cached_property
     def g_squared(self) -> float | None:
@@ -116,7 +123,11 @@ class Fit:
         It is worked out from the rows that answer every item. None for other families.
         """
         rows = self._inputs.for_passes
-        return g_squared(self.model, rows) if self.model.family.itemised else None
+        return (
+            g_squared(self.model, rows)
+            if self.model.family.itemised and not rows.is_sample
+            else None
+        )
 
     @property
     def degrees_of_freedom(self) -> int | None:
@@ -136,6 +147,7 @@ class Fit:
         It is 0 for a labelled row, and NaN for one that was left out.
         """
         inputs = self._inputs
+        inputs.require_rows("uncertainty, unlike model.uncertainty(data),")
         doubts = np.full(inputs.table.n_rows, np.nan)
         with open_pass(self.model.family, inputs.rows) as passes:
             own = [
@@ -169,7 +181,12 @@ class Fit:
             model.family, inputs.for_passes, model.k, inputs.profile
         ) as problem:
             information = Information(problem, model.parameters, inputs.profile, self.converged)
-        short = "There are no standard errors, because the fit stopped short of its maximum."
+        cause = (
+            "the model is not the best for these rows"
+            if self._is_given
+            else "the fit stopped short of its maximum"
+        )
+        short = f"There are no standard errors, because {cause}."
         return information if information.at_maximum else short
 
     def __getstate__(self) -> dict[str, Any]:
@@ -251,11 +268,19 @@ class Fit:
         with Progress(progress, n := whole_number("n", n, least=2)) as bar:
             own = self.model, self._inputs, self._recipe
             result = bootstrap(*own, n, bool(parametric), generator(seed), bar)
+        if self.n_parameters <= _MOST_INFORMED:
+            result.doubts = self.tabulated().remarks
+            if UNDETERMINED in result.doubts:
+                result.warnings.append(
+                    "Some estimates are undetermined, so their intervals mean nothing."
+                )
         diagnosis.emit(result.warnings)
         return result
 
     def test_k(self, n: int = 199, *, seed: Any = 0, progress: bool | None = None) -> RatioTest:
         """Test this number of components against one more, with n replicates simulated from it."""
+        if self.degenerate:
+            raise DataError("the fit is degenerate, so its likelihood cannot be tested")
         with Progress(progress, n := whole_number("n", n, least=2)) as bar:
             return ratio_test(self.model, self._inputs, self._recipe, n, generator(seed), bar)
 
@@ -270,14 +295,14 @@ class Fit:
         level = probability("level", level)
         model = self.model
         rows = counted(self.n_rows, "row")
-        if self._inputs.rows.weights is not None:
-            rows += f" of total weight {self._inputs.rows.total_weight:,.10g}"
+        if abs(self.total_weight - self.n_rows) > 1e-9 * self.n_rows:
+            rows += f" of total weight {self.total_weight:,.10g}"
         state = "converged in " if self.converged else "stopped after "
         state += counted(self.n_iter, "step")
         above = [
             f"{counted(model.k, 'component')}, {model.family.label()}; {rows}",
             f"log-likelihood {self.loglik:,.3f}, {counted(self.n_parameters, 'parameter')}, "
-            f"BIC {self.bic:,.2f}; {state if self.n_iter else 'as given'}",
+            f"BIC {self.bic:,.2f}; {'as given' if self._is_given else state}",
         ]
         if self.g_squared is not None:
             freedom = self.degrees_of_freedom or 0
@@ -297,12 +322,9 @@ class Fit:
     @property
     def errors_are_quick(self) -> bool:
         """Whether standard errors take about a second at most, and fit on a few screens."""
-        passes = 2 * self.n_parameters + 20
-        work = (
-            passes
-            * len(self._inputs.for_passes)
-            * self.model.family.row_cost(self.model.parameters)
-        )
+        passes, rows = 2 * self.n_parameters + 20, self._inputs.for_passes
+        count = self.n_rows if rows.is_sample else len(rows)
+        work = passes * count * self.model.family.row_cost(self.model.parameters)
         return self.n_parameters <= _MOST_LISTED and (work < _QUICK_WORK or "_errors" in vars(self))
 
     def __repr__(self) -> str:
@@ -353,6 +375,23 @@ class Fit:
 
         save_animation(self.history, self._inputs.rows.on_host(), truth, path)
 
+    def _misfit(self) -> list[str]:
+        """A warning if one EM step would gain far more than chance explains."""
+        model, inputs = self.model, self._inputs
+        with self._recipe.problem(
+            model.family, inputs.for_passes, model.k, inputs.profile
+        ) as problem:
+            totals = problem.sweep(model.parameters)
+            gain = (
+                problem.sweep(problem.maximize(model.parameters, totals)).loglik[0]
+                - totals.loglik[0]
+            )
+        if gain < 3 * self.n_parameters + 10:
+            return []
+        return [
+            f"These rows are unlike the model: a step gains {gain:,.0f} in log-likelihood. Refit."
+        ]
+
     def report(self, path: FilePath, *answers: Any, command: str | None = None) -> None:
         """Write one HTML file that explains the fit, and needs no network.
 
@@ -365,6 +404,11 @@ class Fit:
         notes = self.warnings + (self.selection.warnings if self.selection else [])
         notes += [note for answer in answers for note in getattr(answer, "warnings", ())]
         shown = [one.summary() if hasattr(one, "summary") else str(one) for one in answers]
+        if self._is_given:
+            shown.insert(
+                0, "The model was given, not fitted here: the shares and values are its own."
+            )
+            notes += self._misfit()
         summary, code = self.summary(), command or self._recipe.call.code(self._inputs.table.source)
         subject = Subject(
             self._inputs, self.history, summary, self.entropy, notes, self.selection, code, shown

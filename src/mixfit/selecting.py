@@ -6,7 +6,7 @@ from typing import Any
 
 from . import diagnosis, limits
 from .checks import generator, real_number
-from .data.sources import as_table
+from .data.sources import as_source
 from .em.contest import FOLDS, Candidate, Contest
 from .em.search import Search
 from .errors import DataError, counted, listed
@@ -15,9 +15,10 @@ from .families.composite import leaves
 from .families.gaussian import CODES
 from .fitting import finish
 from .inference.recipe import Call, Recipe
-from .inputs import Inputs, count_components, read_inputs, read_settings
+from .inputs import Inputs, count_components, read_settings
 from .passes import Pass, open_pass
 from .progress import Progress
+from .reading import read_inputs
 from .selection import CRITERIA, Entry, Selection
 
 _CONTENTION, _MOST_CONTENDERS = 10.0, 3  # within so much of the best, as BIC counts
@@ -81,6 +82,8 @@ def select(
             "criteria count each unit of sample_weight as a row: "
             "scale the weights to add to the number of rows"
         )
+    if name == "heldout":
+        groups[0][0].require_rows("the held-out likelihood")
     if name == "heldout" and profile.count < FOLDS * max(2, ks[-1]):
         raise DataError(f"the held-out likelihood needs at least {FOLDS * max(2, ks[-1])} rows")
 
@@ -126,7 +129,7 @@ def _read_rivals(data: Any, families: Any, columns: Any, sample_weight: Any) -> 
             raise DataError("give columns either to select or to the families, not to both")
         given = [family.with_options(columns=columns) for family in given]
 
-    table, groups = as_table(data, given[0].ragged), list[list[Inputs]]()
+    table, groups = as_source(data, given[0].ragged), list[list[Inputs]]()
     while given:
         variants = [family for family in given if _is_variant(family, given[0])]
         inputs = read_inputs(table, given[0], None, sample_weight, None, None).spanned(variants)
@@ -152,7 +155,7 @@ def _basis(inputs: Inputs) -> tuple[Any, ...]:
         positions = inputs.family.used(inputs.family.positions(table))
         measure = dict.fromkeys(positions, measure[None])
     by_position = {table.find(column): kind for column, kind in measure.items()}
-    return by_position, None if inputs.empty is None else inputs.empty.tobytes()
+    return by_position, inputs.n_rows, None if inputs.empty is None else inputs.empty.tobytes()
 
 
 def _ranked(

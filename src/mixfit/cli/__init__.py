@@ -10,7 +10,7 @@ import typer
 from .. import __version__
 from ..errors import DataError, FitWarning
 from . import demos, fitting, predicting, presenting
-from .common import tell
+from .common import close_clients, tell
 
 _EXAMPLES = """Examples:
 
@@ -50,6 +50,7 @@ def _options(
 
 def main() -> None:
     warnings.simplefilter("ignore", FitWarning)  # the commands print each fit's own list
+    warnings.filterwarnings("ignore", "Glyph .* missing from font")  # it is drawn as a box
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -60,5 +61,7 @@ def main() -> None:
             cause = f"{error.filename}: {error.strerror}"
     except typer.TyperException as error:
         cause, status = f"{error.format_message()} See --help.", 2
+    finally:
+        close_clients()
     tell(f"error: {cause}")
     sys.exit(status)

@@ -1,5 +1,6 @@
 """Options and input that the commands share."""
 
+import importlib.util
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,12 +10,15 @@ import typer
 
 from ..data.files import read_table
 from ..data.numerals import decimal_marks
+from ..data.parted import Parted, head_of
 from ..data.table import Table
 from ..errors import DataError, counted
 from ..mixture import Mixture
 from ..text import printable
 
 _READING, _ROWS = "Reading the file (detected unless given)", "Columns that describe each row"
+
+_clients: list[Any] = []
 
 
 def option(panel: str, text: str, *names: str) -> Any:
@@ -37,6 +41,9 @@ Separator = Annotated[str | None, option(_READING, "The character between cells,
 Decimal = Annotated[str | None, option(_READING, "'.' or ','.")]
 Header = Annotated[bool | None, option(_READING, "Whether a line names the columns.")]
 Sheet = Annotated[str | None, option(_READING, "A workbook's sheet.")]
+Scheduler = Annotated[
+    str | None, typer.Option(help="A Dask scheduler's address, whose workers hold the rows.")
+]
 Device = Annotated[str | None, typer.Option(help="'cuda' runs a Gaussian mixture on a GPU.")]
 Trials = Annotated[str | None, option(_ROWS, "Binomial trials: a column, or one number.")]
 Exposure = Annotated[
@@ -51,13 +58,40 @@ def tell(message: str) -> None:
 
 
 def read(
-    file: Path, separator: str | None, decimal: str | None, header: bool | None, sheet: str | None
-) -> Table:
+    file: Path,
+    separator: str | None,
+    decimal: str | None,
+    header: bool | None,
+    sheet: str | None,
+    scheduler: str | None = None,
+) -> Table | Parted:
     separator = "\t" if separator in ("tab", r"\t") else separator
     table = read_table(str(file), separator, decimal, header, sheet)
-    size = f"{counted(table.n_rows, 'row')} and {counted(table.width, 'column')}"
-    tell(f"read {size} from {table.source}")
-    return table
+    size = counted(head_of(table).width, "column")
+    if isinstance(table, Parted):
+        tell(f"reading {size} from {table.source}, in {counted(len(table.parts), 'part')}")
+    else:
+        tell(f"read {counted(table.n_rows, 'row')} and {size} from {table.source}")
+    return _on_cluster(table, scheduler) if scheduler else table
+
+
+def _on_cluster(source: Table | Parted, address: str) -> Parted:
+    if not importlib.util.find_spec("distributed"):
+        raise DataError("--scheduler needs Dask: install mixfit's `dask` extra")
+    from distributed import Client
+
+    from ..data.cluster import Tasks
+
+    try:
+        _clients.append(Client(address, timeout="10s"))
+    except (OSError, ValueError) as error:
+        raise DataError(f"no Dask scheduler answers at {address}: {error}") from None
+    return Tasks.sharing(source)
+
+
+def close_clients() -> None:
+    while _clients:
+        _clients.pop().close()
 
 
 def number_or_name(text: str | None) -> float | str | None:

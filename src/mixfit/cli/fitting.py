@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from .. import api
+from ..data.parted import head_of
 from ..errors import DataError
 from ..mixture import Mixture, load
 from ..selecting import select, with_structures
@@ -115,6 +116,10 @@ def fit(
     seed: Annotated[int, option(_STEERING, "For the search, the bootstrap and the test.")] = 0,
     jobs: Annotated[int | None, option(_STEERING, "Threads. Default: all cores.")] = None,
     device: common.Device = None,
+    scheduler: common.Scheduler = None,
+    checkpoint: Annotated[
+        Path | None, option(_STEERING, "A file to save progress in, and to go on from.")
+    ] = None,
     bootstrap: Annotated[
         int | None, option(_QUESTIONS, "Intervals from this many replicates.")
     ] = None,
@@ -139,7 +144,7 @@ def fit(
         str | None,
         option(
             _QUESTIONS,
-            "The components on a cutoff's positive side, such as 1,2. Default: the last.",
+            "The components on a cutoff's positive side, such as 1,2.",
         ),
     ] = None,
     output: Annotated[
@@ -157,13 +162,15 @@ def fit(
     sheet: common.Sheet = None,
 ) -> None:
     """Fit a mixture to a file's columns, and choose the number of groups unless it is given."""
-    common.protect([file, start], [output, report, plot])
+    if "-" in map(str, (output, report, plot, checkpoint)):
+        raise DataError("only rows can go to standard output; for the estimates, use --json")
+    common.protect([file, start], [output, report, plot, checkpoint])
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".gif"):
         raise DataError(f"--plot must end in .png, .svg, .pdf or .gif, not {plot}")
     if (parametric and bootstrap is None) or (replicates is not None and not test):
         raise DataError("--parametric goes with --bootstrap N, and --replicates with --test")
     ks = _components(k or ("" if labels or start else "1:9"))
-    table = common.read(file, separator, decimal, header, sheet)
+    table = common.read(file, separator, decimal, header, sheet, scheduler)
     described = column or [], family or [], covariance, trials, exposure, formula, equal_variance
     modelling = Modelling(*described, covariates, lower, upper, event, step, noise, zero_inflated)
     shared: dict[str, Any] = {
@@ -179,34 +186,47 @@ def fit(
         "n_jobs": jobs,
         "device": device,
     }
-    begun = modelling.adjusted(load(start), table) if start else None
-    rivals = [begun.family] if begun else modelling.build(table, claimed=[weights, labels])
+    begun = modelling.adjusted(load(start), head_of(table)) if start else None
+    rivals = [begun.family] if begun else modelling.build(head_of(table), claimed=[weights, labels])
     if isinstance(ks, range) or len(rivals) > 1:
-        if labels or start or fixed:
-            raise DataError("with --labels, --start or --fixed, give one family and at most one k")
+        if labels or start or fixed or checkpoint:
+            raise DataError("--labels, --start, --fixed and --checkpoint take one family and one k")
         if isinstance(ks, range) and not covariance:
             rivals = [variant for rival in rivals for variant in with_structures(rival)]
-        result = select(table, rivals, ks or 1, criterion=criterion or "bic", **shared).best
+        result = select(
+            table, rivals, 1 if ks is None else ks, criterion=criterion or "bic", **shared
+        ).best
     elif criterion:
         raise DataError("--criterion chooses from a range, such as -k 1:6")
     else:
         held = _held(fixed or [], begun)
-        result = api.fit(table, rivals[0], ks, labels=labels, start=begun, fixed=held, **shared)
+        result = api.fit(
+            table,
+            rivals[0],
+            ks,
+            labels=labels,
+            start=begun,
+            fixed=held,
+            checkpoint=checkpoint,
+            **shared,
+        )
     if output:  # first, so that a question that cannot be answered does not lose the fit
         result.model.save(output)
         common.tell(f"saved the model to {output}")
 
     answers: dict[str, Any] = {}
-    if cutoff or any(given is not None for given in (specificity, sensitivity, positive)):
-        group = _places(positive) if positive else result.model.k - 1
-        answers["cutoff"] = result.cutoff(
-            positive=group, specificity=specificity, sensitivity=sensitivity
-        )
-    if bootstrap is not None:
-        answers["bootstrap"] = result.bootstrap(bootstrap, parametric=parametric, seed=seed)
-    if test:
-        answers["test"] = result.test_k(199 if replicates is None else replicates, seed=seed)
-    presenting.print_fit(result, answers, as_json)
+    try:
+        if cutoff or any(given is not None for given in (specificity, sensitivity, positive)):
+            rates: dict[str, Any] = {"specificity": specificity, "sensitivity": sensitivity}
+            answers["cutoff"] = result.cutoff(
+                positive=_places(positive) if positive else None, **rates
+            )
+        if bootstrap is not None:
+            answers["bootstrap"] = result.bootstrap(bootstrap, parametric=parametric, seed=seed)
+        if test:
+            answers["test"] = result.test_k(199 if replicates is None else replicates, seed=seed)
+    finally:
+        presenting.print_fit(result, answers, as_json)
     if plot:
         (result.animate if plot.suffix.lower() == ".gif" else result.plot)(plot)
         common.tell(f"saved the picture to {plot}")

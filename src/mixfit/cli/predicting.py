@@ -1,7 +1,7 @@
 """`mixfit predict` and `mixfit sample`."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +10,9 @@ import typer
 
 from .. import rowwise
 from ..checks import generator
+from ..data.parted import Parted, head_of
 from ..data.sources import as_table
-from ..data.table import Table
+from ..data.table import Aside, Table
 from ..errors import counted
 from ..inputs import lacking
 from ..mixture import Mixture, load
@@ -37,10 +38,12 @@ def predict(
     common.protect([model, file], [output])
     check_name(output)
     mixture = common.with_sizes(load(model), trials, exposure)
-    table = common.read(file, separator, decimal, header, sheet)
-    for note in table.notes:
-        common.tell(note)
-    write_rows(_with_predictions(mixture, table, device), output, table.dialect()[0])
+    source = common.read(file, separator, decimal, header, sheet)
+    tables = source.tables() if isinstance(source, Parted) else [source]
+    own = (
+        _with_predictions(mixture, table, device, not place) for place, table in enumerate(tables)
+    )
+    write_rows(chain.from_iterable(own), output, head_of(source).dialect()[0])
 
 
 def _groups(model: Mixture) -> list[str]:
@@ -48,7 +51,11 @@ def _groups(model: Mixture) -> list[str]:
     return [*map(str, model.names or range(model.k)), *extra]
 
 
-def _with_predictions(model: Mixture, table: Table, device: str | None) -> Iterator[Block]:
+def _with_predictions(
+    model: Mixture, table: Table, device: str | None, first: bool
+) -> Iterator[Block]:
+    for note in table.notes:
+        common.tell(note)
     chances, logpdf = model.predict_proba(table, device=device), model.logpdf(table, device=device)
     empty = None if model.family.sets_weights else model.read(table)[2]
     empty = np.zeros(table.n_rows, bool) if empty is None else empty
@@ -59,19 +66,24 @@ def _with_predictions(model: Mixture, table: Table, device: str | None) -> Itera
     added = ["group", *(f"probability_{group}" for group in groups), "log_density"]
     while set(added) & set(names):
         added = [f"mixfit_{name}" for name in added]
-    yield [names + added]
+    yield [names + added] * first
 
-    rows, decimal, count = table.written_rows(), table.dialect()[1], len(groups) + 1
-    for start in range(0, table.n_rows, _BLOCK):
-        span, block = slice(start, start + _BLOCK), list(islice(rows, _BLOCK))
-        numbers = np.column_stack([chances[span], logpdf[span]]).ravel().tolist()
-        written = ("%.10g " * len(numbers) % tuple(numbers)).replace(".", decimal).split()
-        for at, (row, label) in enumerate(
-            zip(block, chances[span].argmax(axis=1).tolist(), strict=True)
-        ):
-            row += groups[label], *written[at * count : (at + 1) * count]
-        for at in np.flatnonzero(empty[span]).tolist():
-            block[at][table.width :] = [""] * len(added)
+    def predictions() -> Iterator[list[str]]:
+        decimal, count = table.dialect()[1], len(groups) + 1
+        for start in range(0, table.n_rows, _BLOCK):
+            span = slice(start, start + _BLOCK)
+            numbers = np.column_stack([chances[span], logpdf[span]]).ravel().tolist()
+            written = ("%.10g " * len(numbers) % tuple(numbers)).replace(".", decimal).split()
+            labels = np.where(empty[span], -1, chances[span].argmax(axis=1)).tolist()
+            for at, label in enumerate(labels):
+                yield (
+                    blank if label < 0 else [groups[label], *written[at * count : (at + 1) * count]]
+                )
+
+    rows, each, blank = table.written_rows(), predictions(), [""] * len(added)
+    while block := [
+        row + (blank if type(row) is Aside else next(each)) for row in islice(rows, _BLOCK)
+    ]:
         yield block
 
 

@@ -45,7 +45,8 @@ def write_rows(blocks: Iterable[Block], output: Path | None, separator: str = ",
             opener: Any = gzip.open if suffixes[-1:] == [".gz"] else open
             draft = stack.enter_context(replacing(output))
             file = stack.enter_context(opener(draft, "wt", encoding="utf-8", newline=""))
-            separator = "\t" if ".tsv" in suffixes else separator
+            if ".tsv" in suffixes or (".csv" in suffixes and separator == "\t"):
+                separator = "\t" if ".tsv" in suffixes else ","
         writer = csv.writer(file, delimiter=separator, lineterminator="\n")
         for block in blocks:
             for change in [as_text] * _is_risky(block) + [printable] * file.isatty():

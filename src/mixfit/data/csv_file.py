@@ -16,22 +16,27 @@ from ..arrays import Array
 from ..errors import DataError, counted
 from . import numerals
 from .layout import Record, split_header
-from .table import Bounded, Kind, Table
+from .table import Aside, Bounded, Kind, Table
 from .text_file import TextFile, connect, for_duckdb
 
 _HEAD = 400  # the records that decide the layout and each column's kind
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt|mean|average):?\s*", re.IGNORECASE)
+_OF_ROWS = "_source", "known_levels", "n_rows"  # what a later part must find for itself
 _SETTLE_DECIMAL = "say which with --decimal ',' or --decimal '.' (in Python, read_csv's decimal=)"
 
 
 class CsvTable(Table):
     """The columns of numbers are converted in one scan. Text is kept only if it is asked for."""
 
-    typed = True  # False for the text that stands for a workbook's sheet
-
     def __init__(
-        self, text: TextFile, separator: str | None, decimal: str | None, header: bool | None
+        self,
+        text: TextFile,
+        separator: str | None,
+        decimal: str | None,
+        header: bool | None,
+        ends: bool = True,
     ) -> None:
+        """`ends` is False for the start of a longer file."""
         self._text, self._given_decimal, self._given_header = text, decimal, header
         self._database = connect()
         self.separator = separator or self._sniff_separator()
@@ -49,11 +54,27 @@ class CsvTable(Table):
         self._whole = len(head) < _HEAD  # then the head has every row
         self._samples: dict[int, list[str]] = {}
         self._bounded: dict[int, Bounded] = {}
+        self._ends, self._lines_before = ends, 0
         self._load()
-        self._judge_last_lines()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CsvTable, (self._text, self.separator, self._given_decimal, self._given_header)
+        return CsvTable, (
+            self._text,
+            self.separator,
+            self._given_decimal,
+            self._given_header,
+            self._ends,
+        )
+
+    def continued(self, text: TextFile, lines_before: int, ends: bool) -> "CsvTable":
+        """A part of the file whose start this is, with the same columns read in the same way."""
+        part = CsvTable.__new__(CsvTable)
+        shared = {name: value for name, value in vars(self).items() if name not in _OF_ROWS}
+        vars(part).update(shared, _text=text, _ends=ends, _lines_before=lines_before, _bounded={})
+        part._database, part._whole, part._samples = connect(), False, dict(self._samples)
+        part._first_line = max(self._first_line - lines_before, 1)
+        part._load()
+        return part
 
     def _sniff_separator(self) -> str:
         # Show the sniffer only rows: a title, or commas inside numbers, would mislead it.
@@ -89,14 +110,25 @@ class CsvTable(Table):
         return (r for r in self._records(self._text.lines()) if r.line >= self._first_line)
 
     def dialect(self) -> tuple[str, str]:
-        return (self.separator, self.decimal or ".") if self.typed else super().dialect()
+        if not self._text.typed or self.separator == ",":
+            return super().dialect()
+        return self.separator, self.decimal or "."
 
     def written_rows(self) -> Iterator[list[str]]:
-        width = self.width
-        return (
-            c if len(c) == width else [*c, *[""] * width][:width]
-            for _, c in islice(self.records(), self.n_rows)
-        )
+        reader = csv.reader(self._text.lines(), delimiter=self.separator, skipinitialspace=True)
+        width, count, asides = self.width, 0, list[list[str]]()
+        for cells in reader:
+            if reader.line_num >= self._first_line:
+                row = cells if len(cells) == width else [*cells, *[""] * width][:width]
+                if count < self.n_rows and (row[0].strip() or "".join(row).strip()):
+                    yield from asides
+                    yield row
+                    count, asides = count + 1, []
+                else:
+                    asides.append(Aside(row))
+                    if cells:  # only empty lines at the very end are not rows
+                        yield from asides
+                        asides = []
 
     @cached_property
     def _source(self) -> tuple[str, dict[str, Any]]:
@@ -126,6 +158,8 @@ class CsvTable(Table):
             self._refuse_shape("a line has too many cells")
         self.n_rows = len(found["overlong"])
         self._converted = {at: found[f"n{at}"] for at in numeric}
+        if self._ends:
+            self._judge_last_lines()
 
     def _texts(self, select: str, rest: str = "") -> Array:
         """One expression of the cells, which are read and kept on the first call."""
@@ -142,7 +176,7 @@ class CsvTable(Table):
                 if self.separator == ",":
                     hint = "; if its numbers have a decimal comma, give --decimal ','"
                 expected = f"{counted(len(cells), 'cell')}, but the table has {self.width}"
-                raise DataError(f"line {line} has {expected}{hint}")
+                raise DataError(f"line {self._lines_before + line} has {expected}{hint}")
         raise DataError(f"the file is not a valid table; is a quote left open? ({otherwise})")
 
     def _judge_last_lines(self) -> None:
@@ -172,7 +206,7 @@ class CsvTable(Table):
         return wordy and (self._text_cells(0) == first).sum() == 1
 
     def row_name(self, row: int) -> str:
-        return f"line {next(islice(self.records(), row, None)).line}"
+        return f"line {self._lines_before + next(islice(self.records(), row, None)).line}"
 
     def _sample(self, position: int) -> list[str]:
         """The first cells of a column that hold anything."""
@@ -207,14 +241,22 @@ class CsvTable(Table):
 
     def _as_number(self, position: int, text: str) -> str:
         """SQL for the number in a column's `text`: NaN if it is missing, null if it is none."""
-        decimal = (
-            self._given_decimal or numerals.evident_mark(self._sample(position)) or self.decimal
+        own = self._given_decimal or numerals.evident_mark(self._sample(position))
+        cell, mark = _trimmed(text), own or self.decimal or "."
+        # Another column's `1,2` may be a list: only with semicolons does it make `1.234` thousands.
+        doubted = (
+            ","
+            if not (own or self.decimal)
+            else "."
+            if not own and mark == "," and self.separator != ";"
+            else ""
         )
-        cell, mark = _trimmed(text), decimal or "."
-        plain = f"try_cast({text} as double)" if mark == "." else "null"
-        certain = "true" if decimal else f"not contains({cell}, ',')"
+        certain = f"not contains({cell}, '{doubted}')" if doubted else "true"
+        cast = f"if(contains({text}, '_'), null, try_cast({text} as double))"
+        trusted = mark == "." or not self._text.typed or (doubted and self.separator == ",")
+        plain = cast if trusted else "null"
         pattern, marks = map(
-            _quoted, (numerals.pattern(mark), f"−{mark}{numerals.separators(mark)}")
+            _quoted, (numerals.pattern(mark), f"−{mark}{numerals.separators(mark)}{numerals.UNITS}")
         )
         return f"""coalesce({plain}, case when not {_present(text)} then 'nan'::double
             when {certain} and regexp_full_match({cell}, {pattern})

@@ -8,6 +8,7 @@ import shutil
 import sys
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,9 +16,11 @@ import numpy as np
 
 from ..errors import DataError, listed
 from ..files import FilePath
+from . import parted
 from .csv_file import CsvTable
+from .parted import Parted, from_mapped
 from .table import ArrayTable, Table
-from .text_file import Scratch, TextFile, connect, for_duckdb
+from .text_file import Scratch, Span, TextFile
 
 _GZIP, _PARQUET, _NUMPY, _WORKBOOKS = (
     b"\x1f\x8b",
@@ -25,6 +28,7 @@ _GZIP, _PARQUET, _NUMPY, _WORKBOOKS = (
     b"\x93NUMPY",
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
 )
+_PARTED_BYTES = 2**29  # of text
 
 
 def read_csv(
@@ -33,7 +37,7 @@ def read_csv(
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
-) -> Table:
+) -> Table | Parted:
     """Read a CSV or TSV file for `fit` or a model's methods, which also take its path directly.
 
     The options settle what a file leaves ambiguous.
@@ -46,7 +50,9 @@ def read_csv(
     return read_table(path, separator, decimal, header)
 
 
-def read_excel(path: FilePath, *, sheet: str | None = None, header: bool | None = None) -> Table:
+def read_excel(
+    path: FilePath, *, sheet: str | None = None, header: bool | None = None
+) -> Table | Parted:
     """Read a workbook's sheet, by name. By default it is the first that has anything."""
     return read_table(path, header=header, sheet=sheet)
 
@@ -57,25 +63,29 @@ def read_table(
     decimal: str | None = None,
     header: bool | None = None,
     sheet: str | None = None,
-) -> Table:
+) -> Table | Parted:
     """CSV or TSV, perhaps gzipped, Parquet, a workbook or a NumPy array. "-" is standard input."""
     if decimal not in (None, ".", ","):
         raise DataError(f"decimal must be '.' or ',', not {decimal!r}")
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         raise DataError(f"separator must be one character other than a quote, not {separator!r}")
     name, scratch = "standard input" if path == "-" else str(path), Scratch()
-    local, start = _on_disk(path, name, scratch)
+    local, start = (Path(path), _PARQUET) if Path(path).is_dir() else _on_disk(path, name, scratch)
     given = {"separator": separator, "decimal": decimal, "header": header, "sheet": sheet}
-    table: Table
-    if start.startswith((_PARQUET, _NUMPY)):
-        table = _parquet(local, name) if start.startswith(_PARQUET) else _array(local, name)
+    table: Table | Parted
+    if start.startswith(_PARQUET):
+        from .parquet import read_parquet
+
+        table = read_parquet(local, name, scratch)
+    elif start.startswith(_NUMPY):
+        table = _array(local, name)
     elif start.startswith(_WORKBOOKS):
         text, notes = _sheet(local, name, sheet)
         table = CsvTable(text, "\t", decimal, header)
         given = {"separator": separator}
-        table.notes, table.typed = (*notes, *table.notes), False
+        table.notes = *notes, *table.notes
     else:
-        table = CsvTable(TextFile(local, name, scratch), separator, decimal, header)
+        table = _text(TextFile(local, name, scratch), separator, decimal, header)
         given = {"sheet": sheet}
     if unused := [option for option, value in given.items() if value is not None]:
         raise DataError(f"{listed(unused)} does not apply to a file such as {name}")
@@ -110,28 +120,38 @@ def _on_disk(path: FilePath, name: str, scratch: Scratch) -> tuple[Path, bytes]:
     return local, start(local)
 
 
-def _parquet(path: Path, name: str) -> Table:
-    import duckdb
+def _text(text: TextFile, separator: Any, decimal: Any, header: Any) -> Table | Parted:
+    """A large file's parts are read as its start is."""
+    options = separator, decimal, header
+    if text.path.stat().st_size < _PARTED_BYTES:
+        return CsvTable(text, *options)
+    spans = text.spans(_PARTED_BYTES // 16)
+    opening = CsvTable(
+        TextFile.part_of(text.path, next(text.spans(_PARTED_BYTES // 512))),
+        separator,
+        decimal,
+        header,
+        ends=False,
+    )
+    parts = [partial(_continued, opening, text.path, span) for span in spans]
+    return Parted(parts, partial(CsvTable, text, *options), owner=text)
 
-    from .frames import from_frame
 
-    try:
-        sql = "from read_parquet(?, hive_partitioning = false)"
-        frame = connect().execute(sql, [for_duckdb(path)]).df()
-    except duckdb.Error as error:
-        raise DataError(f"cannot read {name} as Parquet: {str(error).splitlines()[0]}") from None
-    table = from_frame(frame)
-    assert table
-    return table
+def _continued(opening: CsvTable, path: Path, span: Span) -> Table:
+    return opening.continued(
+        TextFile.part_of(path, span), span.line, span.stop == path.stat().st_size
+    )
 
 
-def _array(path: Path, name: str) -> Table:
+def _array(path: Path, name: str) -> Table | Parted:
     try:
         array = np.load(path, mmap_mode="r", allow_pickle=False)
     except (ValueError, OSError, EOFError) as error:
         raise DataError(f"cannot read {name} as an array of numbers: {error}") from None
     if not array.dtype.names:
-        return ArrayTable(np.array(array))
+        return (
+            from_mapped(array) if array.size >= parted.PARTED_FROM else ArrayTable(np.array(array))
+        )
     import pandas as pd
 
     from .frames import from_frame
@@ -158,7 +178,7 @@ def _sheet(path: Path, name: str, wanted: Any) -> tuple[TextFile, tuple[str, ...
                 raise DataError(f"the data is empty: {name} has no rows")
             chosen = filled[0] if wanted is None else matches[0]
             sheet = sheets[chosen]
-            text = TextFile.of(_lines(sheet.to_python(), (sheet.start or (0, 0))[0]))
+            text = TextFile.of(_lines(sheet.to_python(), (sheet.start or (0, 0))[0]), typed=False)
     except CalamineError as error:
         raise DataError(f"cannot read {name} as a workbook: {error}") from None
     note = (
@@ -171,7 +191,7 @@ def _lines(rows: list[list[Any]], above: int) -> Iterator[str]:
     def written(cell: Any) -> str:
         if isinstance(cell, float):
             return str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else repr(cell)
-        return cell.isoformat() if isinstance(cell, datetime.date) else " ".join(str(cell).split())
+        return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
 
     yield "\n" * above
     for row in rows:

@@ -1,6 +1,6 @@
 """pandas, Polars and Arrow tables, through narwhals."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -9,8 +9,6 @@ import numpy as np
 from ..arrays import Array
 from ..errors import DataError
 from .table import Column, Kind, Table
-
-_ABSENT = "None", "nan", "<NA>", "NaT"
 
 
 class FrameTable(Table):
@@ -63,12 +61,6 @@ class FrameTable(Table):
 
     def is_censored(self, position: int) -> bool:
         return not self.frame[:, position].dtype.is_numeric() and super().is_censored(position)
-
-    def written_rows(self) -> Iterator[list[str]]:
-        for row in self.frame.iter_rows():
-            yield [
-                "" if str(cell) in _ABSENT and type(cell) is not str else str(cell) for cell in row
-            ]
 
     def with_columns(self, columns: Mapping[Column, Array]) -> Any:
         frame = self.frame

@@ -2,11 +2,13 @@
 
 import math
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from .. import limits
 from ..arrays import Array
 from ..errors import DataError, listed
 from ..limits import MOST_LEVELS
@@ -65,13 +67,25 @@ def distinct(table: Table, position: int) -> tuple[list[Level | None], Array]:
     return table.known_levels[position]
 
 
+def count_levels(table: Table, position: int) -> Counter[Level | None]:
+    if table.all_levels:
+        return table.all_levels(position)
+    (seen, places), counts = distinct(table, position), Counter[Level | None]()
+    for level, count in zip(seen, np.bincount(places).tolist(), strict=True):
+        counts[level] += count
+    return counts
+
+
 def observed_levels(table: Table, position: int) -> tuple[Level, ...]:
     """Spellings of one word, such as "Yes" and "yes.", are one level: the commonest of them.
 
     Codes in which case may matter, as it does in the genotypes "Aa" and "AaBb", stay apart.
     """
-    seen, places = distinct(table, position)
-    found = {level for level in seen if level is not None}
+    counts = count_levels(table, position)
+    found = {level for level in counts if level is not None}
+    limits.require(
+        len(found), MOST_LEVELS, f"the different values in {table.column_name(position)}"
+    )
     texts = [level for level in found if isinstance(level, str)]
     words = all(
         text in (text.lower(), text.upper(), text.title(), text.capitalize()) for text in texts
@@ -81,7 +95,7 @@ def observed_levels(table: Table, position: int) -> tuple[Level, ...]:
         and max(map(len, texts), default=0) > 2
         and len(set(map(_loosely, found))) < len(found)
     ):
-        rising = (seen[place] for place in np.bincount(places).argsort(kind="stable"))
+        rising = sorted(counts, key=counts.__getitem__)
         found = set({_loosely(level): level for level in rising if level is not None}.values())
     levels = sorted(found, key=lambda level: (type(level) is str, level))
     if not levels:

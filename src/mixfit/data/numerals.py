@@ -24,6 +24,8 @@ MISSING = (
 SIGN = r"^\s*[<>≤≥]=?\s*"
 UNMEASURED = r"(?i:n\.?d\.?|bdl|bql|blq|<\s*l?lo[dq]|<\s*m?dl)"
 
+_NO_BREAK = "\u00a0"
+UNITS = "$€£% "  # these may stand beside a number, and are dropped
 _SPACES = "'’\u00a0\u202f"  # between thousands, whatever the decimal mark
 
 
@@ -36,7 +38,9 @@ def pattern(decimal: str) -> str:
     """A regular expression, for Python and DuckDB alike, of a number with this decimal mark."""
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{separators(decimal)}][0-9]{{3}})+)"
     digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
-    return rf"[-+−]?(?:{digits}(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
+    return (
+        rf"[-+−]?(?:[$€£]?{digits}(?:[eE][-+]?[0-9]+)?(?:[ {_NO_BREAK}]?[%€])?|(?i:inf|infinity))"
+    )
 
 
 _NUMBER = {decimal: re.compile(pattern(decimal)) for decimal in ".,"}

@@ -11,26 +11,40 @@ from .. import limits
 from ..arrays import is_tensor
 from ..errors import DataError
 from .files import read_table
+from .parted import Parted, from_mapped, head_of
 from .table import ArrayTable, Table
 from .tensors import TensorTable
 
 
 def as_table(data: Any, ragged: bool = False) -> Table:
-    """`data` as a table with at least one cell. With `ragged`, short rows end in missing cells."""
-    table = _open(data, ragged)
+    """`data` in memory, as a table with at least one cell."""
+    source = as_source(data, ragged)
+    return as_table(source.whole()) if isinstance(source, Parted) else source
+
+
+def as_source(data: Any, ragged: bool = False) -> Table | Parted:
+    """A table, or parts if it is large or Dask's. With `ragged`, short rows end in gaps."""
+    source = _open(data, ragged)
+    table = head_of(source)
     if not table.n_rows or not table.width:
         raise DataError(f"the data is empty: it has no {'columns' if table.n_rows else 'rows'}")
     limits.require(
         table.width, limits.MOST_COLUMNS, "the data's columns", "should it be transposed?"
     )
-    return table
+    return source
 
 
-def _open(data: Any, ragged: bool) -> Table:
-    if isinstance(data, Table):
+def _open(data: Any, ragged: bool) -> Table | Parted:
+    if isinstance(data, Table | Parted):
         return data
     if isinstance(data, str | os.PathLike):
         return read_table(data)
+    if isinstance(data, np.memmap):
+        return from_mapped(data)
+    if hasattr(data, "__dask_graph__"):
+        from .cluster import Tasks
+
+        return Tasks.of(data)
     if isinstance(data, np.ma.MaskedArray):
         return ArrayTable(np.where(np.ma.getmaskarray(data), np.nan, data))
     if isinstance(data, np.ndarray):
@@ -50,7 +64,7 @@ def _open(data: Any, ragged: bool) -> Table:
 
     if table := from_frame(data):
         return table
-    if hasattr(data, "__array__") and np.ndim(data):
+    if hasattr(data, "__array__") and np.asarray(data).ndim:
         return ArrayTable(np.asarray(data))
     raise DataError(
         f"data must be a list, an array, a data frame or a file's path, not {type(data).__name__}"

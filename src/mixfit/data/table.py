@@ -4,7 +4,7 @@ import copy
 import difflib
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, NoReturn
 
@@ -28,12 +28,19 @@ class Bounded(NamedTuple):
     sides: Array | None  # -1 or 1 where the value lies below or above its number; None if none does
 
 
+class Aside(list[str]):
+    """The cells of a line that is blank or a note, and so not one of a table's rows."""
+
+
 class Table(ABC):
     """Rows and columns. `names` is None where the columns have none."""
 
     names: Sequence[str] | None = None
     source: str | None = None  # the file that it came from
     notes: tuple[str, ...] = ()  # what a user should know of how it was read
+    # If it is one part of more: where it starts, which it is, and the levels of them all.
+    first_row, part = 0, ""
+    all_levels: Callable[[int], Any] | None = None
     n_rows: int
     width: int
 
@@ -62,6 +69,7 @@ class Table(ABC):
             if isinstance(cell, str):
                 number, sides[row] = bound(cell)
             try:
+                number = number.replace("_", "?") if isinstance(number, str) else number
                 numbers[row] = np.nan if cell is None or cell == "" else float(number)
             except (TypeError, ValueError, OverflowError):
                 what = "text, not a number" if isinstance(cell, str) else "not a number"
@@ -85,7 +93,7 @@ class Table(ABC):
         return ",", "."
 
     def written_rows(self) -> Iterator[list[str]]:
-        """Each row's cells as text."""
+        """Each row's cells as text, with any `Aside` in its place."""
 
         def written(cell: Any) -> str:
             return "" if cell is None or cell != cell else str(cell)
@@ -145,7 +153,7 @@ class Table(ABC):
         return self.names[position] if self.names else position
 
     def row_name(self, row: Any) -> str:
-        return f"row {row}"
+        return f"row {self.first_row + row}{self.part}"
 
     def column_name(self, position: int) -> str:
         return f"column {self.names[position]!r}" if self.names else f"column {position}"

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import DataError
 
@@ -56,7 +56,17 @@ def _remove(folder: Path, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+class Span(NamedTuple):
+    """Whole records of a file."""
+
+    start: int
+    stop: int
+    line: int  # how many come before
+
+
 class TextFile:
+    typed = True  # False for the text that stands for a sheet, whose numbers have a point
+
     def __init__(self, path: Path, name: str, scratch: Scratch) -> None:
         import chardet
 
@@ -86,14 +96,34 @@ class TextFile:
                 self.path = scratch.holding(iter(partial(file.read, _CHUNK), ""))
 
     @classmethod
-    def of(cls, lines: Iterable[str]) -> "TextFile":
+    def of(cls, lines: Iterable[str], typed: bool = True) -> "TextFile":
         text = cls.__new__(cls)
+        text.typed = typed
         text.scratch = Scratch()
         text.path = text.scratch.holding(lines)
         return text
 
+    @classmethod
+    def part_of(cls, path: Path, span: Span) -> "TextFile":
+        text = cls.of([])
+        with path.open("rb") as file:
+            file.seek(span.start)
+            text.path.write_bytes(file.read(span.stop - span.start))
+        return text
+
+    def spans(self, size: int) -> Iterator[Span]:
+        """Each ends with a line, and outside any quotes."""
+        start = line = 0
+        with self.path.open("rb") as file:
+            while chunk := file.read(size) + file.readline():
+                quotes, lines = b'"' in chunk and chunk.count(b'"'), chunk.count(b"\n")
+                while quotes % 2 and (more := file.readline()):
+                    quotes, lines = quotes + more.count(b'"'), lines + 1
+                yield Span(start, file.tell(), line)
+                start, line = file.tell(), line + lines
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.of, ([self.path.read_text("utf-8")],)
+        return self.of, ([self.path.read_text("utf-8")], self.typed)
 
     def lines(self) -> Iterator[str]:
         with self.path.open(encoding="utf-8", errors="replace", newline="\n") as file:

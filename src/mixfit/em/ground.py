@@ -46,7 +46,7 @@ class Ground:
 
     def _cover(self, size: float, certain: Array) -> None:
         whole, self._size = self._whole, int(size)
-        self.sampled = self._whole_profile.n_rows > 2 * size and len(whole) > 2 * size
+        self.sampled = whole.is_sample or min(self._whole_profile.n_rows, len(whole)) > 2 * size
         self.scale = 1.0  # the weight of all the rows that one row here stands for
         self.profile, self.certain = self._whole_profile, certain  # where those rows are here
         if self.sampled:

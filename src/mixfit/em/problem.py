@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..data.profile import Profile
 from ..data.rows import Rows
 from ..families.base import Family
-from ..families.parameters import Fixed, Parameters, Totals, count_free, of_runs
+from ..families.parameters import Fixed, Parameters, Totals, of_runs
 from ..passes import Pass
 
 _TINY = float(np.finfo(float).tiny)
@@ -67,7 +67,7 @@ class Problem:
         self, parameters: Parameters, totals: Totals, repeatable: bool = True
     ) -> Parameters:
         """The M-step. `repeatable` says that a pass at `parameters` would give `totals` again."""
-        stepped, bold = self._step(parameters, totals, repeatable)
+        stepped, bold = self.step(parameters, totals, repeatable)
         if bold is None or not bold.any():
             return stepped
         # A long Newton step may overshoot: shorten it until the likelihood does not fall.
@@ -81,12 +81,13 @@ class Problem:
             if not len(doubted):
                 break
             strides[doubted] = stride
-            stepped, _ = self._step(parameters | {"stride": strides}, totals, repeatable)
+            stepped, _ = self.step(parameters | {"stride": strides}, totals, repeatable)
         return stepped
 
-    def _step(
+    def step(
         self, parameters: Parameters, totals: Totals, repeatable: bool
     ) -> tuple[Parameters, Array | None]:
+        """The M-step as the family takes it, and the components in which it is bold."""
         sweep = self.sweep if repeatable else None
         stepped = self.family.maximize(parameters, totals, self.fixed, sweep)
         stepped["weights"] = self.share_out(totals.counts, parameters["weights"])
@@ -120,6 +121,4 @@ class Problem:
         return flaws
 
     def count_parameters(self, parameters: Parameters) -> int:
-        free = count_free(self.fixed, "weights", parameters["weights"].shape[1])
-        of_weights = 0 if self.family.sets_weights else max(free - 1, 0)
-        return of_weights + self.family.count_parameters(parameters, self.fixed)
+        return self.family.count_with_weights(parameters, self.fixed)

@@ -24,6 +24,7 @@ from .parameters import (
     Parameters,
     Predictions,
     Quantity,
+    Statistics,
     Summarise,
     Sweep,
     Totals,
@@ -358,6 +359,10 @@ class Family(ABC):
     ) -> Parameters:
         """The M-step for the `estimated` parameters. `sweep`, if given, can repeat the pass."""
 
+    def recentred(self, totals: Totals) -> Statistics:
+        """The same rows' statistics, about the parameters that an M-step has made of them."""
+        return totals.statistics
+
     def settle(self, parameters: Parameters) -> Parameters:
         """Add what the pass derives, and "degenerate" (runs, k) for components at a floor."""
         degenerate = np.zeros(parameters["weights"].shape, bool)
@@ -393,6 +398,10 @@ class Family(ABC):
         """How many numbers of the components are free."""
         k = parameters["weights"].shape[1]
         return sum(count_free(fixed, n, k) * parameters[n][0, 0].size for n in self.estimated)
+
+    def count_with_weights(self, parameters: Parameters, fixed: Fixed) -> int:
+        free = count_free(fixed, "weights", parameters["weights"].shape[1])
+        return max(free - 1, 0) * (not self.sets_weights) + self.count_parameters(parameters, fixed)
 
     def units(self, parameters: Parameters) -> Array:
         """A change in each free coordinate (runs, k, d, p) that matters."""

@@ -12,8 +12,9 @@ import numpy as np
 from .. import kernels
 from ..arrays import Array, side_by_side
 from ..checks import finite_array, real_number
+from ..data.arguments import per_row
 from ..data.profile import Profile
-from ..data.rows import Rows, number_rows, per_row
+from ..data.rows import Rows, number_rows
 from ..data.table import LARGEST, Column, Overlay, Table
 from ..errors import DataError, listed
 from . import newton

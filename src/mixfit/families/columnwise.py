@@ -172,6 +172,9 @@ class Newton(Columnwise):
     ) -> Parameters:
         return newton.natural(self.ranges, parameters, totals.statistics[0])
 
+    def recentred(self, totals: Totals) -> Statistics:
+        return 0 * totals.statistics[0], *totals.statistics[1:]
+
     def row_cost(self, parameters: Parameters) -> int:
         return super().row_cost(parameters) + 100 * parameters[self.estimated[0]].size
 

@@ -17,7 +17,7 @@ from ..data.table import Column, Table
 from ..errors import DataError, listed
 from .base import Family
 from .charts import Chart
-from .parameters import Fixed, Flaw, Parameters, Quantity, Summarise, Sweep, Totals
+from .parameters import Fixed, Flaw, Parameters, Quantity, Statistics, Summarise, Sweep, Totals
 from .ranges import Range
 
 _SHARED = "weights", "stride"  # every part sees these
@@ -256,6 +256,9 @@ class Composite(Family):
             return part.maximize(own, self._totals(totals, place), held, again if sweep else None)
 
         return self._gathered(of_part)
+
+    def recentred(self, totals: Totals) -> Statistics:
+        return [part.recentred(self._totals(totals, at)) for at, part in enumerate(self.parts)]
 
     def settle(self, parameters: Parameters) -> Parameters:
         return parameters | self._gathered(lambda at, part: part.settle(self.own(parameters, at)))

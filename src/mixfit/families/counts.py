@@ -8,8 +8,8 @@ import numpy as np
 
 from ..arrays import Array, on_host, side_by_side
 from ..checks import real_number, whole_number
+from ..data.arguments import per_row
 from ..data.profile import Profile
-from ..data.rows import per_row
 from ..data.table import ArrayTable, Table
 from ..errors import DataError
 from .columnwise import Columnwise

@@ -130,6 +130,9 @@ class Logit(Predicted):
         change = self._centred(newton.shortened(change, length, parameters), -1)
         return {"effects": parameters["effects"] + change, "bold": length > newton.TRUSTED}
 
+    def recentred(self, totals: Totals) -> Statistics:
+        return 0 * totals.statistics[0], totals.statistics[1]
+
     def score(
         self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
     ) -> Parameters:

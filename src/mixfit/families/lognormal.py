@@ -49,6 +49,10 @@ class Lognormal(Continuous):
         sds = np.where(counts > 0, np.sqrt(variances).clip(_SDS.least), parameters["log_sds"])
         return {"log_means": means, "log_sds": keeping(fixed, "log_sds", parameters, sds)}
 
+    def recentred(self, totals: Totals) -> Statistics:
+        sums, squares = totals.statistics
+        return 0 * sums, squares - sums**2 / (totals.counts[..., None] + 1e-300)
+
     def score(
         self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
     ) -> Parameters:

@@ -33,6 +33,9 @@ class Totals(NamedTuple):
     def plus(self, other: "Totals") -> "Totals":
         return Totals(*_each(operator.add, self, other))
 
+    def times(self, factor: float) -> "Totals":
+        return Totals(*_each(lambda array: factor * array, self))
+
     @staticmethod
     def joined(batches: Sequence["Totals"]) -> "Totals":
         return Totals(*_each(lambda *arrays: np.concatenate(arrays), *batches))

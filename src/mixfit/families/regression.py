@@ -234,6 +234,13 @@ class Regression(Predicted):
         sds = np.sqrt(ratio(left[..., None], counts[..., None], old**2)).clip(POSITIVE.least)
         return {"coefficients": coefficients, "sds": keeping(fixed, "sds", parameters, sds)}
 
+    def recentred(self, totals: Totals) -> Statistics:
+        gradient, curvature, squares, counts = totals.statistics
+        gain = (
+            0 if self.discrete else (newton.direction(gradient, curvature) * gradient).sum(axis=2)
+        )
+        return 0 * gradient, curvature, squares - gain, counts
+
     def score(
         self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
     ) -> Parameters:

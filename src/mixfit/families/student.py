@@ -124,6 +124,10 @@ class StudentT(Gaussian):
         stepped = newton.step({"dfs": _DFS}, parameters, slopes, np.ones(1), fixed)
         return stepped | super().maximize(parameters, totals, fixed, sweep)
 
+    def recentred(self, totals: Totals) -> Statistics:
+        *moments, slope, bend = super().recentred(totals)
+        return *moments, 0 * slope, bend
+
     def restrain(self, leap: Parameters, near: Parameters) -> Parameters:
         return leap | {"dfs": _DFS.restrained(leap["dfs"], near["dfs"])}
 

@@ -44,6 +44,7 @@ class Bootstrap:
         self, model: Mixture, parameters: Parameters, n_failed: int, parametric: bool
     ) -> None:
         self._model, self._parameters, self._parametric = model, parameters, parametric
+        self.doubts: Any = ""  # the observed information's remark on each estimate
         self.n_failed, self._count = n_failed, len(parameters["weights"])
         self.warnings = [
             f"Left out {n_failed} of {counted(self._count + n_failed, 'replicate')}, which "
@@ -67,10 +68,12 @@ class Bootstrap:
         )
         numbers, still = (
             _percentiles(own[0], values, level),
-            np.ptp(values, axis=0) < 1e-9 * np.abs(own[0]) + 1e-12,
+            np.ptp(values, axis=0) <= 1e-15 * np.abs(own[0]),
         )
-        blanked = Interval(own[0], *np.where(still, np.nan, numbers[1:]))
-        return Estimates.of(model, blanked, np.where(still, "constant", "").tolist(), self.warnings)
+        # Replicates stay on the ridge or the boundary that they start on, and so would look sure.
+        remarks = np.where(still & (np.asarray(self.doubts) == ""), "constant", self.doubts)
+        blanked = Interval(own[0], *np.where(remarks == "", numbers[1:], np.nan))
+        return Estimates.of(model, blanked, remarks.tolist(), self.warnings)
 
     def estimates(self, level: float = 0.95) -> "pd.DataFrame":
         """As `Fit.estimates`."""
@@ -106,11 +109,12 @@ def bootstrap(
     bar: Progress,
 ) -> Bootstrap:
     """Each replicate climbs from the model. Threads change no batch and no seed."""
+    inputs.require_rows("the bootstrap")
     rows = inputs.rows.weighty().on_host()
     if parametric:
         rows = replicates.spelled_out(rows)
     elif rows.weights is None or (rows.weights % 1 == 0).all():
-        rows = inputs.for_passes.weighty().on_host()
+        rows = rows.collapsed() if model.family.repeats else rows
     held = rows.values.size + sum(array.size for array in model.parameters.values()) * 30
     size = min(max(_BATCH_VALUES // held, 1), _BATCH_RUNS)
     sizes = [len(part) for part in np.array_split(range(count), -(-count // size))]

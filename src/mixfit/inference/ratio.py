@@ -49,6 +49,8 @@ class RatioTest:
         verdict = f"{self.k + 1} fit better than chance explains"
         if self.p_value > 0.05:
             verdict = f"no evidence for more than {self.k}"
+        if len(self.replicates) < 19:
+            verdict = "it takes 19 replicates to tell"
         return (
             f"{counted(self.k, 'component')} against {self.k + 1}: likelihood ratio "
             f"{self.statistic:,.2f}, p = {self.p_value:.3g} from "
@@ -100,7 +102,8 @@ def ratio_test(
     """The data and every replicate get the same search, for both numbers of components."""
     if recipe.fixed or inputs.rows.labels is not None:
         raise DataError("the test of k needs a fit without fixed parameters or labels")
-    quick, rows = recipe.converging, inputs.for_passes.on_host()
+    inputs.require_rows("the test of k")
+    quick, rows = recipe.converging, inputs.for_passes[:].on_host()
     parameters, statistic = _statistic(model.family, rows, model.k, inputs.profile, quick, rng)
     null = Mixture.of(model.family, parameters, None)
     spelled = replicates.spelled_out(inputs.rows.weighty().on_host())

@@ -14,7 +14,7 @@ from ..families import Family
 from ..families.parameters import Fixed
 from ..passes import open_pass
 
-_IDLE = "callback", "progress", "n_jobs"  # these change no result
+_IDLE = "callback", "checkpoint", "progress", "n_jobs"  # these change no result
 
 
 class Call(NamedTuple):

@@ -1,13 +1,16 @@
 """Ways to run a pass over all the rows. Each gives the same totals and predictions."""
 
 import importlib.util
+from functools import partial
 from typing import Any
 
 from ..arrays import is_tensor
+from ..data.held import Sampled
 from ..data.rows import Rows
 from ..errors import DataError
 from ..families import Family
 from .base import Pass
+from .parted import PartedPass
 from .threads import ThreadedPass
 
 __all__ = ["Pass", "open_pass"]
@@ -15,6 +18,12 @@ __all__ = ["Pass", "open_pass"]
 
 def open_pass(family: Family, rows: Rows, n_jobs: int | None = None, device: Any = None) -> Pass:
     """The pass that suits these rows and this device. Use it in a `with` block."""
+    if isinstance(rows, Sampled):
+        return PartedPass(
+            open_pass(family, Rows(rows.values, rows.weights, rows.labels), n_jobs, device),
+            rows,
+            partial(open_pass, n_jobs=1, device=device),
+        )
     if device is None and not is_tensor(rows.values):
         return ThreadedPass(family, rows, n_jobs)
     if not importlib.util.find_spec("torch"):

@@ -16,9 +16,9 @@ from ..data.rows import Rows
 from ..errors import DataError
 from ..files import FilePath, replacing
 from ..history import Step
-from ..inputs import read_inputs
 from ..mixture import Mixture
 from ..progress import in_notebook
+from ..reading import read_inputs
 from ..summary import quantities
 from .frames import frame_lengths, frames
 from .histograms import histogram_of

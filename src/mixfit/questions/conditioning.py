@@ -192,11 +192,10 @@ def predictive(
     values = _without(family, table, target, list(family.inputs or outcomes))
     family.check_values(parameters, values)
     weights = _posterior(family, parameters, values)
-    piece = next(
-        p
-        for p in pieces(family, parameters, values.shape[1])
-        if target in modelled(p.family, p.parameters)
-    )
+    parts = pieces(family, parameters, values.shape[1])
+    piece = next((p for p in parts if target in modelled(p.family, p.parameters)), None)
+    if piece is None:
+        raise DataError(f"column {target!r} is the end of an interval; use the model's ppf")
     own, cells = piece.family, piece.of(values)
     if isinstance(own, Regression):
         if (lacking := np.isnan(cells[:, 1])).any():

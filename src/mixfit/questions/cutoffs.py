@@ -17,6 +17,7 @@ class Cutoff:
 
     Attributes:
         value: NaN if the positive group never takes over from the negative one.
+        positive: The components of the positive group.
         positive_above: Whether values above it are positive, or those at or below it.
         crossings: Every value at which the two are equally probable. Unequal spreads give two.
         sensitivity: The share of the positive group that falls on its own side.
@@ -26,6 +27,7 @@ class Cutoff:
     """
 
     value: float
+    positive: tuple[Any, ...]
     positive_above: bool
     crossings: tuple[float, ...]
     sensitivity: float
@@ -43,7 +45,8 @@ class Cutoff:
         if not np.isnan(self.se):
             text += f" ({100 * self.level:g}% interval {self.lower:.6g} to {self.upper:.6g})"
         text += (
-            f": values {'above' if self.positive_above else 'up to'} it are positive. Sensitivity "
+            f": values {'above' if self.positive_above else 'up to'} it are positive "
+            f"(component {listed(self.positive)}). Sensitivity "
             f"{self.sensitivity:.1%}, specificity {self.specificity:.1%}, "
             f"errors {self.error_rate:.1%}."
         )
@@ -54,8 +57,10 @@ class Cutoff:
         return text
 
 
-def groups(names: list[Any], negative: Any, positive: Any) -> tuple[list[int], list[int]]:
-    """Two sets of components. One that is not given is all the rest, and the last is positive."""
+def _groups(
+    margin: Margin, names: list[Any], negative: Any, positive: Any
+) -> tuple[list[int], list[int]]:
+    """One that is not given is all the rest. Of two components, the higher is positive."""
 
     def places(given: Any) -> list[int]:
         own: list[Any] = [given] if np.isscalar(given) else list(given)
@@ -65,10 +70,8 @@ def groups(names: list[Any], negative: Any, positive: Any) -> tuple[list[int], l
 
     if negative is None and positive is None:
         if len(names) != 2:
-            raise DataError(
-                f"of {len(names)} components, say which are positive=, as in positive=1"
-            )
-        positive = 1
+            raise DataError(f"of {len(names)} components, say which are positive= (--positive)")
+        positive = int(margin.each("ppf", 0.5).argmax()) if np.ptp(margin.each("ppf", 0.5)) else 1
     given = [None if side is None else places(side) for side in (negative, positive)]
     rest = [place for place in range(len(names)) if place not in (given[0] or given[1] or [])]
     low, high = (rest if side is None else side for side in given)
@@ -78,8 +81,14 @@ def groups(names: list[Any], negative: Any, positive: Any) -> tuple[list[int], l
 
 
 def cutoff(
-    margin: Margin, negative: list[int], positive: list[int], specificity: Any, sensitivity: Any
+    margin: Margin,
+    names: list[Any],
+    negative: Any,
+    positive: Any,
+    specificity: Any,
+    sensitivity: Any,
 ) -> Cutoff:
+    negative, positive = _groups(margin, names, negative, positive)
     if specificity is not None and sensitivity is not None:
         raise DataError("give specificity or sensitivity, not both: each fixes the cutoff")
     if not (margin.weights[0, negative].any() and margin.weights[0, positive].any()):
@@ -102,7 +111,14 @@ def cutoff(
     rates = float(having.mixed(sides[1], value)), float(without.mixed(sides[0], value))
     weights = [margin.weights[0, group].sum() for group in (positive, negative)]
     errors = 1 - float(np.average(rates, weights=weights))
-    return Cutoff(float(value), bool(above), tuple(crossings.tolist()), *rates, errors)
+    return Cutoff(
+        float(value),
+        tuple(names[at] for at in positive),
+        bool(above),
+        tuple(crossings.tolist()),
+        *rates,
+        errors,
+    )
 
 
 def _crossings(margin: Margin, negative: list[int], positive: list[int]) -> tuple[Array, Array]:

@@ -12,6 +12,33 @@ from ..families.parameters import Parameters
 from ..families.pieces import Piece, pieces
 
 
+class _Zero:
+    """A point mass at zero, with SciPy's methods. Beside densities it is not drawn, but wins."""
+
+    def mean(self) -> float:
+        return 0.0
+
+    def ppf(self, q: Array) -> Array:
+        return 0 * q
+
+    def cdf(self, x: Array) -> Array:
+        return np.heaviside(x, 1)
+
+    def sf(self, x: Array) -> Array:
+        return 1 - self.cdf(x)
+
+    def pmf(self, x: Array) -> Array:
+        return 1.0 * (x == 0)
+
+    def logpmf(self, x: Array) -> Array:
+        return np.log(self.pmf(x))
+
+    def logpdf(self, x: Array) -> Array:
+        return self.logpmf(x) + 700
+
+    var, isf, pdf = mean, ppf, ppf
+
+
 class Margin(NamedTuple):
     """Weighted components of one value, which may differ from row to row."""
 
@@ -25,10 +52,8 @@ class Margin(NamedTuple):
         arguments, parts = [] if x is None else [np.asarray(x)[..., None]], []
         for own in self.usual(rows), *[self.extra] * (self.extra is not None):
             name = method.replace("pdf", "pmf") if self.discrete else method
-            with np.errstate(all="ignore"):  # an atom has no density
-                part = getattr(own, name, lambda x: np.log(0 * x) if "log" in method else 0 * x)(
-                    *arguments
-                )
+            with np.errstate(all="ignore"):
+                part = getattr(own, name)(*arguments)
             parts.append(np.atleast_1d(part))
         shape = parts[0].shape[:-1]
         return np.concatenate([np.broadcast_to(p, (*shape, p.shape[-1])) for p in parts], axis=-1)
@@ -43,8 +68,8 @@ class Margin(NamedTuple):
         return self._replace(weights=weights / weights.sum(axis=1, keepdims=True))
 
     def variance(self) -> Array:
-        deviations = self.each("mean") - self.mixed("mean")
         with np.errstate(invalid="ignore"):
+            deviations = self.each("mean") - self.mixed("mean")
             return self.mixed("var") + np.nansum(self.weights[0] * deviations**2)
 
     def quantile(self, q: Any, upper: bool = False, rows: Any = 0) -> Array:
@@ -83,6 +108,9 @@ class Margin(NamedTuple):
                 x[open_] = (
                     found.x.round() if self.discrete else found.x.clip(low[open_], high[open_])
                 )
+        if isinstance(self.extra, _Zero) and not self.discrete:  # the jump is found only nearly
+            top, level = self.mixed("cdf", 0 * q, rows), 1 - q if upper else q
+            x[(level <= top) & (level > top - self.weights[rows][..., -1])] = 0
         return x[()] + 0.0
 
     def grid(self, tail: float) -> Array:
@@ -96,7 +124,18 @@ class Margin(NamedTuple):
         from scipy.optimize.elementwise import find_minimum
 
         x = self.grid(1e-9)
-        x = x[np.r_[True, np.diff(x) > 1e-7 * np.abs(np.gradient(x)).mean()]] if len(x) > 1 else x
+        # Between points that all but coincide, rounding would make peaks.
+        x = (
+            x[
+                np.r_[
+                    True,
+                    np.diff(x)
+                    > 1e-3 * np.minimum(*(np.abs(np.roll(x, side) - x)[1:] for side in (3, -3))),
+                ]
+            ]
+            if len(x) > 7
+            else x
+        )
         heights = np.r_[0, self.mixed("pdf", x), 0]
         peaks = np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))
         modes, inner = x[peaks], (peaks > 0) & (peaks < len(x) - 1)
@@ -112,7 +151,7 @@ class Margin(NamedTuple):
             ).x
         modes[peaks == 0] = self.quantile(0.0)  # the density falls from the end of its support
         modes[peaks == len(x) - 1] = self.quantile(1.0)
-        return np.union1d(modes, [0.0]) if hasattr(self.extra, "pmf") else modes
+        return np.union1d(modes, [0.0]) if isinstance(self.extra, _Zero) else modes
 
 
 def extra_of(piece: Piece, column: int) -> Any:
@@ -121,9 +160,7 @@ def extra_of(piece: Piece, column: int) -> Any:
     if isinstance(piece.around, Noise):
         low, high = piece.around.bounds[column]
         return stats.uniform(low, high - low)
-    return (
-        stats.rv_discrete(values=([0], [1.0])) if isinstance(piece.around, ZeroInflated) else None
-    )
+    return _Zero() if isinstance(piece.around, ZeroInflated) else None
 
 
 def margins(family: Family, parameters: Parameters) -> list[Margin]:
@@ -157,5 +194,7 @@ def _constant(distributions: Any) -> Callable[[Array], Any]:
 
 def margin(family: Family, parameters: Parameters) -> Margin:
     if (d := family.dimension(parameters)) != 1:
-        raise DataError(f"this is for one column, not {d}: choose one with model.marginal(column)")
+        raise DataError(
+            f"this is for one column, not {d}: choose one with -c, or model.marginal(column)"
+        )
     return margins(family, parameters)[0]

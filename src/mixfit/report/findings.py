@@ -73,6 +73,14 @@ def _traits(piece: Piece) -> Iterator[Trait]:
                     own[at],
                     words + f" (against {overall[at]:.0%} overall)" * (len(weights) > 1),
                 )
+    elif getattr(family, "sized_by_row", False):
+        for name, rates in zip(piece.names(), parameters[family.estimated[0]][0].T, strict=True):
+            for component, rate in enumerate(rates):
+                yield (
+                    component,
+                    abs(rate / (weights @ rates + 1e-300) - 1),
+                    f"{name} about {rate:.3g} for each unit of exposure",
+                )
     elif hasattr(family, "margin"):
         for column, name in enumerate(piece.names()[:_MOST_COLUMNS]):
             each = piece.distribution(column)

@@ -65,7 +65,7 @@ def write_report(subject: Subject, path: FilePath) -> None:
     )
     page = environment.from_string(files.joinpath("page.html").read_text("utf-8")).render(
         title=f"{counted(model.k, 'group')} in {Path(inputs.table.source or 'the data').name}",
-        verdict=findings.verdict(model, len(inputs.rows), subject.entropy),
+        verdict=findings.verdict(model, inputs.n_rows, subject.entropy),
         groups=[(to_hex(palette[at]), text) for at, text in findings.groups(model)],
         warnings=subject.warnings,
         statements=[answer for answer in subject.answers if isinstance(answer, str)],
@@ -106,14 +106,16 @@ def _data(inputs: Inputs, model: Mixture) -> Summary:
         *([str(table.key(at)), roles.get(at, "left out")] for at in shown),
     ]
     lines += [[f"({table.width - len(shown):,} more)", ""]] * (table.width > len(shown))
-    above = [f"{counted(len(inputs.rows), 'row')} of {table.n_rows:,} were used."]
+    above = [f"{counted(inputs.n_rows, 'row')} of {inputs.n_rows + inputs.n_empty:,} were used."]
     if inputs.n_empty:
         above.append(f"Left out: {counted(inputs.n_empty, 'row')} {lacking(model.family)}.")
     blocks = inputs.rows.blocks(2**16)
     if gaps := sum(int(model.family.gaps(b.for_kernel()[0]).any(axis=1).sum()) for b in blocks):
+        gaps = round(gaps * inputs.n_rows / len(inputs.rows))
+        count = "about " * inputs.for_passes.is_sample + counted(gaps, "row")
         above.append(
-            f"In {counted(gaps, 'row')} some cells are missing. The rest of such a row still "
-            "counts, which is right if the cells that are present explain which are missing."
+            f"In {count} some cells are missing. The rest of such a row still counts, which is "
+            "right if the cells that are present explain which are missing."
         )
     return Summary([" ".join(above)], lines, [])
 

@@ -49,6 +49,8 @@ class Gaussian(Family):
         covariance: "full", "tied" (one for all components), "diag", "spherical", or one of
             mclust's 14 codes, such as "VEV".
         columns: Names or positions of the columns to model; all by default.
+        ridge: Added to each variance in every step, as scikit-learn's `reg_covar` is: one number,
+            or one for each column. The fit then stops where the likelihood stops rising.
         redundant: Set by `fit`: how the constant and collinear columns follow from the others.
 
     A `Mixture` of them takes `means` (k, d) and either `sds` (k, d) or `covariances` (k, d, d).
@@ -56,6 +58,7 @@ class Gaussian(Family):
     """
 
     covariance: str = "full"
+    ridge: Any = field(default=None, kw_only=True)
     redundant: tuple[span.Relation, ...] = field(default=(), kw_only=True)
 
     # Inside, there are no redundant columns, and diagonal "covariances" are (runs, k, d, 1).
@@ -78,6 +81,9 @@ class Gaussian(Family):
             raise DataError(f"covariance must be one of {known}, not {self.covariance!r}")
         object.__setattr__(self, "covariance", names[self.covariance.lower()])
         object.__setattr__(self, "redundant", span.relations_from(self.redundant))
+        if self.ridge is not None:
+            ridge = Range(0).checked("ridge", finite_array("ridge", self.ridge))
+            self._set(ridge=tuple(ridge.ravel().tolist()) if ridge.ndim else float(ridge))
 
     @cached_property
     def structure(self) -> Structure:
@@ -111,7 +117,7 @@ class Gaussian(Family):
     def spanning(self, profile: Profile, rivals: Sequence[Any]) -> tuple[Self, list[str]]:
         profile.require_values()
         collinear = any(not family.structure.diagonal for family in (self, *rivals))
-        relations = () if self.redundant else span.find_relations(profile, collinear)
+        relations = () if self.redundant or self.ridge else span.find_relations(profile, collinear)
         if not relations:
             return self, []
         return replace(self, redundant=relations), [span.describe(relations, profile.column_names)]
@@ -186,7 +192,28 @@ class Gaussian(Family):
         require_width(d + spare, values.shape[1] + spare, len(values))
 
     def count_numbers(self, k: int, width: int) -> int:
+        if np.size(self.ridge) not in (1, width, width - len(self.redundant)):
+            raise DataError(f"ridge must be one number, or one for each of {width} columns")
         return k * width * (2 if self.structure.diagonal else width)
+
+    def precision_roots(self, parameters: Parameters) -> Array:
+        """Upper triangles P (k, d, d) with P Pᵀ the precision, or (k, d) if they are diagonal.
+
+        A redundant column has zeros.
+        """
+        scales, lower = parameters["scales"][0], parameters["lower"][0]
+        k, d = len(scales), scales.shape[1] + len(self.redundant)
+        used = span.used_columns(self.redundant, d)
+        own = kernels.covariance.whiteners(scales, lower).mT if lower.size else None
+        if self.covariance in ("diag", "spherical"):
+            roots = np.zeros((k, d))
+            roots[:, used] = scales
+        else:
+            roots = np.zeros((k, d, d))
+            roots[:, used[:, None], used] = (
+                spreads.matrices(scales[..., None]) if own is None else own
+            )
+        return roots
 
     def check_fixed(self, fixed: Fixed) -> None:
         if self.structure.shared and "covariances" in fixed and not fixed["covariances"].all():
@@ -236,6 +263,8 @@ class Gaussian(Family):
             totals = sweep(parameters | {"centres": means})
             means, own, _ = self._own_moments(parameters, totals, means, held)
         stepped = {"means": means}
+        if self.ridge:
+            own += self._uncorrelated(means, self.ridge * np.ones(means.shape))["covariances"]
         if self.structure.curved:  # these M-steps divide by each component's own variances
             *_, floored = kernels.covariance.factorize(parameters["weights"], means, own)
             stepped["degenerate"] = floored & (self.structure.code[1] == "V")  # its shape is free
@@ -250,6 +279,17 @@ class Gaussian(Family):
             floored |= parameters["degenerate"]
         derived = {"offsets": offsets, "scales": scales, "lower": lower, "degenerate": floored}
         return parameters | derived
+
+    def recentred(self, totals: Totals) -> Statistics:
+        sums, scatter, *rest = totals.statistics
+        d, pulls = sums.shape[2], (rest[0] if rest else totals.counts)[..., None, None] + 1e-300
+        moved = scatter.copy()
+        moved[..., :d, :d] -= (
+            sums[..., None]
+            * (sums[..., None, :] if scatter.shape[3] > 1 else sums[..., None])
+            / pulls
+        )
+        return 0 * sums, moved, *rest
 
     def restrain(self, leap: Parameters, near: Parameters) -> Parameters:
         """A leap that leaves the range is marked by `settle`, and shortened as a whole."""
@@ -298,7 +338,7 @@ class Gaussian(Family):
     # Judging a fit.
 
     def flaws(self, parameters: Parameters, profile: Profile, bounded: bool) -> Array:
-        return flaws.judge(self.structure, parameters, profile, bounded)
+        return flaws.judge(self.structure, parameters, profile, bounded or bool(self.ridge))
 
     def explain(
         self, flaw: Flaw, component: int, parameters: Parameters, profile: Profile

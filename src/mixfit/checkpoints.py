@@ -1,0 +1,60 @@
+"""A file from which a long fit can go on: a model file that also says which fit it is of."""
+
+import hashlib
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import model_file
+from .em.run import Run
+from .errors import DataError
+from .families.parameters import Parameters
+from .files import FilePath
+from .history import Step
+from .inputs import Inputs
+from .mixture import Mixture
+
+_SECONDS, _SHARE = 1.0, 0.05  # between writes, and of the time that they may take
+
+
+class Checkpoint:
+    """Each write replaces the file at once, so a fit killed at any moment leaves a whole one."""
+
+    def __init__(self, path: FilePath, inputs: Inputs, *arguments: Any) -> None:
+        """`arguments` are whatever else decides which maximum the fit reaches."""
+        self._path, self._inputs, self._due = Path(path), inputs, 0.0
+        sample = inputs.profile.sampled
+        digest = hashlib.sha256(
+            json.dumps(
+                model_file.plain([inputs.family, inputs.k, inputs.n_rows, *arguments])
+            ).encode()
+        )
+        for array in sample.for_kernel():
+            digest.update(np.ascontiguousarray(array).tobytes())
+        self._mark, self.steps = digest.hexdigest(), 0
+
+    def resumed(self) -> Run | None:
+        """The point that an earlier call reached, after so many `steps`."""
+        if not self._path.exists():
+            return None
+        document = model_file.parse(self._path)
+        saved = document.get("checkpoint")
+        if not isinstance(saved, dict) or saved.get("fit") != self._mark:
+            raise DataError(
+                f"{self._path} is not a checkpoint of this fit and data; remove it, or name another"
+            )
+        self.steps = int(saved["steps"])
+        return Run(Mixture(self._inputs.family, **document["parameters"]).parameters, 0)
+
+    def save(self, parameters: Parameters, steps: int) -> None:
+        began = time.monotonic()
+        contents = Mixture.of(self._inputs.family, dict(parameters), self._inputs.names).contents()
+        model_file.write(self._path, contents | {"checkpoint": {"fit": self._mark, "steps": steps}})
+        self._due = time.monotonic() + max(_SECONDS, (time.monotonic() - began) / _SHARE)
+
+    def stepped(self, step: Step) -> None:
+        if time.monotonic() > self._due:
+            self.save(step.model.parameters, step.iteration)

@@ -1,0 +1,98 @@
+"""Stepwise EM, for rows that keep coming (Cappé and Moulines, 2009)."""
+
+from typing import Any
+
+import numpy as np
+
+from . import api, diagnosis
+from .checks import real_number
+from .data.rows import Rows
+from .em.problem import Problem
+from .errors import DataError
+from .families import Family
+from .families.parameters import Totals
+from .fitting import refuse_start
+from .inference.replicates import simulated
+from .mixture import Mixture
+from .passes import open_pass
+from .reading import read_inputs
+
+_SIMULATED = 2**21  # values that stand for the rows behind a start
+
+
+class Online:
+    """A mixture that learns from one batch of rows at a time, and keeps none of them.
+
+    The first batch gets the whole search of `fit`, so it should hold every group and level. Each
+    later one is blended into the statistics, for one M-step.
+
+    Args:
+        family: As for `fit`.
+        k: As for `fit`.
+        start: A model to go on from, instead of fitting the first batch.
+        seen: How many rows the `start` rests on.
+        decay: With t equal batches, the latest has a share of about t^−decay. 1 weighs all rows
+            alike; lower values forget the early steps sooner, and follow a drift.
+        **options: Those of `fit`, for the first batch.
+
+    Attributes:
+        model: The latest `Mixture`, or None before the first batch.
+        seen: The total weight of the rows so far.
+    """
+
+    def __init__(
+        self,
+        family: Family | None = None,
+        k: int | None = None,
+        *,
+        start: Mixture | None = None,
+        seen: float | None = None,
+        decay: float = 0.7,
+        **options: Any,
+    ) -> None:
+        if not 0 < real_number("decay", decay) <= 1:
+            raise DataError(f"decay must be above 0 and at most 1, not {decay!r}")
+        if (start is None) != (seen is None) or (start and (family or k)):
+            raise DataError("give either a family and k, or a start with the rows that it has seen")
+        if lasting := options.keys() & {"prior", "fixed", "labels", "sample_weight"}:
+            raise DataError(
+                f"{lasting.pop()} does not apply to Online; give weights and labels to update"
+            )
+        self._first, self._decay, self._options = (family, k), decay, options
+        self.model = start
+        self.seen = self._first_seen = real_number("seen", seen, positive=True) if start else 0.0
+        self._totals: Totals | None = None  # for rows of total weight one, about the model
+
+    def update(self, data: Any, *, sample_weight: Any = None, labels: Any = None) -> Mixture:
+        """Take in a batch, and return the new model. A batch that is refused changes nothing."""
+        model = (
+            self.model
+            or api.fit(
+                data, *self._first, sample_weight=sample_weight, labels=labels, **self._options
+            ).model
+        )
+        inputs = read_inputs(data, None, None, sample_weight, labels, model)
+        family, rows, mass = inputs.family, inputs.for_passes, inputs.rows.total_weight
+        with open_pass(family, rows, self._options.get("n_jobs")) as passes:
+            totals = passes.sweep(model.parameters).times(1 / mass)
+            if not np.isfinite(totals.loglik[0]):
+                refuse_start(inputs, model.parameters)
+            if self.model:
+                diagnosis.emit(diagnosis.of_data(inputs))
+                window = self._first_seen * (self.seen / self._first_seen) ** self._decay
+                earlier = self._totals or self._expected(model, inputs.rows)
+                totals = earlier.times(window).plus(totals.times(mass)).times(1 / (window + mass))
+            stepped, _ = Problem(passes, {}).step(model.parameters, totals, repeatable=False)
+        self._totals = totals._replace(statistics=family.recentred(totals))
+        self.model = Mixture.of(family, stepped, inputs.names)
+        self.seen, self._first_seen = self.seen + mass, self._first_seen or mass
+        return self.model
+
+    @staticmethod
+    def _expected(model: Mixture, like: Rows) -> Totals:
+        """The statistics that a model stands for, from rows drawn on the conditions of these."""
+        rng, count = np.random.default_rng(0), max(_SIMULATED // like.values.shape[1], 10**4)
+        drawn = simulated(model, Rows(like.values[rng.integers(len(like), size=count)]), rng)
+        with open_pass(model.family, drawn) as passes:
+            totals = passes.sweep(model.parameters).times(1 / count)
+        return totals._replace(statistics=model.family.recentred(totals))

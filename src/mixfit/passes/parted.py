@@ -1,0 +1,45 @@
+"""The pass over held parts, one after another here or side by side on a cluster."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+from ..data.held import Held, Sampled
+from ..data.rows import Rows
+from ..families.base import Family
+from ..families.parameters import Parameters, Totals
+from .base import Output, Pass
+
+Opener = Callable[[Family, Rows], Pass]
+
+
+def _on_a_worker(opener: Opener, family: Family, parameters: Parameters, rows: Rows) -> Totals:
+    with opener(family, rows) as passes:
+        return passes.precise().sweep(parameters)
+
+
+class PartedPass(Pass):
+    """Only `sweep` goes through the parts. The rest is `local`, over the sample."""
+
+    def __init__(self, local: Pass, rows: Sampled, opener: Opener) -> None:
+        super().__init__(local.family, rows)
+        self._local, self._held, self._opener = local, rows.held, opener
+
+    def __exit__(self, *_: object) -> None:
+        self._local.__exit__()
+
+    def sweep(self, parameters: Parameters) -> Totals:
+        if isinstance(self._held, Held):
+            return reduce(
+                Totals.plus, (self.over(rows).precise().sweep(parameters) for rows in self._held)
+            )
+        return reduce(
+            Totals.plus,
+            self._held.map(partial(_on_a_worker, self._opener, self.family, parameters)),
+        )
+
+    def predict(self, parameters: Parameters, output: Output) -> tuple[Any, bool]:
+        return self._local.of(self.family).predict(parameters, output)
+
+    def over(self, rows: Rows) -> Pass:
+        return self._local.of(self.family).over(rows)

@@ -1,0 +1,73 @@
+"""From the data and family that a user gave to the `Inputs` of a fit."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .data.arguments import read_labels
+from .data.parted import Parted, head_of
+from .data.rows import Rows
+from .data.sources import as_source, as_table
+from .errors import DataError, counted
+from .families import Family
+from .families.automatic import choose, with_censoring
+from .inputs import Inputs, count_components, lacking, read_rows
+from .mixture import Mixture
+from .streaming import PartedInputs, Reader, has_row_arrays
+
+
+def read_inputs(
+    data: Any,
+    family: Any,
+    k: Any,
+    sample_weight: Any,
+    labels: Any,
+    start: Mixture | None,
+    columns: Any = None,
+) -> Inputs:
+    if k is not None:
+        k = count_components(k)
+    if start is not None:
+        if not isinstance(start, Mixture):
+            raise DataError(f"the model must be a mixfit.Mixture, not {type(start).__name__}")
+        if k not in (None, start.k):
+            raise DataError(f"k is {k}, but the start has {counted(start.k, 'component')}")
+        k = start.k
+    if family is None and start:
+        family = start.family
+    automatic = family is None or (isinstance(family, Mapping) and not start)
+    if not automatic and not isinstance(family, Family):
+        hint = "; write k=2 for the number of components" * isinstance(family, int)
+        if isinstance(family, type):
+            hint = f"; write {family.__name__}(), with the brackets"
+        raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}{hint}")
+    source = as_source(data, not automatic and family.ragged)
+    claimed, notes, chosen = [sample_weight, labels], list[str](), list[str]()
+    if automatic:
+        family, chosen, notes = choose(head_of(source), claimed, family or {}, columns)
+    if isinstance(source, Parted) and has_row_arrays(source, family, sample_weight, labels):
+        source = as_table(source)
+    table = head_of(source).standing_for(family.inputs)
+    family = (family if start else with_censoring(family, table, claimed)).bound(table, claimed)
+
+    named = {"row weights": sample_weight, "known groups": labels}
+    claims = {role: name for role, name in named.items() if isinstance(name, str)}
+    names, told = start.names if start else None, (*table.notes, *notes)
+    inputs = Inputs(family, table, Rows(np.empty(0)), None, k, names, told, tuple(chosen), claims)
+    if isinstance(source, Parted):
+        reader = Reader.of(source, family, sample_weight, labels, k, start)
+        inputs = PartedInputs.of(source, reader, inputs)
+    else:
+        known = None
+        if labels is not None:
+            known, k, names = read_labels(table, labels, k, names)
+        rows, empty = read_rows(family, table, sample_weight, known, start)
+        inputs = replace(inputs, rows=rows, empty=empty, k=k, names=names)
+    family.require_room(inputs.k or 1, inputs.rows.values.shape[1])
+    if not len(inputs.rows):
+        raise DataError(f"the data is empty: it has only rows {lacking(family)}")
+    if not inputs.rows.total_weight:
+        raise DataError("sample_weight is zero for every row")
+    return inputs

@@ -1,0 +1,110 @@
+"""What the density estimators share: scikit-learn's methods, on a fitted `Mixture`."""
+
+import math
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..arrays import Array
+from ..mixture import Mixture
+from ..online import Online
+
+
+def seed_of(random_state: Any) -> int:
+    """None is mixfit's default, under which fits repeat."""
+    if random_state is None or isinstance(random_state, int | np.integer):
+        return int(random_state or 0)
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def numbers(estimator: BaseEstimator, X: Any, reset: bool, least: int = 1) -> Array:
+    """mixfit checks the cells itself, and names the one at fault."""
+    floats = np.float64, np.float32
+    return validate_data(
+        estimator, X, reset=reset, dtype=floats, ensure_all_finite=False, ensure_min_samples=least
+    )
+
+
+def table(estimator: BaseEstimator, X: Any, reset: bool, least: int = 1) -> Any:
+    """A data frame keeps its names and its text."""
+    if not nw.dependencies.is_into_dataframe(X):
+        return numbers(estimator, X, reset, least)
+    return validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
+class Density(DensityMixin, BaseEstimator):
+    """A subclass fits `model_`, and says how it reads X."""
+
+    model_: Mixture
+    random_state: Any
+    n_jobs: int | None
+    _online: Online | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _read(self, X: Any, reset: bool = False, least: int = 1) -> Any:
+        raise NotImplementedError
+
+    def _model(self) -> Mixture:
+        check_is_fitted(self, "model_")
+        return self.model_
+
+    def _adopt(self, model: Mixture) -> None:
+        self.model_, self.weights_ = model, model.weights.copy()
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from one more batch, by online EM. The first call is a whole `fit`."""
+        if not hasattr(self, "model_"):
+            return self.fit(X, sample_weight=sample_weight)
+        model = self._model()
+        if self._online is None or self._online.model is not model:
+            self._online = Online(start=model, seen=self.n_samples_seen_, n_jobs=self.n_jobs)
+        self._adopt(self._online.update(self._read(X), sample_weight=sample_weight))
+        self.n_samples_seen_: float = self._online.seen
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        return self.fit(X, sample_weight=sample_weight).predict(X)
+
+    def predict(self, X: Any) -> Array:
+        """Each row's most probable component."""
+        return self._model().predict(self._read(X), n_jobs=self.n_jobs)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability that each row came from each component."""
+        return self._model().predict_proba(self._read(X), n_jobs=self.n_jobs)
+
+    def score_samples(self, X: Any) -> Array:
+        """Each row's log-density."""
+        return self._model().logpdf(self._read(X), n_jobs=self.n_jobs)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean log-density."""
+        return float(np.average(self.score_samples(X), weights=sample_weight))
+
+    def bic(self, X: Any) -> float:
+        """Smaller is better."""
+        scores = self.score_samples(X)
+        return self._model().n_parameters * math.log(len(scores)) - 2 * float(scores.sum())
+
+    def aic(self, X: Any) -> float:
+        """Smaller is better."""
+        return 2 * self._model().n_parameters - 2 * float(self.score_samples(X).sum())
+
+    def sample(self, n_samples: int = 1) -> tuple[Any, Array]:
+        """Rows and their components, in the order of the components."""
+        if n_samples < 1:
+            raise ValueError(f"n_samples must be at least 1, not {n_samples}")
+        seed = None if self.random_state is None else seed_of(self.random_state)
+        rows, labels = self._model().sample(n_samples, seed, return_labels=True)
+        order = labels.argsort(kind="stable")
+        if isinstance(rows, np.ndarray):
+            return rows.reshape(n_samples, -1)[order], labels[order]
+        return rows.iloc[order].reset_index(drop=True), labels[order]
