@@ -311,7 +311,7 @@ class Fit:
         above += self._inputs.chosen if self._inputs.chosen[1:] or self._inputs.notes else ()
         below = [f"Warning: {warning}" for warning in self.warnings]
         if errors is None and not (errors := self.errors_are_quick):
-            below.insert(0, "For standard errors, call estimates() or summary(errors=True).")
+            below.insert(0, "For standard errors, ask for summary(errors=True), or give --errors.")
         if not errors:
             return Summary(above, estimates_table(model), below)
         estimates = self.tabulated(level)

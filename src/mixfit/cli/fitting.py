@@ -120,6 +120,9 @@ def fit(
     checkpoint: Annotated[
         Path | None, option(_STEERING, "A file to save progress in, and to go on from.")
     ] = None,
+    errors: Annotated[
+        bool, option(_QUESTIONS, "Standard errors, even where they are slow or many.", "--errors")
+    ] = False,
     bootstrap: Annotated[
         int | None, option(_QUESTIONS, "Intervals from this many replicates.")
     ] = None,
@@ -226,7 +229,7 @@ def fit(
         if test:
             answers["test"] = result.test_k(199 if replicates is None else replicates, seed=seed)
     finally:
-        presenting.print_fit(result, answers, as_json)
+        presenting.print_fit(result, answers, errors, as_json)
     if plot:
         (result.animate if plot.suffix.lower() == ".gif" else result.plot)(plot)
         common.tell(f"saved the picture to {plot}")

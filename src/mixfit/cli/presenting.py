@@ -64,11 +64,15 @@ def save_report(result: Fit, answers: dict[str, Any], path: Path) -> None:
     common.tell(f"saved the report to {path}")
 
 
-def print_fit(result: Fit, answers: dict[str, Any], as_json: bool) -> None:
+def print_fit(result: Fit, answers: dict[str, Any], errors: bool, as_json: bool) -> None:
     if as_json:
-        _print_json(_of_fit(result, answers))
+        _print_json(_of_fit(result, answers, errors))
         return
-    parts = [*filter(None, [result.selection]), result, *answers.values()]
+    parts = [
+        *filter(None, [result.selection]),
+        result.summary(errors=errors or None),
+        *answers.values(),
+    ]
     for place, part in enumerate(parts):
         print(end="\n" * bool(place))
         _print(part.summary() if hasattr(part, "summary") else part)
@@ -99,12 +103,12 @@ def _of_model(model: Mixture) -> dict[str, Any]:
     }
 
 
-def _of_fit(result: Fit, answers: dict[str, Any]) -> dict[str, Any]:
+def _of_fit(result: Fit, answers: dict[str, Any], errors: bool) -> dict[str, Any]:
     choice, facts = result.selection, {name: getattr(result, name) for name in (*_FACTS, "n_iter")}
     facts["warnings"] = result.warnings + (choice.warnings if choice else [])
     if result.g_squared is not None:
         facts |= {"g_squared": result.g_squared, "degrees_of_freedom": result.degrees_of_freedom}
-    if result.errors_are_quick:
+    if errors or result.errors_are_quick:
         facts["estimates"] = result.tabulated().records()
     if choice:
         facts["candidates"] = choice.records()

@@ -1,8 +1,11 @@
 """Parts that have been read once, and are kept as rows for the passes: on disk, or on workers."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -59,10 +62,29 @@ class HeldRemotely:
         self._tasks = tasks
 
     def map(self, function: Callable[[Rows], Result]) -> list[Result]:
+        """In the parts' order. A task costs the scheduler time, so each thread gets only one."""
         from distributed import futures_of, get_client
 
-        client = get_client()
-        return client.gather(client.map(function, futures_of(self._tasks), pure=False))
+        client, parts = get_client(), futures_of(self._tasks)
+        owners, threads = client.who_has(parts), client.nthreads()
+        by_worker = defaultdict(list)
+        for place, part in enumerate(parts):  # one that was lost goes by itself
+            by_worker[next(iter(owners.get(part.key, ())), place)].append((place, part))
+        shares = [
+            own[first::count]
+            for worker, own in by_worker.items()
+            for count in [min(threads.get(worker, 1), len(own))]
+            for first in range(count)
+        ]
+        done = client.gather(client.map(partial(_for_each, function), shares, pure=False))
+        results = dict(chain.from_iterable(done))
+        return [results[place] for place in range(len(parts))]
+
+
+def _for_each(
+    function: Callable[[Rows], Result], parts: list[tuple[int, Rows]]
+) -> list[tuple[int, Result]]:
+    return [(place, function(rows)) for place, rows in parts]
 
 
 def hold(
@@ -71,7 +93,7 @@ def hold(
     """Go through the parts once. Their rows are kept, and their digests returned."""
     if not source.remote:
         held, digests = Held(), []
-        for rows, digest in map(prepare, source.tables()):
+        for rows, digest in map(prepare, _ahead(source.tables())):
             digests.append(digest)
             if len(rows):
                 held.add(rows)
@@ -91,6 +113,15 @@ def hold(
         if digest is not None and digest.n_rows
     ]
     return HeldRemotely(tasks), [digest for digest in digests if digest is not None]
+
+
+def _ahead(tables: Iterator[Table]) -> Iterator[Table]:
+    """The next part is read while this one is in use."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, tables, None)
+        while (table := coming.result()) is not None:
+            coming = reader.submit(next, tables, None)
+            yield table
 
 
 def _picked(place: int, results: list[Any]) -> Any:
@@ -115,28 +146,37 @@ def sample_of(rows: Rows, parts: int, size: int) -> tuple[Array, Array]:
     Extreme rows and some labelled ones are sure of a place, so that rare groups are seen.
     """
     n, d = rows.values.shape
-    weights, quota = rows.weights_or_ones().copy(), size // parts + 100
+    quota = size // parts + 100
     if n <= quota:
-        return np.arange(n), weights
-    # In interleaved sets, so that the rows of a group that lie together fall in different ones.
-    count = min(max(_CERTAIN // (2 * d * parts), 8 if d < 50 else 1), n)
-    certain = [np.arange(n - n % count, n)]
-    for column in rows.values.T[: _CERTAIN // 2]:
-        gaps = np.isnan(column.min()) or not weights.all()
-        for pick, never in (np.argmin, np.inf), (np.argmax, -np.inf):
-            own = np.where((column == column) & (weights > 0), column, never) if gaps else column
-            certain.append(
-                pick(own[: n - n % count].reshape(-1, count), axis=0) * count + np.arange(count)
-            )
+        return np.arange(n), rows.weights_or_ones()
+    count = max(_CERTAIN // (2 * d * parts), 8 if d < 50 else 1)
+    sure = [_extremes(column, rows.weights, count) for column in rows.values.T[: _CERTAIN // 2]]
     for label in range(0 if rows.labels is None else rows.labels.max() + 1):
-        certain.append(np.flatnonzero(rows.labels == label)[: _LABELLED // parts + 5])
-    places = np.unique(np.concatenate(certain))
-    own, weights[places] = weights[places], 0
-    total, rng = weights.cumsum(), np.random.default_rng(n)
-    scale = total[-1] / quota
-    drawn = total.searchsorted((np.arange(quota) + rng.random(quota)) * scale, "right").clip(
-        max=n - 1
-    )
-    drawn, repeats = np.unique(drawn, return_counts=True)
-    places, weights = np.r_[places, drawn], np.r_[own, repeats * scale]
+        sure.append(np.flatnonzero(rows.labels == label)[: _LABELLED // parts + 5])
+    places = np.unique(np.concatenate(sure))
+    own = rows[places].weights_or_ones()
+
+    # The others are drawn one from each of `quota` stretches of equal weight.
+    points = (np.arange(quota) + np.random.default_rng(n).random(quota)) * rows.total_weight / quota
+    at = points if rows.weights is None else rows.weights.cumsum().searchsorted(points, "right")
+    drawn = at.astype(int).clip(max=n - 1)
+    drawn, repeats = np.unique(drawn[~np.isin(drawn, places)], return_counts=True)
+    shares = repeats / max(repeats.sum(), 1) * (rows.total_weight - own.sum())
+    places, weights = np.r_[places, drawn], np.r_[own, shares]
     return places[weights > 0], weights[weights > 0]
+
+
+def _extremes(column: Array, weights: Array | None, count: int) -> Array:
+    """The places of about the `count` lowest and highest values."""
+    if weights is not None and not weights.all():
+        column = np.where(weights > 0, column, np.nan)
+    # Interleaved sets, so that the rows of a group that lie together fall in different ones.
+    width = min(max(count, 1024), len(column))
+    sets = column[: len(column) // width * width].reshape(-1, width)
+    last = sets.size + np.argsort(column[sets.size :])[: np.isfinite(column[sets.size :]).sum()]
+    places = [last[:count], last[-count:]]
+    for pick, sign in (np.fmin, 1.0), (np.fmax, -1.0):
+        ends = pick.reduce(sets)
+        chosen = np.argsort(sign * ends)[:count]
+        places.append((sets[:, chosen] == ends[chosen]).argmax(axis=0) * width + chosen)
+    return np.concatenate(places)

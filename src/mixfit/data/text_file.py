@@ -26,6 +26,8 @@ def connect(**settings: Any) -> Any:
     closed = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     database = duckdb.connect(config=closed | settings)
     database.execute("set enable_progress_bar = false")
+    # It would work out, for every cell, what only the rare cell that is no plain number needs.
+    database.execute("set disabled_optimizers = 'common_subexpressions'")
     return database
 
 
