@@ -11,11 +11,14 @@ run <- function(...) {
   fit <- eval(parse(text = call))
   c(as.numeric(Sys.time() - began, units = "secs"), fit@iter, fit@logLik)
 }
-steps <- if (nrow(data) > 10000) 2 else 40
-if (steps > 2) invisible(run(iter.max = 2))
-short <- run(iter.max = 1, tolerance = 0)
-long <- run(iter.max = 1 + steps, tolerance = 0)
-cat((long[1] - short[1]) / (long[2] - short[2]), "")
+# Its E-step is called once an iteration, and so marks the time.
+ticks <- c()
+tick <- function() ticks <<- c(ticks, as.numeric(Sys.time()))
+flexmix_code <- asNamespace("flexmix")
+invisible(suppressMessages(trace("FLXdeterminePostunscaled", tick, print = FALSE, where = flexmix_code)))
+invisible(run(iter.max = if (nrow(data) > 10000) 3 else 40, tolerance = 0))
+invisible(suppressMessages(untrace("FLXdeterminePostunscaled", where = flexmix_code)))
+cat(median(diff(ticks)), "")
 flush(stdout())
 setTimeLimit(elapsed = as.numeric(arguments[4]))
 cat(tryCatch(run()[c(1, 3)], error = function(error) c("inf", "nan")))
