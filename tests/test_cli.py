@@ -190,7 +190,7 @@ def test_questions_a_start_and_show(mixfit):
         mixfit("fit", "y.csv", "-k", 2, "-o", "m.json", *questions).out, parse_constant=pytest.fail
     )
     fit = mf.fit("y.csv", k=2)
-    assert facts["cutoff"]["upper"] == pytest.approx(fit.cutoff().upper)
+    assert facts["cutoff"]["upper"] == pytest.approx(fit.bootstrap(50).cutoff().upper)
     assert facts["test"]["p_value"] == fit.test_k(9).p_value
     assert_allclose(pd.DataFrame(facts["estimates"]).se, fit.estimates().se)
     assert_allclose(

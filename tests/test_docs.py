@@ -1,4 +1,4 @@
-"""The manual's `python` blocks and `mixfit` lines run, in order. `py` blocks need a GPU or a cluster."""
+"""The manual's `python` blocks and `mixfit` lines run in order. `py` blocks need other machines."""
 
 import re
 import shlex

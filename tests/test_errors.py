@@ -127,7 +127,7 @@ def test_no_false_number_is_printed():
 def test_a_large_model_prints_without_its_errors():
     truth = random_gaussians(40, 3, spread=30)
     fit = mf.fit(truth.sample(3000, seed=0), start=truth)
-    assert "call estimates()" in str(fit.summary()) and "_information" not in vars(fit)
+    assert "summary(errors=True)" in str(fit.summary()) and "_information" not in vars(fit)
 
 
 def test_functions_of_the_model_get_intervals():

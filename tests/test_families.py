@@ -160,7 +160,7 @@ def test_imputing_fills_only_the_gaps(case):
 def test_it_prints_and_draws(case, tmp_path):
     fit = mf.fit(case.table(400, gaps=0.1), start=case.truth)
     assert f"{fit.loglik:,.3f}" in str(fit) and type(fit.model.family).__name__ in repr(fit.model)
-    assert all(ax.lines for ax in fit.plot(tmp_path / "fit.svg").axes)
+    assert all(ax.has_data() for ax in fit.plot(tmp_path / "fit.svg").axes)
 
 
 def test_a_model_cannot_be_changed(case):

@@ -99,7 +99,7 @@ def test_rows_that_lack_a_covariate_are_reported_and_still_classified():
     )
     table = truth.sample(given=TABLE, seed=0)
     table.loc[:2, "x"] = np.nan
-    with pytest.warns(mf.FitWarning, match="Left out 3 rows .* a missing predictor: row 0, row 1"):
+    with pytest.warns(mf.FitWarning, match="Left out 3 rows .* predictor .x.: row 0, row 1"):
         model = mf.fit(table, truth.family, 2).model
     plain = mf.Mixture(mf.Gaussian(), model.weights, means=model.means, sds=model.sds)
     assert_allclose(model.predict_proba(table)[:3], plain.predict_proba(table.y[:3]))

@@ -107,3 +107,12 @@ def test_many_components():
     )
     x = truth.sample(12_000, seed=0)
     assert mf.fit(x, truth.family, 80).loglik > mf.fit(x, start=truth).loglik - 0.01
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_with_few_rows_a_column_chance_does_not_divide_them(seed):
+    rng = np.random.default_rng(seed)
+    groups = rng.integers(2, size=300)
+    x = rng.normal(size=(300, 30)) + groups[:, None] * 4.5 / np.sqrt(30)
+    agreement = (mf.fit(x, k=2).model.predict(x) == groups).mean()
+    assert agreement > 0.93  # the highest maximum has about 0.6

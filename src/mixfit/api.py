@@ -22,7 +22,7 @@ from .inputs import read_fixed, read_settings
 from .mixture import Mixture
 from .passes import open_pass
 from .progress import Progress
-from .reading import read_inputs
+from .reading import read_inputs, with_columns
 from .result import Fit
 
 
@@ -31,6 +31,7 @@ def fit(
     family: Family | Mapping[Any, Family | None] | None = None,
     k: int | None = None,
     *,
+    columns: Any = None,
     sample_weight: Any = None,
     labels: Any = None,
     start: Mixture | None = None,
@@ -56,6 +57,7 @@ def fit(
             text and booleans are categorical, and identifiers and dates are left out. A mapping
             such as `{"visits": Poisson(), "notes": None}` overrules that for some columns.
         k: The number of components. `start` or `labels` can supply it.
+        columns: The columns to model, by name, position or a pattern such as "q*".
         sample_weight: How many times each row counts: an array or a column's name.
         labels: The component of each row where it is known: an array or a column's name. Whole
             numbers below k are components; text names them, in sorted order. -1, None and NaN
@@ -78,10 +80,14 @@ def fit(
         progress: Whether slow work shows progress; by default on terminals and in notebooks.
     """
     call = Call.of(fit, locals())
+    if columns is not None and isinstance(family, Family):
+        [family], columns = with_columns([family], columns), None
+    if columns is not None and isinstance(start, Mixture):
+        start, columns = start.using(columns=columns), None
     if isinstance(start, Mixture) and isinstance(family, Family):
         start = start.using(family)
         family = start.family
-    inputs = read_inputs(data, family, k, sample_weight, labels, start).spanned()
+    inputs = read_inputs(data, family, k, sample_weight, labels, start, columns).spanned()
     settings, held = read_settings(max_iter, tol, accelerate), read_fixed(fixed, start)
     prior, effort = real_number("prior", prior), real_number("effort", effort, positive=True)
     if inputs.k is None:

@@ -97,8 +97,8 @@ def count_components(k: Any) -> int:
 
 def lacking(family: Family) -> str:
     """What is wrong with a row that a family cannot fit."""
-    predicted = any(isinstance(leaf, Predicted) for leaf in leaves(family))
-    return "with no modelled value" + " or a missing predictor" * predicted
+    needed = [n for leaf in leaves(family) if isinstance(leaf, Predicted) for n in leaf.conditions]
+    return "with no modelled value" + f" or a missing predictor ({listed(needed)})" * bool(needed)
 
 
 def _row_name(table: Table, empty: Array | None, row: int) -> str:

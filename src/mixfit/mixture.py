@@ -15,7 +15,7 @@ from .data.sources import as_source, as_table
 from .data.table import Column, Table
 from .errors import DataError, counted
 from .families import Family, Product
-from .families.parameters import Parameters
+from .families.parameters import Parameters, reordered
 from .files import FilePath
 from .passes import open_pass
 from .passes.base import Output
@@ -38,8 +38,8 @@ class Mixture:
         **parameters: The family's parameters, with one entry a component. They become attributes.
 
     Methods take data, `n_jobs` and `device` as `fit` does, and give tensors for tensors and
-    lazy Dask arrays for Dask collections. Missing
-    cells are integrated out, so a row with none has log-density 0 and the weights as probabilities.
+    lazy Dask arrays for Dask collections. Missing cells are integrated out, so a row with none has
+    log-density 0 and the weights as probabilities, and `predict` gives it the largest component.
     """
 
     family: Family
@@ -83,6 +83,11 @@ class Mixture:
     def k(self) -> int:
         """The number of components, not counting an extra one for noise or zeros."""
         return len(self.weights) - self.family.extra
+
+    @property
+    def groups(self) -> list[Any]:
+        """Each component's name, or else its number. An extra one comes last."""
+        return [*(self.names or range(self.k)), *[self.family.extra_name] * self.family.extra]
 
     @property
     def weights(self) -> Array:
@@ -145,6 +150,20 @@ class Mixture:
         names = self.family.arguments(self.parameters)
         own = {name: self.family.attribute(name, self.parameters) for name in names}
         return Mixture(family, self.weights, names=self.names, **own)
+
+    def arranged(
+        self, order: Sequence[Any] | None = None, names: Sequence[str] | None = None
+    ) -> "Mixture":
+        """The same mixture with its components in another `order`, or with `names` in that order.
+
+        `fit(data, start=model)` keeps both, and so gives a summary and pictures that have them.
+        """
+        places = list(range(self.k)) if order is None else cutoffs.places(self.groups, order)
+        if sorted(places) != list(range(self.k)):
+            raise DataError(f"order must have each of the {counted(self.k, 'component')} once")
+        own = reordered(self.parameters, [*places, self.k])
+        names = names or (self.names and [self.names[place] for place in places])
+        return Mixture(self.family, own["weights"][0], names=names, **self.family.arguments(own))
 
     def logpdf(self, data: Any, *, n_jobs: int | None = None, device: Any = None) -> Any:
         """Each row's log-density (or log-probability), with all constants: (n,)."""
@@ -284,6 +303,7 @@ class Mixture:
         positive: Any = None,
         specificity: float | None = None,
         sensitivity: float | None = None,
+        value: float | None = None,
     ) -> Cutoff:
         """The value that divides two groups: by default, where they are equally probable.
 
@@ -292,9 +312,10 @@ class Mixture:
             positive: Likewise. Of two components, it is the higher by default.
             specificity: Instead, put this share of the negative group on its own side.
             sensitivity: Or this share of the positive group.
+            value: Or give the cutoff, to learn its error rates.
         """
-        names = [*(self.names or range(self.k)), *[self.family.extra_name] * self.family.extra]
-        return cutoffs.cutoff(self._margin(), names, negative, positive, specificity, sensitivity)
+        aims = specificity, sensitivity, value
+        return cutoffs.cutoff(self._margin(), self.groups, negative, positive, *aims)
 
     # Some of the columns.
 
@@ -322,21 +343,28 @@ class Mixture:
         return self.of(family, family.settle(own), self.names)
 
     def predict_interval(
-        self, data: Any, column: Column | None = None, level: float = 0.95
+        self, data: Any, column: Column | None = None, level: float = 0.95, *, component: Any = None
     ) -> "pd.DataFrame":
         """For each row, the `mean`, `median`, `lower` and `upper` of one column, given the others.
 
         That is a regression's response, or the `column` named. If the data has it, it is not
         looked at. The interval is for a new value, and takes the model's parameters as true.
+        It spans all the components, unless the row is known to be in one `component`.
         """
         import pandas as pd
 
         table, tail = as_table(data).on_host(), (1 - probability("level", level)) / 2
         margin = conditioning.predictive(self.family, self.parameters, table, column)
+        if component is not None:
+            known = np.isin(range(len(self.weights)), cutoffs.places(self.groups, component))
+            weights = (margin.weights + 1e-300) * known
+            margin = margin._replace(weights=weights / weights.sum(axis=1, keepdims=True))
         rows = np.arange(table.n_rows)
         shares = {"median": 0.5, "lower": tail, "upper": 1 - tail}
         quantiles = {name: margin.quantile(q, rows=rows) for name, q in shares.items()}
-        return pd.DataFrame({"mean": margin.mixed("mean", rows=rows), **quantiles})
+        index = data.index if isinstance(data, pd.DataFrame | pd.Series) else None
+        frame = pd.DataFrame({"mean": margin.mixed("mean", rows=rows), **quantiles}, index)
+        return frame.rename_axis(columns=margin.name or None)
 
     def save(self, path: FilePath) -> None:
         """Write a JSON file, atomically, that `load` reads back bit for bit."""

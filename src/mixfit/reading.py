@@ -1,6 +1,6 @@
 """From the data and family that a user gave to the `Inputs` of a fit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -71,3 +71,9 @@ def read_inputs(
     if not inputs.rows.total_weight:
         raise DataError("sample_weight is zero for every row")
     return inputs
+
+
+def with_columns(families: Sequence[Family], columns: Any) -> list[Family]:
+    if any(family.columns is not None or family.outcomes for family in families):
+        raise DataError("give columns either as an argument or to the families, not to both")
+    return [family.with_options(columns=columns) for family in families]

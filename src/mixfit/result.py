@@ -18,6 +18,7 @@ from .families.ranges import POSITIVE, REAL
 from .files import FilePath
 from .history import History
 from .inference.bootstrap import Bootstrap, bootstrap
+from .inference.comparison import Comparison
 from .inference.criteria import Separation, g_squared, posteriors, separation
 from .inference.estimates import Estimates, Interval, flattened, wald
 from .inference.information import UNDETERMINED, Errors, Information
@@ -169,6 +170,16 @@ class Fit:
         frame.insert(0, "rows", sums.sum(axis=1).round(6), allow_duplicates=True)
         return frame
 
+    def compare(self, known: Any) -> Comparison:
+        """The rows' likeliest components against groups known otherwise: a column, or an array."""
+        inputs = self._inputs
+        inputs.require_rows("a comparison with known groups")
+        with open_pass(self.model.family, inputs.rows) as passes:
+            found = [
+                shares.argmax(axis=1) for _, shares in posteriors(passes, self.model.parameters)
+            ]
+        return Comparison.of(self.model, np.concatenate(found), inputs, known)
+
     # How sure the estimates are.
 
     @cached_property
@@ -243,7 +254,7 @@ class Fit:
     def cutoff(self, *, level: float = 0.95, **which: Any) -> Cutoff:
         """`Mixture.cutoff`, whose arguments it takes, with the value's error and interval."""
         cutoff = self.model.cutoff(**which)
-        if math.isnan(cutoff.value):
+        if math.isnan(cutoff.value) or which.get("value") is not None:
             return cutoff
         if (
             cutoff.value > 0
@@ -333,11 +344,13 @@ class Fit:
     def _repr_html_(self) -> str:
         return self.summary(errors=False)._repr_html_()
 
-    def plot(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
-        """The data with the fitted components. With `path`, also save the picture."""
+    def plot(
+        self, path: FilePath | None = None, *, ax: Any = None, cutoff: Cutoff | None = None
+    ) -> "Figure":
+        """The data with the fitted components, and any `cutoff`. With `path`, also save it."""
         from .plots import plot_model
 
-        return plot_model(self.model, self._inputs.rows.on_host(), path, ax)
+        return plot_model(self.model, self._inputs.rows.on_host(), path, ax, cutoff=cutoff)
 
     def plot_qq(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
         """The data's quantiles against the model's, with the band in which they should lie."""
@@ -396,14 +409,14 @@ class Fit:
         """Write one HTML file that explains the fit, and needs no network.
 
         Args:
-            *answers: Results of `bootstrap`, `test_k` or `cutoff` to include.
+            *answers: Results of `bootstrap`, `test_k`, `compare` or `cutoff` to include.
             command: What reproduces it; by default, the call that made it.
         """
         from .report import Subject, write_report
 
         notes = self.warnings + (self.selection.warnings if self.selection else [])
         notes += [note for answer in answers for note in getattr(answer, "warnings", ())]
-        shown = [one.summary() if hasattr(one, "summary") else str(one) for one in answers]
+        shown = [one.summary() if hasattr(one, "summary") else one for one in answers]
         if self._is_given:
             shown.insert(
                 0, "The model was given, not fitted here: the shares and values are its own."

@@ -72,7 +72,7 @@ def impute(family: Family, parameters: Parameters, table: Table, values: Array) 
     columns = dict[Column, Array]()
     for position, missing, guesses in zip(positions, gaps, written, strict=True):
         if missing.any():
-            text = guesses.dtype.kind in "Ob"
+            text = guesses.dtype.kind in "Ob" or table.is_censored(position)
             cells = table.answers(position) if text else table.on_host().numbers([position])[:, 0]
             cells = cells.astype(object if text else float)
             cells[missing] = guesses[missing[rows]]
@@ -82,6 +82,7 @@ def impute(family: Family, parameters: Parameters, table: Table, values: Array) 
 
 def _missing(table: Table, position: int) -> Array:
     if table.kind(position) == "numbers" and position not in table.known_levels:
-        return np.isnan(table.on_host().numbers([position])[:, 0])
+        numbers, sides = table.on_host().bounded(position)
+        return np.isnan(numbers) & (True if sides is None else sides == 0)
     seen, places = distinct(table, position)
     return np.array([cell is None for cell in seen])[places]

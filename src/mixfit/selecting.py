@@ -1,5 +1,6 @@
 """`select`: fit rival models to the same rows and choose one."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from . import diagnosis, limits
 from .checks import generator, real_number
 from .data.sources import as_source
-from .em.contest import FOLDS, Candidate, Contest
+from .em.contest import FOLDS, Candidate, Contest, until_hopeless
 from .em.search import Search
 from .errors import DataError, counted, listed
 from .families import Family, Gaussian
@@ -18,7 +19,7 @@ from .inference.recipe import Call, Recipe
 from .inputs import Inputs, count_components, read_settings
 from .passes import Pass, open_pass
 from .progress import Progress
-from .reading import read_inputs
+from .reading import read_inputs, with_columns
 from .selection import CRITERIA, Entry, Selection
 
 _CONTENTION, _MOST_CONTENDERS = 10.0, 3  # within so much of the best, as BIC counts
@@ -48,9 +49,9 @@ def select(
     the best then get the whole search of `fit`.
 
     Args:
-        families: A family, a covariance structure's name, or a list of these. By default, or with
-            a mapping, each column's family is chosen as `fit` does, and the Gaussian is tried in
-            all 14 structures, which for one column come to two.
+        families: A family, a covariance structure's name, a mapping, or a list of these. By
+            default or with a mapping, each column's family is chosen as `fit` does, and the
+            Gaussian is tried in all 14 structures, which for one column come to two.
         k: The numbers of components to try.
         criterion: "bic", "icl", "aic", or "heldout" for the likelihood of 5-fold cross-validation.
         columns: The columns to model, for all the families.
@@ -115,32 +116,40 @@ def with_structures(family: Family) -> list[Family]:
 
 def _read_rivals(data: Any, families: Any, columns: Any, sample_weight: Any) -> list[list[Inputs]]:
     """Each family's inputs, in groups of variants that read the same values."""
-    if families is None or isinstance(families, Mapping):
-        inputs = read_inputs(data, families, None, sample_weight, None, None, columns).spanned()
-        named = inputs.family.outcomes or inputs.rows.values.shape[1] > 1
-        rivals = with_structures(inputs.family if named else Gaussian(columns=0))
-        return [[inputs.rival(family) for family in rivals]]
     listing = families if isinstance(families, list | tuple) else [families]
     given = [Gaussian(family) if isinstance(family, str) else family for family in listing]
-    if not given or not all(isinstance(family, Family) for family in given):
+    if not given or not all(isinstance(family, Family | Mapping | None) for family in given):
         raise DataError(f"families must be such as mixfit.Gaussian() or 'VVV', not {families!r}")
-    if columns is not None:
-        if any(family.columns is not None for family in given):
-            raise DataError("give columns either to select or to the families, not to both")
-        given = [family.with_options(columns=columns) for family in given]
-
-    table, groups = as_source(data, given[0].ragged), list[list[Inputs]]()
-    while given:
-        variants = [family for family in given if _is_variant(family, given[0])]
-        inputs = read_inputs(table, given[0], None, sample_weight, None, None).spanned(variants)
-        if groups and _basis(inputs) != _basis(groups[0][0]):
-            raise DataError(
-                f"{groups[0][0].family!r} and {inputs.family!r} model different values or rows, "
-                "so their likelihoods cannot be compared"
-            )
+    whole = [family for family in given if isinstance(family, Family)]
+    whole = whole if columns is None else with_columns(whole, columns)
+    table, groups = as_source(data, any(family.ragged for family in whole)), list[list[Inputs]]()
+    for mapping in (family for family in given if not isinstance(family, Family)):
+        inputs = read_inputs(table, mapping, None, sample_weight, None, None, columns).spanned()
+        named = inputs.family.outcomes or inputs.rows.values.shape[1] > 1
+        rivals = with_structures(inputs.family if named else Gaussian(columns=0))
+        groups.append([inputs.rival(family) for family in rivals])
+    while whole:
+        variants = [family for family in whole if _is_variant(family, whole[0])]
+        inputs = read_inputs(table, whole[0], None, sample_weight, None, None).spanned(variants)
         groups.append([inputs.rival(family) for family in variants])
-        given = [family for family in given if family not in variants]
+        whole = [family for family in whole if family not in variants]
+    for other, *_ in groups[1:]:
+        _require_comparable(groups[0][0], other)
     return groups
+
+
+def _require_comparable(one: Inputs, other: Inputs) -> None:
+    (values, *rows), (other_values, *other_rows) = _basis(one), _basis(other)
+    if values != other_values:
+        cause = "model different values: other columns, or counts beside densities"
+    elif rows != other_rows:
+        cause = (
+            f"model different rows ({one.n_rows:,} and {other.n_rows:,}); "
+            "drop those that lack a predictor or covariate"
+        )
+    else:
+        return
+    raise DataError(f"{one.family!r} and {other.family!r} cannot be compared, as they {cause}")
 
 
 def _is_variant(family: Family, other: Family) -> bool:
@@ -158,6 +167,15 @@ def _basis(inputs: Inputs) -> tuple[Any, ...]:
     return by_position, inputs.n_rows, None if inputs.empty is None else inputs.empty.tobytes()
 
 
+def _giving_up(leader: Entry, criterion: str, k: int, n_parameters: int) -> list[Any]:
+    """On large data, spare components crawl for hundreds of passes. ICL is never below BIC."""
+    price = 2 if criterion == "aic" else math.log(leader.fit.total_weight)
+    goal = (price * n_parameters - leader.loss(criterion) - _CONTENTION) / 2
+    # One more component than the leader has may be a true one, which is slow to come apart.
+    horizon = 300 if k <= leader.fit.model.k + 1 else 10
+    return [] if leader.fit.degenerate else [until_hopeless(goal, horizon)]
+
+
 def _ranked(
     contest: Contest,
     recipe: Recipe,
@@ -173,13 +191,18 @@ def _ranked(
             heldout[candidate] += loglik
             bar.finished_model()
 
+    entries, unexplored = dict[Candidate, Entry](), dict[Candidate, Search]()
+
     def entry(candidate: Candidate, search: Search, thorough: bool) -> Entry:
         stopping = recipe if thorough else recipe._replace(settings=contest.rough)
         winner, inputs = search.winner(thorough), rivals[candidate.family]
-        fit = finish(inputs, search.problem, winner, stopping, search.maxima(), [bar.stepped])
+        watchers: list[Any] = [bar.stepped]
+        if entries and search.sampled and not thorough and criterion != "heldout":
+            leader = min(entries.values(), key=lambda entry: entry.rank(criterion))
+            watchers += _giving_up(leader, criterion, candidate.k, search.n_parameters)
+        fit = finish(inputs, search.problem, winner, stopping, search.maxima(), watchers)
         return Entry(fit, heldout.get(candidate))
 
-    entries, unexplored = {}, {}
     for candidate, search in contest.screen(passes, profile):
         entries[candidate], unexplored[candidate] = (
             entry(candidate, search, thorough=False),

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .errors import counted, listed
+from .families.automatic import wider_families
+from .families.composite import leaves
 from .files import FilePath
 from .result import Fit
 from .summary import Summary
@@ -98,7 +100,9 @@ class Selection:
         table = [
             ["model", "k", "log-likelihood", "parameters", criterion, "entropy", "smallest group"]
         ]
-        for entry in self._entries[:_SHOWN]:
+        kinds = [_kind(fit) for fit in self.fits]
+        shown = sorted({*range(min(_SHOWN, len(kinds))), *map(kinds.index, kinds)})
+        for entry in (self._entries[place] for place in shown):
             fit = entry.fit
             name = fit.model.family.label() + " (degenerate)" * fit.degenerate
             numbers = (
@@ -111,14 +115,31 @@ class Selection:
                     name,
                     str(fit.model.k),
                     *numbers,
-                    f"{fit.entropy:.2f}",
+                    f"{fit.entropy:.2f}" if len(fit.model.weights) > 1 else "-",
                     f"{fit.smallest_group:,.0f}",
                 ]
             )
         above = f"The best of {counted(len(self.fits), 'candidate')}, by {criterion}"
         if degenerate := sum(fit.degenerate for fit in self.fits):
             above += f" ({degenerate} degenerate)"
-        return Summary([above], table, [f"Warning: {note}" for note in self.warnings])
+        if len(shown) < len(self.fits):
+            above += f"; {len(shown)} are shown"
+        below = [*self._advice(), *(f"Warning: {note}" for note in self.warnings)]
+        return Summary([above], table, below)
+
+    def _advice(self) -> list[str]:
+        """With too narrow a family, selection invents groups."""
+        if self.best.model.k < 3 or len(set(map(_kind, self.fits))) > 1:
+            return []
+        inputs = self.best._inputs
+        return [
+            f"Several components may be imitating one wider group: compare the {rival} family"
+            + f" for {name}" * (inputs.family.dimension(self.best.model.parameters) > 1)
+            + "."
+            for name, rival in wider_families(
+                inputs.family, self.best.model.parameters, inputs.profile
+            )
+        ][:3]
 
     def reason(self) -> str:
         """Why the best has its number of components, in a few sentences."""
@@ -146,8 +167,9 @@ class Selection:
             if gap < 10
             else "a decisive lead"
         )
-        other = f"The best with another number, {rival.fit.model.k}, is {gap:,.1f} behind"
-        return f"{text} {other}: {strength}."
+        other = f"It leads the best with {counted(rival.fit.model.k, 'group')} by {gap:,.1f}"
+        won = f"{self.best.model.family.label()} with {counted(k, 'group')} won."
+        return f"{text} {won} {other}: {strength}."
 
     def report(self, path: FilePath) -> None:
         """The best fit's report, which shows this choice."""
@@ -171,3 +193,8 @@ class Selection:
         ]
         name = "−2 × " * (self.criterion == "heldout") + CRITERIA[self.criterion]
         return plot_selection(behind, name, path, ax)
+
+
+def _kind(fit: Fit) -> tuple[type, ...]:
+    """The same for families that differ only in their structure."""
+    return type(fit.model.family), *map(type, leaves(fit.model.family))

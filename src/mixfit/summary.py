@@ -1,17 +1,17 @@
 """A fit's estimates as a table, in plain text and in HTML."""
 
 import html
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from .arrays import Array
 from .families.parameters import Parameters, Quantity
 from .families.ranges import PROBABILITY
 from .mixture import Mixture
-from .text import printable
+from .text import aligned, printable
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _MOST = 40  # components, or columns, shown
 _MOST_PAIRS = 6  # more correlations than this would bury the rest
@@ -35,6 +35,12 @@ class Summary:
         ]
         parts = map(printable, self.above), lines, map(printable, self.below)
         return "\n\n".join(filter(None, map("\n".join, parts)))
+
+    def frame(self) -> "pd.DataFrame":
+        """The table as it is printed, for pandas' `to_latex`, `to_excel` and the like."""
+        import pandas as pd
+
+        return pd.DataFrame(self.table[1:], columns=self.table[0])
 
     def _repr_html_(self) -> str:
         def tagged(tag: str, texts: Sequence[str]) -> str:
@@ -77,16 +83,3 @@ def estimates_table(model: Mixture) -> list[list[str]]:
     if model.k > max(_WIDEST, len(table)):
         return [list(column) for column in zip(*table, strict=True)]
     return table
-
-
-def aligned(values: Array, detail: float | None = None) -> list[str]:
-    """With equal decimals: enough for four digits of a `detail`.
-
-    By default that is the largest, or ten times their range.
-    """
-    largest = np.abs(values).max()
-    if largest and not 1e-4 <= largest < 1e12:
-        return [f"{value:.4g}" for value in values]
-    detail = detail or min(largest, 10 * np.ptp(values) or largest) or 1
-    decimals = min(max(3 - math.floor(math.log10(max(detail, 1e-10 * largest))), 0), 8)
-    return [f"{value:.{decimals}f}" for value in values]

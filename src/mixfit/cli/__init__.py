@@ -3,9 +3,10 @@
 import io
 import sys
 import warnings
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from .. import __version__
 from ..errors import DataError, FitWarning
@@ -19,17 +20,35 @@ mixfit fit data.csv --report report.html -o model.json
 mixfit predict model.json new.csv -o groups.csv
 """
 
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of an option that is given twice, the parser would keep the last and say nothing."""
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            if given.count(option) > 1 and not (
+                option.multiple or getattr(option, "is_flag", False)
+            ):
+                hint = "; join its terms with +" * (option.name == "covariates")
+                ctx.fail(f"Give {option.opts[0]} only once{hint}")
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-app.command(epilog=fitting.EXAMPLES)(fitting.fit)
-app.command(epilog="Example: mixfit predict model.json new.csv -o groups.csv")(predicting.predict)
-app.command(epilog="Example: mixfit sample model.json -n 500 --seed 1")(predicting.sample)
-app.command(epilog="Example: mixfit show model.json")(presenting.show)
-app.command(epilog="Example: mixfit report model.json data.csv -o report.html")(presenting.report)
+_COMMANDS: dict[Any, str] = {
+    fitting.fit: fitting.EXAMPLES,
+    predicting.predict: "Example: mixfit predict model.json new.csv -o groups.csv",
+    predicting.sample: "Example: mixfit sample model.json -n 500 --seed 1",
+    presenting.show: "Example: mixfit show model.json",
+    presenting.report: "Example: mixfit report model.json data.csv -o report.html",
+}
+for command, examples in _COMMANDS.items():
+    app.command(cls=_Command, epilog=examples)(command)
 app.add_typer(demos.app, name="demo")
 
 
@@ -60,7 +79,7 @@ def main() -> None:
         if isinstance(error, OSError) and error.filename:
             cause = f"{error.filename}: {error.strerror}"
     except typer.TyperException as error:
-        cause, status = f"{error.format_message()} See --help.", 2
+        cause, status = f"{error.format_message().rstrip('.')}; see --help.", 2
     finally:
         close_clients()
     tell(f"error: {cause}")

@@ -1,10 +1,12 @@
 """Options and input that the commands share."""
 
 import importlib.util
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -54,7 +56,18 @@ Labels = Annotated[str | None, option(_ROWS, "Known groups; blank where unknown.
 
 
 def tell(message: str) -> None:
-    print(f"mixfit: {printable(message)}", file=sys.stderr)
+    with unless_closed(sys.stderr):
+        print(f"mixfit: {printable(message)}", file=sys.stderr)
+
+
+@contextmanager
+def unless_closed(stream: TextIO) -> Iterator[None]:
+    """A reader such as `head` may leave early. The files that were asked for are still wanted."""
+    try:
+        yield
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def read(

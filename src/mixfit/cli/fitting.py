@@ -1,6 +1,7 @@
 """`mixfit fit`."""
 
 import re
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ from ..selecting import select, with_structures
 from . import common, presenting
 from .common import option
 from .modelling import NAMES, Modelling
+from .writing import check_name
 
 _MODEL, _CENSORED, _STEERING = "The model", "Censored values", "Steering the fit"
 _QUESTIONS, _OUTPUT = "Questions", "Output"
@@ -61,6 +63,10 @@ def fit(
             "full, tied, diag, spherical or an mclust code. "
             "Default: full, or all 14 with a range of k.",
         ),
+    ] = None,
+    levels: Annotated[
+        str | None,
+        option(_MODEL, "The order of every item's answers, such as 'never,rarely,often'."),
     ] = None,
     trials: common.Trials = None,
     exposure: common.Exposure = None,
@@ -143,6 +149,13 @@ def fit(
     sensitivity: Annotated[
         float | None, option(_QUESTIONS, "Find the cutoff that has this.")
     ] = None,
+    cutoff_at: Annotated[
+        float | None, option(_QUESTIONS, "Find the error rates of this cutoff.")
+    ] = None,
+    compare: Annotated[
+        str | None,
+        option(_QUESTIONS, "A column of known groups to set against those found; not modelled."),
+    ] = None,
     positive: Annotated[
         str | None,
         option(
@@ -158,6 +171,9 @@ def fit(
         Path | None,
         option(_OUTPUT, "Save a picture (.png, .svg, .pdf), or EM step by step (.gif)."),
     ] = None,
+    estimates: Annotated[
+        Path | None, option(_OUTPUT, "Write the estimates and their intervals as CSV.")
+    ] = None,
     as_json: common.AsJson = False,
     separator: common.Separator = None,
     decimal: common.Decimal = None,
@@ -165,9 +181,11 @@ def fit(
     sheet: common.Sheet = None,
 ) -> None:
     """Fit a mixture to a file's columns, and choose the number of groups unless it is given."""
-    if "-" in map(str, (output, report, plot, checkpoint)):
+    outputs = [output, report, plot, estimates, checkpoint]
+    if "-" in map(str, outputs):
         raise DataError("only rows can go to standard output; for the estimates, use --json")
-    common.protect([file, start], [output, report, plot, checkpoint])
+    common.protect([file, start], outputs)
+    check_name(estimates)
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".gif"):
         raise DataError(f"--plot must end in .png, .svg, .pdf or .gif, not {plot}")
     if (parametric and bootstrap is None) or (replicates is not None and not test):
@@ -175,7 +193,9 @@ def fit(
     ks = _components(k or ("" if labels or start else "1:9"))
     table = common.read(file, separator, decimal, header, sheet, scheduler)
     described = column or [], family or [], covariance, trials, exposure, formula, equal_variance
-    modelling = Modelling(*described, covariates, lower, upper, event, step, noise, zero_inflated)
+    modelling = Modelling(
+        *described, covariates, lower, upper, event, step, noise, zero_inflated, levels
+    )
     shared: dict[str, Any] = {
         "sample_weight": weights,
         "prior": prior,
@@ -190,7 +210,10 @@ def fit(
         "device": device,
     }
     begun = modelling.adjusted(load(start), head_of(table)) if start else None
-    rivals = [begun.family] if begun else modelling.build(head_of(table), claimed=[weights, labels])
+    if compare:
+        head_of(table).find(compare)  # before the work
+    claimed, choosing = [weights, labels, compare], isinstance(ks, range)
+    rivals = [begun.family] if begun else modelling.build(head_of(table), claimed, choosing)
     if isinstance(ks, range) or len(rivals) > 1:
         if labels or start or fixed or checkpoint:
             raise DataError("--labels, --start, --fixed and --checkpoint take one family and one k")
@@ -219,20 +242,25 @@ def fit(
 
     answers: dict[str, Any] = {}
     try:
-        if cutoff or any(given is not None for given in (specificity, sensitivity, positive)):
-            rates: dict[str, Any] = {"specificity": specificity, "sensitivity": sensitivity}
-            answers["cutoff"] = result.cutoff(
-                positive=_places(positive) if positive else None, **rates
-            )
+        aims = {"specificity": specificity, "sensitivity": sensitivity, "value": cutoff_at}
+        which: dict[str, Any] = aims | {"positive": _places(positive) if positive else None}
+        if cutoff or any(given is not None for given in which.values()):
+            answers["cutoff"] = result.cutoff(**which)
+        if compare:
+            answers["comparison"] = result.compare(compare)
         if bootstrap is not None:
             answers["bootstrap"] = result.bootstrap(bootstrap, parametric=parametric, seed=seed)
+            if "cutoff" in answers:
+                answers["cutoff"] = answers["bootstrap"].cutoff(**which)
         if test:
             answers["test"] = result.test_k(199 if replicates is None else replicates, seed=seed)
     finally:
-        presenting.print_fit(result, answers, errors, as_json)
+        with common.unless_closed(sys.stdout):
+            presenting.print_fit(result, answers, errors, as_json)
+    if estimates:
+        presenting.save_estimates(answers.get("bootstrap", result), estimates)
     if plot:
-        (result.animate if plot.suffix.lower() == ".gif" else result.plot)(plot)
-        common.tell(f"saved the picture to {plot}")
+        presenting.save_picture(result, answers, plot)
     if report:
         presenting.save_report(result, answers, report)
 

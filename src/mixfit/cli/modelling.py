@@ -1,6 +1,6 @@
 """From the options of `mixfit fit` to the families that they describe."""
 
-import fnmatch
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +28,7 @@ _ALIASES = {
     "student": "student-t",
     "negbin": "negative-binomial",
 }
+_WIDER = {"binomial": "beta-binomial", "poisson": "negative-binomial"}
 NAMES = [name for name in FAMILIES if name not in _MADE_OF_OTHERS]
 
 
@@ -49,13 +50,15 @@ class Modelling:
     step: float | None
     noise: bool
     zero_inflated: bool
+    levels: str | None
 
-    def build(self, table: Table, claimed: Sequence[Any]) -> list[Family]:
+    def build(self, table: Table, claimed: Sequence[Any], choosing: bool) -> list[Family]:
         """One family, or several rivals. What was left to the defaults is told."""
         if table.names is None:
             tell("the file has no header, so its columns are numbered from 0")
         typed = {name: number_or_name(getattr(self, name)) for name in ("trials", "exposure")}
-        options = _set(typed | {"covariance": self.covariance})
+        levels = self.levels and [_number_or_text(cell) for cell in self.levels.split(",")]
+        options = _set(typed | {"covariance": self.covariance, "levels": levels})
         ends = {name: number_or_name(getattr(self, name)) for name in ("lower", "upper")}
         limits = _set(ends | {"event": self.event, "step": self.step})
         claimed = [*claimed, *typed.values(), *ends.values(), self.event]
@@ -63,6 +66,8 @@ class Modelling:
             claimed += families.Covariates(families.Gaussian(), self.covariates).conditions
         whole = [name for name in self.families if "=" not in name]
         implied = "binomial" if self.trials else "poisson" if self.exposure else None
+        if self.formula and levels:
+            raise DataError("--levels orders the answers to items, and a regression has none")
         if self.formula:
             built = [self._regression(name) for name in whole or [implied or "gaussian"]]
         elif self.equal_variance:
@@ -71,7 +76,9 @@ class Modelling:
             built = [self._by_column(table, claimed, whole)]
         else:
             intervals = all(isinstance(end, str) for end in ends.values()) and not self.columns
-            built = [_named(name) for name in whole or [implied or "gaussian"]]
+            # Left to choose k, too narrow a family would invent groups.
+            wider = [_WIDER[implied]] if implied and choosing else []
+            built = [_named(name) for name in whole or [implied or "gaussian", *wider]]
             columns = None if intervals else self._columns_for(built, table, claimed)
             built = [family.with_options(columns=columns) for family in built]
         for name in options:
@@ -107,6 +114,8 @@ class Modelling:
         overrides: dict[Any, Family | None] = {}
         for pattern, _, name in (entry.rpartition("=") for entry in self.families if "=" in entry):
             columns = tuple(matching(table, [pattern]))
+            if any(set(columns) & set(earlier) for earlier in overrides):
+                raise DataError(f"{pattern} is given two families; fit each, and compare their BIC")
             overrides[columns] = None if name.strip().lower() == "none" else _named(name)
         columns = tuple(matching(table, self.columns))
         if len(whole) > 1:
@@ -153,6 +162,10 @@ def _set(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def _number_or_text(cell: str) -> float | str:
+    return float(cell) if re.fullmatch(r"\s*-?\d+(\.\d+)?\s*", cell) else cell
+
+
 def _named(name: str) -> Family:
     if name.startswith("scipy:"):
         return families.Custom(name.removeprefix("scipy:"))
@@ -165,14 +178,6 @@ def _named(name: str) -> Family:
 
 def matching(table: Table, patterns: Sequence[str]) -> list[Column]:
     """Columns by name, or by a pattern such as 'q*', in any letter case."""
-    positions: list[int] = []
-    for pattern in patterns:
-        names = [name.casefold() for name in table.names or ()]
-        found = [
-            at for at, name in enumerate(names) if fnmatch.fnmatchcase(name, pattern.casefold())
-        ]
-        literal = pattern.casefold() in names or not found
-        positions += (
-            [table.find(pattern)] if literal else [at for at in found if at not in positions]
-        )
-    return list(map(table.key, positions))
+    return list(
+        map(table.key, table.locate(patterns) if table.names else map(table.find, patterns))
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -12,7 +12,7 @@ from .. import rowwise
 from ..checks import generator
 from ..data.parted import Parted, head_of
 from ..data.sources import as_table
-from ..data.table import Aside, Table
+from ..data.table import Aside, Overlay, Table
 from ..errors import counted
 from ..inputs import lacking
 from ..mixture import Mixture, load
@@ -26,6 +26,13 @@ def predict(
     model: common.ModelFile,
     file: common.File,
     output: common.Output = None,
+    estimate: Annotated[
+        str | None,
+        typer.Option(
+            help="Add this column's mean, median and 95% range, given the rest of each row. "
+            "The file need not have it."
+        ),
+    ] = None,
     trials: common.Trials = None,
     exposure: common.Exposure = None,
     device: common.Device = None,
@@ -41,44 +48,53 @@ def predict(
     source = common.read(file, separator, decimal, header, sheet)
     tables = source.tables() if isinstance(source, Parted) else [source]
     own = (
-        _with_predictions(mixture, table, device, not place) for place, table in enumerate(tables)
+        _with_predictions(mixture, table, estimate, device, not place)
+        for place, table in enumerate(tables)
     )
     write_rows(chain.from_iterable(own), output, head_of(source).dialect()[0])
 
 
-def _groups(model: Mixture) -> list[str]:
-    extra = [model.family.extra_name] * model.family.extra
-    return [*map(str, model.names or range(model.k)), *extra]
-
-
 def _with_predictions(
-    model: Mixture, table: Table, device: str | None, first: bool
+    model: Mixture, table: Table, estimate: str | None, device: str | None, first: bool
 ) -> Iterator[Block]:
     for note in table.notes:
         common.tell(note)
-    chances, logpdf = model.predict_proba(table, device=device), model.logpdf(table, device=device)
-    empty = None if model.family.sets_weights else model.read(table)[2]
+    seen, ranges = table, dict[str, Any]()
+    if estimate:
+        frame = model.predict_interval(
+            table, int(estimate) if estimate.isdecimal() and not table.names else estimate
+        )
+        ranges = {
+            f"{frame.columns.name or estimate}_{name}": frame[name].to_numpy() for name in frame
+        }
+        if table.names and not table.has(estimate):
+            seen = Overlay(table, table.width, np.full(table.n_rows, np.nan), name=estimate)
+    chances, logpdf = model.predict_proba(seen, device=device), model.logpdf(seen, device=device)
+    empty = None if model.family.sets_weights else model.read(seen)[2]
     empty = np.zeros(table.n_rows, bool) if empty is None else empty
     if empty.any():
         common.tell(f"{counted(empty.sum(), 'row')} {lacking(model.family)} got no group")
-    groups = _groups(model)
+    groups = list(map(str, model.groups))
     names = list(table.names or (f"column {position}" for position in range(table.width)))
-    added = ["group", *(f"probability_{group}" for group in groups), "log_density"]
+    added = ["group", *(f"probability_{group}" for group in groups), "log_density", *ranges]
     while set(added) & set(names):
         added = [f"mixfit_{name}" for name in added]
     yield [names + added] * first
 
     def predictions() -> Iterator[list[str]]:
-        decimal, count = table.dialect()[1], len(groups) + 1
+        decimal, count = table.dialect()[1], len(added) - 1
         for start in range(0, table.n_rows, _BLOCK):
             span = slice(start, start + _BLOCK)
-            numbers = np.column_stack([chances[span], logpdf[span]]).ravel().tolist()
+            numbers = (
+                np.column_stack([own[span] for own in (chances, logpdf, *ranges.values())])
+                .ravel()
+                .tolist()
+            )
             written = ("%.10g " * len(numbers) % tuple(numbers)).replace(".", decimal).split()
             labels = np.where(empty[span], -1, chances[span].argmax(axis=1)).tolist()
             for at, label in enumerate(labels):
-                yield (
-                    blank if label < 0 else [groups[label], *written[at * count : (at + 1) * count]]
-                )
+                cells = [groups[label], *written[at * count : (at + 1) * count]]
+                yield cells if label >= 0 else blank[len(ranges) :] + cells[len(groups) + 2 :]
 
     rows, each, blank = table.written_rows(), predictions(), [""] * len(added)
     while block := [
@@ -109,7 +125,9 @@ def sample(
     drawn |= family.drawn_conditions(len(labels))
     names = [name for name in family.conditions if name not in drawn]
     columns = {name: table.answers(table.find(name)) for name in names if table} | drawn
-    columns["mixfit_group" if "group" in columns else "group"] = np.array(_groups(mixture))[labels]
+    columns["mixfit_group" if "group" in columns else "group"] = np.array(mixture.groups, str)[
+        labels
+    ]
 
     def blocks() -> Iterator[Block]:
         yield [list(columns)]

@@ -14,11 +14,13 @@ import typer
 
 from .. import api
 from ..errors import counted
+from ..inference.bootstrap import Bootstrap
 from ..mixture import Mixture, load
 from ..model_file import describe
 from ..result import Fit
 from ..summary import Summary, estimates_table
 from . import common
+from .writing import write_rows
 
 _FACTS = "n_rows", "n_missing", "loglik", "n_parameters", "aic", "bic", "converged", "degenerate"
 
@@ -62,6 +64,21 @@ def report(
 def save_report(result: Fit, answers: dict[str, Any], path: Path) -> None:
     result.report(path, *answers.values(), command=shlex.join(["mixfit", *sys.argv[1:]]))
     common.tell(f"saved the report to {path}")
+
+
+def save_picture(result: Fit, answers: dict[str, Any], path: Path) -> None:
+    if path.suffix.lower() == ".gif":
+        result.animate(path)
+    else:
+        result.plot(path, cutoff=answers.get("cutoff"))
+    common.tell(f"saved the picture to {path}")
+
+
+def save_estimates(source: Fit | Bootstrap, path: Path) -> None:
+    records = source.tabulated().records()
+    rows = [["" if cell != cell else str(cell) for cell in record.values()] for record in records]
+    write_rows([[list(records[0]), *rows]], path)
+    common.tell(f"saved the estimates to {path}")
 
 
 def print_fit(result: Fit, answers: dict[str, Any], errors: bool, as_json: bool) -> None:
@@ -120,6 +137,8 @@ def _of_fit(result: Fit, answers: dict[str, Any], errors: bool) -> dict[str, Any
             "estimates": replicates.tabulated().records(),
         }
         facts["warnings"] += replicates.warnings
+    if comparison := answers.get("comparison"):
+        facts["comparison"] = asdict(comparison) | {"adjusted_rand": comparison.adjusted_rand}
     if test := answers.get("test"):
         facts["test"] = {
             "statistic": test.statistic,

@@ -6,7 +6,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NoReturn
 
 import numpy as np
@@ -21,12 +21,19 @@ from .text_file import TextFile, connect, for_duckdb
 
 _HEAD = 400  # the records that decide the layout and each column's kind
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt|mean|average):?\s*", re.IGNORECASE)
-_OF_ROWS = "_source", "known_levels", "n_rows"  # what a later part must find for itself
+_OF_ROWS = (
+    "_source",
+    "known_levels",
+    "n_rows",
+    "_has_cells",
+)  # what a later part must find for itself
 _SETTLE_DECIMAL = "say which with --decimal ',' or --decimal '.' (in Python, read_csv's decimal=)"
 
 
 class CsvTable(Table):
     """The columns of numbers are converted in one scan. Text is kept only if it is asked for."""
+
+    _has_cells = False
 
     def __init__(
         self,
@@ -161,13 +168,13 @@ class CsvTable(Table):
         if self._ends:
             self._judge_last_lines()
 
-    def _texts(self, select: str, rest: str = "") -> Array:
+    def _texts(self, select: str, rest: str = "", rows: bool = True) -> Array:
         """One expression of the cells, which are read and kept on the first call."""
-        if not self._database.execute("show tables").fetchall():
-            self._run(f"create table cells as from {self._source[0]}", self._source[1])
-        return self._run(f"select {select} as one from cells {rest}").fetchnumpy()["one"][
-            : getattr(self, "n_rows", None)
-        ]
+        if not self._has_cells:
+            self._run(f"create temp table cells as from {self._source[0]}", self._source[1])
+            self._has_cells = True
+        found = self._run(f"select {select} as one from cells {rest}").fetchnumpy()["one"]
+        return found[: getattr(self, "n_rows", None)] if rows else found
 
     def _refuse_shape(self, otherwise: str) -> NoReturn:
         for line, cells in self.records() if hasattr(self, "width") else ():
@@ -254,7 +261,9 @@ class CsvTable(Table):
         certain = f"not contains({cell}, '{doubted}')" if doubted else "true"
         cast = f"if(contains({text}, '_'), null, try_cast({text} as double))"
         trusted = mark == "." or not self._text.typed or (doubted and self.separator == ",")
-        plain = cast if trusted else "null"
+        commas = f"""if(contains({text}, '.') or contains({text}, '_'), null,
+            try_cast(replace({text}, ',', '.') as double))"""
+        plain = cast if trusted else commas
         pattern, marks = map(
             _quoted, (numerals.pattern(mark), f"−{mark}{numerals.separators(mark)}{numerals.UNITS}")
         )
@@ -305,13 +314,36 @@ class CsvTable(Table):
                 return self._exact(position)
         return self._text_cells(position, kept="none")
 
-    def _text_cells(self, position: int, kept: str = "") -> Array:
-        """Missing markers are blanked, but for one that is `kept`."""
-        name = f"c{position}"
-        cell = _trimmed(name)
-        return np.asarray(
-            self._texts(f"if({_present(name)} or lower({cell}) = '{kept}', {cell}, '')")
+    def first_cells(self, position: int, count: int) -> Array:
+        if not self.is_text(position):
+            return self.bounded(position).numbers[:count]
+        return np.array([cell.strip() for cell in self._sample(position)[:count]], object)
+
+    def factorized(self, position: int) -> tuple[list[Any], Array]:
+        """Text is numbered where it lies, and only the different cells are fetched."""
+        if not self.is_text(position):
+            return super().factorized(position)
+        cell, most = f"coalesce(c{position}, '')", limits.MOST_LEVELS * 10
+        written = self._texts(f"distinct {cell}", f"limit {most}", rows=False)
+        if len(written) == most:  # far too many to be levels
+            return written.tolist(), np.empty(0, np.int32)
+        self._run(
+            "create or replace temp type level as enum (select unnest(?))", [written.tolist()]
         )
+        places = self._texts(f"enum_code({cell}::level)")
+        cleaned = f"select {_cleaned('cell', 'none')} from unnest(?) as written(cell)"
+        seen = [level for (level,) in self._run(cleaned, [written.tolist()]).fetchall()]
+        used = np.bincount(places, minlength=len(seen)) > 0  # a note below the table is not
+        return list(compress(seen, used)), (used.cumsum() - 1).astype(np.int32).take(places)
+
+    def _text_cells(self, position: int, kept: str = "") -> Array:
+        return np.asarray(self._texts(_cleaned(f"c{position}", kept)))
+
+
+def _cleaned(text: str, kept: str = "") -> str:
+    """Missing markers are blanked, but for one that is `kept`."""
+    cell = _trimmed(text)
+    return f"if({_present(text)} or lower({cell}) = '{kept}', {cell}, '')"
 
 
 def _quoted(constant: str) -> str:

@@ -15,11 +15,13 @@ class FrameTable(Table):
     def __init__(self, frame: nw.DataFrame[Any], named: bool, series: bool = False) -> None:
         self.frame, self._series = frame, series
         self.n_rows, self.width = frame.shape
-        if named and list(frame.columns) != list(range(self.width)):
-            self.names = [str(name) for name in frame.columns]
+        self._kinds: dict[int, Kind] = {}
+        self._labels: list[Any] = frame.columns
+        if named and self._labels != list(range(self.width)):
+            self.names = list(map(str, self._labels))
 
     def find(self, column: Column) -> int:
-        labels: list[Any] = self.frame.columns
+        labels = self._labels
         if not isinstance(column, str) and column in labels and labels.index(column) != column:
             raise DataError(
                 f"{column} is both a column's label and a position: write '{column}' for the label"
@@ -37,7 +39,8 @@ class FrameTable(Table):
         return cells
 
     def numbers(self, positions: Sequence[int]) -> Array:
-        chosen = self.frame[:, list(positions)]
+        whole = list(positions) == list(range(self.width))
+        chosen = self.frame if whole else self.frame[:, list(positions)]
         kinds = set(chosen.schema.values())
         if len(kinds) == 1 and kinds.pop().is_numeric():
             array = np.asarray(chosen.to_native())  # shares the frame's memory where it can
@@ -45,6 +48,25 @@ class FrameTable(Table):
                 return array
         columns = [self._exact(position) for position in positions]
         return np.array(columns, dtype=float).T
+
+    def first_cells(self, position: int, count: int) -> Array:
+        return FrameTable(self.frame[:count, [position]], named=False).cells(0)
+
+    def factorized(self, position: int) -> tuple[list[Any], Array]:
+        column = self.frame[:, position]
+        if (
+            not column.implementation.is_pandas()
+            or column.dtype.is_numeric()
+            or column.dtype.is_temporal()
+        ):
+            return super().factorized(position)
+        places, seen = column.to_native().factorize()
+        gaps = bool(places.min() < 0)
+        return [None] * gaps + seen.tolist(), places + gaps
+
+    def declared_order(self, position: int) -> Sequence[Any]:
+        kind = self.frame[:, position].dtype  # pandas' ordered categories count as an Enum
+        return kind.categories if isinstance(kind, nw.Enum) else ()
 
     def is_text(self, position: int) -> bool:
         kind = self.frame[:, position].dtype
@@ -56,8 +78,10 @@ class FrameTable(Table):
             return "numbers" if kind.is_numeric() else "dates"
         if kind in (nw.Boolean, nw.Categorical, nw.Enum):
             return "levels"
-        some = self.frame[:, position].drop_nulls().head(2000).to_frame()
-        return Table.kind(FrameTable(some, named=False), 0)
+        if position not in self._kinds:
+            some = self.frame[:, position].drop_nulls().head(2000).to_frame()
+            self._kinds[position] = Table.kind(FrameTable(some, named=False), 0)
+        return self._kinds[position]
 
     def is_censored(self, position: int) -> bool:
         return not self.frame[:, position].dtype.is_numeric() and super().is_censored(position)

@@ -12,7 +12,6 @@ from .. import limits
 from ..arrays import Array
 from ..errors import DataError, listed
 from ..limits import MOST_LEVELS
-from .rows import number_rows
 from .table import Table
 
 Level = str | int | float | bool
@@ -45,19 +44,13 @@ def as_levels(given: Iterable[Any]) -> tuple[Level, ...]:
 def distinct(table: Table, position: int) -> tuple[list[Level | None], Array]:
     """A column's different cells, and each row's place among them."""
     if position not in table.known_levels:
-        cells = table.answers(position)
-        if cells.dtype.kind in "fiub":
-            places, firsts = number_rows(cells[:, None])
-            seen = list(cells[firsts[: MOST_LEVELS + 2]])
-        else:
-            found: dict[Any, int] = {}
-            numbers = (found.setdefault(c if c == c else None, len(found)) for c in cells.tolist())
-            try:
-                places, seen = np.fromiter(numbers, np.int32, len(cells)), list(found)
-            except (TypeError, ValueError):
-                raise DataError(
-                    f"{table.column_name(position)} holds more than one value a cell"
-                ) from None
+        try:
+            seen, places = table.factorized(position)
+        except (TypeError, ValueError) as error:
+            if isinstance(error, DataError):
+                raise
+            name = table.column_name(position)
+            raise DataError(f"{name} holds more than one value a cell") from None
         if len(seen) > MOST_LEVELS + 1:
             raise DataError(
                 f"{table.column_name(position)} has more than {MOST_LEVELS} different values, "
@@ -97,7 +90,8 @@ def observed_levels(table: Table, position: int) -> tuple[Level, ...]:
     ):
         rising = sorted(counts, key=counts.__getitem__)
         found = set({_loosely(level): level for level in rising if level is not None}.values())
-    levels = sorted(found, key=lambda level: (type(level) is str, level))
+    ranks = {as_level(level): at for at, level in enumerate(table.declared_order(position))}
+    levels = sorted(found, key=lambda level: (ranks.get(level, 0), type(level) is str, level))
     if not levels:
         raise DataError(f"{table.column_name(position)} has no values")
     return tuple(levels)
@@ -116,6 +110,7 @@ def encode(
         if (numbers < 0).any():
             row = int((column < 0).argmax())
             cause = f"is not one of the model's levels ({listed(map(repr, known))})"
+            cause += "; correct it, or blank it to count as missing"
             table.refuse(row, position, f"{seen[places[row]]!r:.60} {cause}")
     return codes, np.isnan(codes).min(axis=1) if gaps else None
 

@@ -1,6 +1,7 @@
 """How people write numbers, and the absence of one, in a file's cells."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 MISSING = (
@@ -67,10 +68,10 @@ def bound(cell: str) -> tuple[str, int]:
 
 def is_numeric(cells: Iterable[str]) -> bool:
     """Whether at least half of the cells that hold anything hold a number, or bound one."""
-    filled = [cell for cell in cells if not is_missing(cell)]
+    filled = {cell: count for cell, count in Counter(cells).items() if not is_missing(cell)}
     others = [cell for cell in filled if not decimal_marks(cell)]
-    words = sum(not bound(cell)[1] for cell in others)
-    return 2 * words <= len(filled) > len(others)
+    words = sum(filled[cell] for cell in others if not bound(cell)[1])
+    return 2 * words <= sum(filled.values()) and len(filled) > len(others)
 
 
 def evident_mark(cells: Iterable[str]) -> str | None:

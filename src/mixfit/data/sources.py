@@ -57,7 +57,7 @@ def _open(data: Any, ragged: bool) -> Table | Parted:
         import pandas as pd
 
         try:
-            data = pd.DataFrame(data)
+            data = pd.DataFrame([data] if data and all(map(np.isscalar, data.values())) else data)
         except ValueError as error:
             raise DataError(f"the columns do not make a table: {error}") from None
     from .frames import from_frame

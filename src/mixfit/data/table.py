@@ -2,6 +2,7 @@
 
 import copy
 import difflib
+import fnmatch
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,7 +13,9 @@ import numpy as np
 
 from ..arrays import Array, side_by_side
 from ..errors import DataError, counted, listed
+from ..limits import MOST_LEVELS
 from .numerals import bound, is_numeric
+from .rows import number_rows
 
 Column = str | int  # a name or a position
 
@@ -43,6 +46,10 @@ class Table(ABC):
     all_levels: Callable[[int], Any] | None = None
     n_rows: int
     width: int
+
+    def __repr__(self) -> str:
+        size = f"{counted(self.n_rows, 'row')} and {counted(self.width, 'column')}"
+        return f"<a table of {size}{f': {listed(self.names)}' if self.names else ''}>"
 
     @abstractmethod
     def numbers(self, positions: Sequence[int]) -> Array:
@@ -110,6 +117,24 @@ class Table(ABC):
         """One column as the levels of an item."""
         return self.cells(position)
 
+    def first_cells(self, position: int, count: int) -> Array:
+        return self.cells(position)[:count]
+
+    def factorized(self, position: int) -> tuple[list[Any], Array]:
+        """The different `answers`, and each row's place among them. Past any limit, only some."""
+        cells = self.answers(position)
+        if cells.dtype.kind in "fiub":
+            places, firsts = number_rows(cells[:, None])
+            return list(cells[firsts[: MOST_LEVELS + 2]]), places
+        found: dict[Any, int] = {}
+        numbers = (found.setdefault(c if c == c else None, len(found)) for c in cells.tolist())
+        places = np.fromiter(numbers, np.int32, len(cells))
+        return list(found), places
+
+    def declared_order(self, position: int) -> Sequence[Any]:
+        """A column's levels, if its type puts them in an order."""
+        return ()
+
     def kind(self, position: int) -> Kind:
         """Text that is mostly numbers is numbers, so that a typo among them is an error."""
         cells = self.cells(position)
@@ -134,6 +159,9 @@ class Table(ABC):
 
         names = self.names or range(self.width)
         frame = pd.DataFrame({at: self.answers(at) for at in range(self.width)})
+        for at, column in frame.select_dtypes(float).items():  # a file's numbers are all floats
+            if (column % 1 == 0).all() and column.abs().max() < 2**53:
+                frame[at] = column.astype(np.int64)
         frame = frame.replace("", None).set_axis(list(names), axis=1)
         for key, cells in columns.items():
             frame[key if isinstance(key, str) else names[key]] = cells
@@ -176,6 +204,8 @@ class Table(ABC):
             if column.isdecimal():
                 return self.find(int(column))
             raise DataError(f"no column {column!r}: the data has no column names")
+        if self.names.count(column) == 1:
+            return self.names.index(column)
         for spelled in str, _loosely:
             matches = [at for at, name in enumerate(self.names) if spelled(name) == spelled(column)]
             if len(matches) == 1:
@@ -186,10 +216,12 @@ class Table(ABC):
         hint = (
             f"did you mean {near[0]!r}?" if near else f"there are {listed(map(repr, self.names))}"
         )
+        if "," in column and all(map(self.has, column.split(","))):
+            hint = "give each column by itself"
         raise DataError(f"no column {column!r}; {hint}")
 
     def locate(self, columns: Sequence[Column]) -> list[int]:
-        """The positions of a model's columns. A bare array stands for named ones, in order."""
+        """The positions of columns or patterns. A bare array stands for named ones, in order."""
         if self.names is None and all(isinstance(column, str) for column in columns):
             if len(columns) != self.width:
                 raise DataError(
@@ -197,10 +229,22 @@ class Table(ABC):
                     f"but the data has {counted(self.width, 'unnamed column')}"
                 )
             return list(range(self.width))
-        positions = [self.find(column) for column in columns]
+        positions: list[int] = []
+        for column in columns:
+            matches = self._matching(column) if isinstance(column, str) else []
+            positions += (
+                [at for at in matches if at not in positions] if matches else [self.find(column)]
+            )
         if len(set(positions)) < len(positions):
             raise DataError(f"a column is listed twice in {listed(map(repr, columns))}")
         return positions
+
+    def _matching(self, pattern: str) -> list[int]:
+        """The columns that a pattern such as "q*" stands for, unless one has that very name."""
+        if not set(pattern) & set("*?[") or self.has(pattern):
+            return []
+        names = enumerate(map(str.casefold, self.names or ()))
+        return [at for at, name in names if fnmatch.fnmatchcase(name, pattern.casefold())]
 
     def refuse(self, row: int, position: int, cause: str) -> NoReturn:
         raise DataError(f"{self.column_name(position)}, {self.row_name(row)}: {cause}")

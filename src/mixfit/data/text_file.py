@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,13 +19,20 @@ _COPIED_BELOW = 2**26  # bytes: a smaller file is copied, so that later edits to
 _NOT_WORDS = re.compile(rb'[\d;,\t".-]+')
 
 
-def connect(**settings: Any) -> Any:
-    """A DuckDB that downloads nothing and prints nothing."""
+def connect() -> Any:
+    """A connection to a DuckDB that downloads nothing and prints nothing."""
+    connection = _database(os.getpid()).cursor()
+    connection.execute("set enable_progress_bar = false")
+    return connection
+
+
+@cache
+def _database(process: int) -> Any:
+    """Starting one takes longer than reading most files. An inherited one has no threads."""
     import duckdb
 
-    closed = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    database = duckdb.connect(config=closed | settings)
-    database.execute("set enable_progress_bar = false")
+    closed: Any = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    database = duckdb.connect(config=closed)
     # It would work out, for every cell, what only the rare cell that is no plain number needs.
     database.execute("set disabled_optimizers = 'common_subexpressions'")
     return database
@@ -143,6 +150,6 @@ class TextFile:
 
     def from_line(self, line: int) -> tuple[Path, int]:
         """A file that has the text from this line on, after how many lines."""
-        if line == 1 or (line == 2 and self.path.stat().st_size >= _COPIED_BELOW):
+        if line <= 2:
             return self.path, line - 1
         return self.scratch.holding(islice(self.lines(), line - 1, None)), 0

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from .search import Search
 
 FOLDS = 5
 _FRESH, _GROWN, _LAPS = 3, 2, 6
+_PACED = 4  # steps
 
 
 class Candidate(NamedTuple):
@@ -94,6 +95,19 @@ class Contest:
                         scored = replace(test, weights=held * possible)
                         totals = own.over(scored).sweep(parameters)
                 yield candidate, float(totals.loglik[0])
+
+
+def until_hopeless(goal: float, horizon: int) -> Callable[[Any], None]:
+    """A watcher that stops a fit which, at its present pace, needs more steps to reach the goal."""
+    logliks: list[float] = []
+
+    def watch(step: Any) -> None:
+        logliks.append(step.loglik)
+        pace = (step.loglik - logliks[-1 - _PACED]) / _PACED if logliks[_PACED:] else math.inf
+        if step.loglik + horizon * pace < goal:
+            raise StopIteration
+
+    return watch
 
 
 def _folds(weights: Array, rng: np.random.Generator) -> Iterator[Array]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import kernels
 from ..arrays import Array
-from ..data.rows import standardised
+from ..data.rows import number_rows, standardised
 from ..families.parameters import Parameters
 from ..passes import Pass
 
@@ -141,7 +141,8 @@ class Partitions:
         width = 0.01 ** (self._rng.random() / max(1, self._d / 3))  # in more dimensions, wider
         cells = np.floor(self._standard / width + self._rng.random((self._d, 1)))
         codes = np.einsum("j,jt->t", self._rng.random(self._d), cells)
-        _, first, counts = np.unique(codes, return_index=True, return_counts=True)
+        numbers, first = number_rows(codes[:, None])
+        counts = np.bincount(numbers)
         excess = np.log(counts) - logpdf[first]
         excess = (excess - np.average(excess, weights=counts)).clip(0)
         best = (counts * (excess + np.expm1(-excess))).argmax()  # Poisson's likelihood ratio

@@ -37,6 +37,11 @@ class Run:
     def parameters(self) -> Parameters:
         return of_runs(self.batch, slice(self.index, self.index + 1))
 
+    @property
+    def climbed(self) -> float:
+        """The log-likelihood gained along its trail."""
+        return self.loglik - self.trail[0][2] if self.trail else 0.0
+
     def path(self) -> list[tuple[Parameters, float]]:
         """The points that are known, with their log-likelihoods, up to the present one."""
         points = self.trail or [(self.batch, self.index, self.loglik)]

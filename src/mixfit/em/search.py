@@ -47,13 +47,15 @@ class Search:
         self._settings, self._effort, self._tick = settings, effort, tick
         self._on_ground = problem.over(ground.rows)
         self._blank = neutral(problem.family, ground.rows, k)
-        self._n_parameters = problem.count_parameters(self._blank)
+        self.n_parameters = problem.count_parameters(self._blank)
         self._rivals: list[Outcome] = []  # the best few that differ; the leader first
         self._ends: list[Outcome] = []
+        self._journeys: list[Outcome] = []  # a run with a history to show, if the leader has none
+        self._plain = False  # whether nothing too small for a sample could matter
 
         self._cost = problem.family.row_cost(self._blank)
         affordable = _ROUND_WORK / (len(ground.rows) * self._cost)
-        enough = min(10 + self._n_parameters, _MOST_STARTS)  # few parameters have few maxima
+        enough = min(10 + self.n_parameters, _MOST_STARTS)  # few parameters have few maxima
         self._count = math.ceil(effort * min(max(affordable, _FEWEST_STARTS), enough))
         # Where passes are dear, a sample is mostly overfitted: long runs on it would mislead.
         self._laps = min(max(int(12 * affordable), 2), _MOST_LAPS) if ground.sampled else _MOST_LAPS
@@ -64,12 +66,16 @@ class Search:
         return self._rivals[0]
 
     @property
+    def sampled(self) -> bool:
+        return self._ground.sampled
+
+    @property
     def _trivial(self) -> bool:
         return self._k + self.problem.family.extra == 1 or self.problem.all_labelled
 
     def merit(self) -> float:
         """The leader's log-likelihood less BIC's penalty, to compare with other models'."""
-        penalty = self._n_parameters * math.log(len(self._ground.rows)) / 2 * self._ground.scale
+        penalty = self.n_parameters * math.log(len(self._ground.rows)) / 2 * self._ground.scale
         return -math.inf if self._leader.soundness else self._leader.merit - penalty
 
     def standing(self) -> Standing:
@@ -92,6 +98,11 @@ class Search:
         self._ends += [
             outcome.bare() for outcome in outcomes if outcome.settled or outcome.soundness
         ]
+        if not self._ground.sampled:
+            known = [*self._journeys, *(outcome for outcome in outcomes if outcome.run.trail)]
+            top = max((outcome.key for outcome in known), default=(0, 0))
+            tied = [o for o in known if o.key > (top[0], top[1] - _SETTLED)]
+            self._journeys = sorted(tied, key=lambda outcome: -outcome.run.climbed)[:1]
         ranked = sorted([*self._rivals, *outcomes], key=lambda outcome: outcome.key, reverse=True)
         better = not old or self._outranks(ranked[0], old[0])
         # Where rounds are short, an unfinished gain is as likely to be overfitting as progress.
@@ -110,21 +121,22 @@ class Search:
         ground, weights = self._ground, parameters["weights"]
         flaws = self.problem.flaws(parameters, ground.profile)
         small = (weights < min(0.3 / self._k, 300 / len(ground.rows))).sum(axis=1) * ground.sampled
-        return flaws.max(axis=1), small * (8 + self._n_parameters / self._k) * ground.scale
+        luck = self.problem.family.luck(parameters, ground.profile.count)
+        return flaws.max(axis=1), (luck + small * (8 + self.n_parameters / self._k)) * ground.scale
 
     def _same(self, one: Outcome, other: Outcome) -> bool:
         if one.soundness == other.soundness == -Flaw.COLLAPSED:  # their likelihoods say nothing
             return True
         return (
             one.soundness == other.soundness
-            and abs(one.merit - other.merit) < _SAME * self._ground.scale
+            and abs(one.run.loglik - other.run.loglik) < _SAME * self._ground.scale
         )
 
     def _outranks(self, one: Outcome, other: Outcome) -> bool:
         """Whether `one` is better by more than a sample could flatter it."""
         if one.soundness or other.soundness:
             return one.soundness > other.soundness
-        luck = 2 + self._n_parameters / 10 if self._ground.sampled else _SAME
+        luck = 2 + self.n_parameters / 10 if self._ground.sampled else _SAME
         return one.merit - other.merit > luck * self._ground.scale
 
     def explore(self) -> None:
@@ -141,18 +153,16 @@ class Search:
         ]  # `attempt` may have cut them short
         self._rivals = []
         self._enter(joined(starts), self._laps)
-        if self._is_plain():  # then only a component that can be narrow could still find a clump
+        self._plain = self._is_plain()
+        if self._plain:  # then only a component that can be narrow could still find a clump
             narrow = bool(self.problem.family.spreads)
             self._patience = max(self._patience - 1, 1) if narrow or self._effort > 1 else 0
         idle = self._patience
         for _ in range(_MOST_ROUNDS * bool(idle)):
             fresh = self._count // (2 if self._leader.soundness else 4)
             moved = partitions.moved(self.standing(), self._count - fresh)
-            idle = (
-                self._patience
-                if self.attempt(moved + partitions.fresh(self._k, fresh))
-                else idle - 1
-            )
+            better = self.attempt(moved + partitions.fresh(self._k, fresh))
+            idle, self._plain = self._patience if better else idle - 1, self._plain and not better
             if not idle:
                 break
 
@@ -170,12 +180,16 @@ class Search:
         rows that the leader cannot explain. Unless `thorough`, only such rows are a reason to.
         """
         if not self._ground.sampled:
-            return self._leader.run
+            leader = self._leader
+            tied = [
+                o for o in self._journeys if o.key > (leader.soundness, leader.merit - _SETTLED)
+            ]
+            return tied[0].run if tied and leader.run.climbed < 1 else leader.run
         doubted = np.empty(0, int)
         if not self._trivial:
             doubted = unexplained(self.problem.passes, self._leader.run.parameters)
         growth = min(8, self._effort * _ROUND_WORK / (len(self._ground.rows) * self._cost))
-        if not len(doubted) and (growth < 2 or self._trivial or not thorough or not self._patience):
+        if not len(doubted) and (growth < 2 or self._trivial or not thorough or self._plain):
             return Run(self._leader.run.parameters, 0)
 
         ground = self._ground.redrawn(max(growth, 1), doubted)

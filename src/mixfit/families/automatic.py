@@ -1,21 +1,28 @@
 """Choosing a family for each of a table's columns."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.levels import as_level
+from ..arrays import Array, on_host
+from ..data.levels import as_level, distinct
+from ..data.profile import Profile
 from ..data.table import Column, Kind, Table
 from ..errors import DataError, listed
 from ..limits import MOST_LEVELS
 from .base import Family
+from .binomial import Binomial
 from .categorical import Categorical
 from .censored import Censored
 from .covariates import Covariates
 from .gaussian import Gaussian
+from .parameters import Parameters
+from .pieces import pieces
+from .poisson import Poisson
 from .product import Product
 
 _KEY = re.compile(
@@ -29,7 +36,6 @@ _DATE = re.compile(
     rf"|{_MONTH}[- ]+(\d\d?\w{{0,2}},? )?\d{{4}})(\b|T).*",
     re.IGNORECASE,
 )
-_LOOKED_AT = 20 * MOST_LEVELS  # rows
 
 
 class Choice(NamedTuple):
@@ -89,6 +95,28 @@ def with_censoring(family: Family, table: Table, claimed: Sequence[Any]) -> Fami
     return family
 
 
+def wider_families(
+    family: Family, parameters: Parameters, profile: Profile
+) -> Iterator[tuple[str, str]]:
+    """Columns, each with a family that might describe it with fewer components."""
+    for piece in pieces(family, parameters, profile.sample.shape[1]):
+        for name, cells in zip(piece.names(), piece.of(profile.sample).T, strict=False):
+            cells, kind = cells[cells == cells], type(piece.family)
+            if kind in (Poisson, Binomial):
+                yield name, "negative-binomial" if kind is Poisson else "beta-binomial"
+            elif kind is Gaussian and _is_skewed(cells) and not (cells % 1).any():
+                yield name, "negative-binomial"
+            elif kind is Gaussian and _is_skewed(cells) and cells.all():
+                yield name, "lognormal"
+
+
+def _is_skewed(cells: Array) -> bool:
+    """Never negative, and with a long tail beside their size."""
+    if not len(cells) or cells.min() < 0:
+        return False
+    return cells.mean() - np.median(cells) > 0.2 * cells.std() > 0.1 * cells.mean()
+
+
 def usable_columns(
     table: Table, offered: Sequence[int], others: bool = False
 ) -> tuple[dict[int, Kind], list[str]]:
@@ -116,7 +144,7 @@ def _overridden(table: Table, overrides: Mapping[Any, Any]) -> tuple[list[Family
     parts, taken = [], []
     for key, family in overrides.items():
         names: Sequence[Column] = key if isinstance(key, tuple) else [key]
-        positions = [table.find(name) for name in names]
+        positions = table.locate(names) if table.names else list(map(table.find, names))
         taken += positions
         if family is None:
             continue
@@ -140,12 +168,25 @@ def _useless(table: Table, position: int, kind: str) -> str | None:
     if _KEY.fullmatch(name) or _CAMEL_KEY.fullmatch(name):
         return "identifiers"
     if kind == "numbers":
-        return None
-    cells = [cell for cell in map(as_level, table.cells(position)[:_LOOKED_AT]) if cell is not None]
-    if not cells:
-        return "empty" if table.n_rows <= _LOOKED_AT else None
-    if np.mean([bool(_DATE.fullmatch(str(cell))) for cell in cells[:200]]) > 0.8:
+        return "identifiers" if name and _counts_rows(table.first_cells(position, 200)) else None
+    first = [cell for cell in map(as_level, table.first_cells(position, 200)) if cell is not None]
+    if sum(n for cell, n in Counter(first).items() if _DATE.fullmatch(str(cell))) > 0.8 * len(
+        first
+    ):
         return "dates"
-    distinct = len(set(cells))
-    many = distinct > MOST_LEVELS / 2 or (distinct > len(cells) / 2 and distinct > 8)
+    try:
+        seen, places = distinct(table, position)
+    except DataError:
+        return "identifiers or free text"
+    present = np.array([cell is not None for cell in seen])
+    if not present.any():
+        return None if table.all_levels else "empty"
+    count, cells = len(set(seen) - {None}), np.bincount(places)[present].sum()
+    many = count > MOST_LEVELS / 2 or (count > cells / 2 and count > 8)
     return "identifiers or free text" if many else None
+
+
+def _counts_rows(cells: Array) -> bool:
+    """Whether each number is one more than the last, as no measurement is."""
+    cells = on_host(cells)
+    return cells.dtype.kind in "fiu" and len(cells) >= 20 and bool((np.diff(cells) == 1).all())

@@ -431,6 +431,10 @@ class Family(ABC):
         """Each component's `Flaw` (runs, k). `bounded` says that none can gain by shrinking."""
         return Flaw.COLLAPSED * parameters["degenerate"]
 
+    def luck(self, parameters: Parameters, count: float) -> Array | float:
+        """How much of each run's log-likelihood on so many rows is chance, where that differs."""
+        return 0.0
+
     def explain(
         self, flaw: Flaw, component: int, parameters: Parameters, profile: Profile
     ) -> tuple[str, str]:

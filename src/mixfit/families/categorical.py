@@ -31,7 +31,8 @@ class Categorical(Family):
 
     Args:
         levels: For each item, its levels in order: text, numbers or booleans. A fit finds those
-            that occur, and sorts them. A hand-made model counts from 0.
+            that occur, and sorts them unless their type has an order.
+            One flat list serves every item. A hand-made model counts from 0.
         columns: The items.
     """
 
@@ -152,6 +153,11 @@ class Categorical(Family):
     def concerns(self, parameters: Parameters, profile: Profile) -> list[str]:
         notes = []
         for name, levels in zip(profile.column_names, self.levels, strict=True):
+            if len(levels) > max(profile.count / 3, 20):
+                notes.append(
+                    f"In {name} there are {len(levels):,} levels, so most have only a row or two. "
+                    "If it is an identifier or a measurement, leave it out."
+                )
             spellings = Counter(str(level).casefold() for level in levels)
             if alike := [level for level in levels if spellings[str(level).casefold()] > 1]:
                 notes.append(

@@ -320,6 +320,9 @@ class Composite(Family):
     def flaws(self, parameters: Parameters, profile: Profile, bounded: bool) -> Array:
         return self._widened(np.max(self._flaws(parameters, profile, bounded), axis=0))
 
+    def luck(self, parameters: Parameters, count: float) -> Array | float:
+        return sum(part.luck(own, count) for part, own, _ in self._each(parameters))
+
     def explain(
         self, flaw: Flaw, component: int, parameters: Parameters, profile: Profile
     ) -> tuple[str, str]:

@@ -19,6 +19,7 @@ from ..mixture import Mixture
 from ..passes.separate import SeparatePass
 from ..passes.threads import count_threads
 from ..progress import Progress
+from ..questions.cutoffs import Cutoff
 from ..summary import Summary, quantities
 from . import replicates
 from .estimates import Estimates, Interval, flattened
@@ -60,6 +61,31 @@ class Bootstrap:
         """For any number or array that `function` makes of a model."""
         values = np.array([function(model) for model in self.models], float)
         return _percentiles(np.asarray(function(self._model), float)[()], values, level)
+
+    def cutoff(self, *, level: float = 0.95, **which: Any) -> Cutoff:
+        """`Mixture.cutoff`, with intervals for its value and for the error rates at that value."""
+        cutoff = self._model.cutoff(**which)
+        if np.isnan(cutoff.value):
+            return cutoff
+        which["positive"] = cutoff.positive
+        held = which | {"value": cutoff.value, "specificity": None, "sensitivity": None}
+        pairs = ((model.cutoff(**which), model.cutoff(**held)) for model in self.models)
+        values = np.array([(own.value, at.sensitivity, at.specificity) for own, at in pairs])
+        found = values[:, 0] == values[:, 0]
+        if found.sum() < 2:
+            raise DataError("the replicates have no such cutoff; give a specificity instead")
+        _, se, lower, upper = np.array(_percentiles(values[0], values[found], level)).tolist()
+        lost = f"In {counted(int((~found).sum()), 'replicate')} there was none, so it is less sure."
+        return replace(
+            cutoff,
+            se=se[0],
+            lower=lower[0],
+            upper=upper[0],
+            level=level,
+            sensitivity_interval=(lower[1], upper[1]),
+            specificity_interval=(lower[2], upper[2]),
+            remarks=cutoff.remarks + (lost,) * (not found.all()),
+        )
 
     def tabulated(self, level: float = 0.95) -> Estimates:
         model = self._model

@@ -12,7 +12,8 @@ from ..checks import probability
 from ..families.parameters import Quantity
 from ..families.ranges import Range
 from ..mixture import Mixture
-from ..summary import aligned, quantities
+from ..summary import quantities
+from ..text import aligned
 from .information import BOUNDARY, FIXED, UNDETERMINED, Errors
 
 if TYPE_CHECKING:
@@ -33,6 +34,12 @@ class Interval(NamedTuple):
     se: Any
     lower: Any
     upper: Any
+
+    def __repr__(self) -> str:
+        shown = (
+            f"{n}={np.array2string(np.asarray(v), precision=5)}" for n, v in self._asdict().items()
+        )
+        return f"Interval({', '.join(shown)})"
 
 
 def flattened(shown: Sequence[Quantity], free: bool = False) -> Array:
@@ -58,7 +65,7 @@ class Estimates(NamedTuple):
 
     @classmethod
     def of(cls, model: Mixture, numbers: Interval, remarks: Any, notes: list[str]) -> "Estimates":
-        names = [*(model.names or range(model.k)), model.family.extra_name]
+        names = model.groups
         rows = [
             (f"{quantity.name} {label}".strip(), names[component])
             for quantity in quantities(model, model.parameters)

@@ -21,11 +21,13 @@ def draw_quantiles(model: Mixture, rows: Rows, ax: Axes) -> None:
     """The data's quantiles against those of data simulated from the model.
 
     For one plain column they are of its values; otherwise of each row's surprise, −ln(density).
+    Counts out of different totals are not plain: they would mostly show the totals.
     """
     sample, rng = some_rows(rows, unweighted=True), np.random.default_rng(0)
     [piece, *others] = pieces(model, rows.values.shape[1])
     plain = not others and piece.around is None and hasattr(piece.family, "margin")
     plain = plain and piece.family.dimension(piece.parameters) == 1
+    plain = plain and (sample.values.shape[1] == 1 or not np.ptp(sample.values[:, -1]))
     count = min(len(sample), 400)
     shares = (np.arange(count) + 0.5) / count
 
@@ -72,7 +74,7 @@ def draw_uncertainty(model: Mixture, rows: Rows, ax: Axes) -> None:
         loc="left",
     )
     tidy(ax, "% of rows, by assigned component", "chance of belonging to another")
-    legend(ax, model, loc="upper left")
+    legend(ax, model, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", handlelength=1)
 
 
 def draw_convergence(history: Sequence[Step], ax: Axes) -> None:

@@ -49,8 +49,12 @@ class Histogram(ABC):
     def draw(self, ax: Axes) -> None:
         ax.stairs(self.heights, self.edges, fill=True, color=DATA)
         ax.set_xscale(self.scale)
+        if self.scale == "log":
+            ax.xaxis.set_major_formatter("{x:g}")
         for limit in self._limits:
             ax.axvline(limit, color=INK, ls=":", lw=1)
+            place = ax.get_xaxis_transform()
+            ax.text(limit, 0.99, "limit ", transform=place, ha="right", va="top", size="small")
         if self._notes:
             ax.set_title(
                 literal("Not drawn: " + ", ".join(self._notes)), fontsize="small", loc="left"
@@ -68,7 +72,7 @@ class Density(Histogram):
         sample = self.place(some_values(rows))
         sample = np.unique(sample[sample == sample])
         skewed = sample[0] > 0 and (
-            sample[-1] > 12 * np.median(sample)
+            sample[-1] > 8 * np.median(sample)
             or np.ptp(np.log(np.quantile(sample, [0.2, 0.8]))) > 2.5
         )
         if skewed and np.min(piece.distribution(column).ppf(1e-9)) >= 0:

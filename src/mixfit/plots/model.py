@@ -11,10 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..data.rows import Rows
+from ..errors import DataError
 from ..families import Categorical, Gaussian, Multinomial, Regression
 from ..families.covariates import Logit
 from ..files import FilePath
 from ..mixture import Mixture
+from ..questions.cutoffs import Cutoff
 from .histograms import Histogram, histogram_of
 from .predictors import draw_lines, draw_weights
 from .profiles import draw_profiles
@@ -60,14 +62,21 @@ def draw_panel(model: Mixture, panel: Panel, ax: Axes) -> None:
 
 
 def plot_model(
-    model: Mixture, rows: Rows, path: FilePath | None, ax: Axes | None, shown: bool = True
+    model: Mixture,
+    rows: Rows,
+    path: FilePath | None,
+    ax: Axes | None,
+    shown: bool = True,
+    cutoff: Cutoff | None = None,
 ) -> Figure:
     """A panel for each part of the model. Given `ax`, only the first is drawn."""
     shown = shown and path is None
+    if cutoff and model.family.dimension(model.parameters) != 1:
+        raise DataError("a cutoff is drawn only on a model of one column")
     if ax is None and is_paired(model, rows):
         d = model.family.dimension(model.parameters)
         return save(_pairs(model, rows, new_figure((2.2 * d, 2.1 * d), shown)), path)
-    own = list(panels(model, rows))
+    own = list(panels(model, rows, cutoff))
     if ax is not None or len(own) == 1:
         return on_axes(partial(draw_panel, model, own[0]), path, ax)
 
@@ -84,9 +93,11 @@ def plot_model(
     return save(figure, path)
 
 
-def panels(model: Mixture, rows: Rows) -> Iterator[Panel]:
+def panels(model: Mixture, rows: Rows, cutoff: Cutoff | None = None) -> Iterator[Panel]:
     def histogram(place: int, column: int, ax: Axes) -> None:
         _components(ax, model, histogram_of(model, rows, place, column))
+        if cutoff and cutoff.value == cutoff.value:
+            _draw_cutoff(ax, cutoff)
 
     def scatter(place: int, ax: Axes) -> None:
         Scatter(model, rows, place).draw(model, ax)
@@ -95,6 +106,7 @@ def panels(model: Mixture, rows: Rows) -> Iterator[Panel]:
         d = piece.family.dimension(piece.parameters)
         if isinstance(piece.family, Regression):
             caption = "Each group's line, and the rows coloured by their likeliest group."
+            caption += " A band should hold 95% of its group." * (not piece.family.discrete)
             yield Panel(partial(draw_lines, model, rows, piece), caption)
         elif isinstance(piece.family, Logit):
             caption = "How the chance of each group depends on the covariates."
@@ -123,6 +135,16 @@ def _components(ax: Axes, model: Mixture, histogram: Histogram) -> None:
         ax.plot(x, height, color=colour, lw=2, marker=histogram.marker)
     # A collapsed component's spike must not flatten the data.
     ax.set_ylim(0, min(ax.get_ylim()[1], 2 * histogram.heights.max()))
+
+
+def _draw_cutoff(ax: Axes, cutoff: Cutoff) -> None:
+    ax.axvline(cutoff.value, color=INK, ls="--", lw=1.2)
+    if cutoff.lower < cutoff.upper:
+        ax.axvspan(cutoff.lower, cutoff.upper, color=INK, alpha=0.08, lw=0)
+    place = ax.get_xaxis_transform()
+    ax.text(
+        cutoff.value, 0.99, f" cutoff {cutoff.value:.3g}", transform=place, va="top", size="small"
+    )
 
 
 def _pairs(model: Mixture, rows: Rows, figure: Figure) -> Figure:

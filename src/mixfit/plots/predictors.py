@@ -17,10 +17,14 @@ def draw_lines(model: Mixture, rows: Rows, piece: Piece, ax: Axes) -> None:
     term, path = _along(ax, piece, own[:, 2:], family.parsed.response_name)
     x, y = own[:, 2 + term] + family.origin[term], own[:, 0] / own[:, 1]
     draw_points(ax, x, y, palette[predicted(model, values, "label")])
-    means = family.distributions(piece.parameters, np.c_[np.ones((len(path), 2)), path]).mean()
-    limits = ax.get_ylim()
-    for mean, colour in zip(means.T, palette, strict=False):
-        ax.plot(path[:, term] + family.origin[term], mean, color=colour, lw=2)
+    each = family.distributions(piece.parameters, np.c_[np.ones((len(path), 2)), path])
+    limits, along = ax.get_ylim(), path[:, term] + family.origin[term]
+    for mean, sd, colour in zip(each.mean().T, each.std().T, palette, strict=False):
+        ax.plot(along, mean, color=colour, lw=2)
+        if not family.discrete:
+            ax.fill_between(
+                along, mean - 1.96 * sd, mean + 1.96 * sd, color=colour, alpha=0.1, lw=0
+            )
     ax.set_ylim(limits)
     if np.nanmax(np.abs(own[:, 1] - 1)):
         ax.set_ylabel(f"{ax.get_ylabel()} / {family.kind.option}")

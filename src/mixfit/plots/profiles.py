@@ -2,36 +2,41 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 
 from ..families import Categorical
 from ..families.pieces import Piece
 from ..mixture import Mixture
 from .style import colours_of, literal, tidy
 
+_APART = 1.25  # between the starts of two components' bars
 _MOST_LEVELS, _LONGEST_LABEL = 30, 32
 
 
 def draw_profiles(model: Mixture, piece: Piece, ax: Axes) -> None:
-    """Of many levels, those in which the components differ most."""
+    """A column of bars for each. Of many levels, those in which the components differ most."""
     [(_, labels, [chances], _)] = piece.family.quantities(piece.parameters)
     shown = np.sort(np.argsort(-np.ptp(chances, axis=0), kind="stable")[:_MOST_LEVELS])
     items = np.zeros(len(labels))
-    if type(piece.family) is Categorical:  # a line joins only the levels of one item
+    if type(piece.family) is Categorical:  # the levels of one item stand together
         items = np.repeat(range(len(piece.family.levels)), list(map(len, piece.family.levels)))
-    breaks = np.flatnonzero(np.diff(items[shown])) + 1
     places = np.arange(len(shown)) + 0.6 * np.r_[0, np.diff(items[shown]) > 0].cumsum()
-    shifts = (np.arange(model.k) - (model.k - 1) / 2) * min(
-        0.1, 0.6 / model.k
-    )  # so that none hides another
-    for own, shift, colour in zip(chances[:, shown], shifts, colours_of(model), strict=False):
-        x, y = np.insert(own, breaks, np.nan), np.insert(places, breaks, np.nan)
-        ax.plot(x, y + shift, color=colour, lw=1, alpha=0.5)
-        ax.plot(x, y + shift, "o", color=colour, ms=4.5)
+    for component, (own, colour) in enumerate(
+        zip(chances[:, shown], colours_of(model), strict=False)
+    ):
+        for lengths, shade in (np.ones(len(own)), "#eeeeee"), (own, colour):
+            x = _APART * component + np.outer(lengths, [0, 1, 1, 0])
+            y = places[:, None] + [-0.4, -0.4, 0.4, 0.4]
+            ax.add_collection(PolyCollection(list(np.stack([x, y], axis=2)), color=shade, lw=0))
     names = (labels[place] for place in shown)
     cut = [name if len(name) <= _LONGEST_LABEL else f"{name[:18]}…{name[-13:]}" for name in names]
     ax.set_yticks(places, list(map(literal, cut)), fontsize="small" if len(cut) > 12 else None)
-    ax.set(xlim=(-0.03, 1.03), ylim=(places[-1] + 0.6, -0.6))
-    ax.grid(axis="y", color="#eeeeee")
+    ax.set(xlim=(-0.03, _APART * model.k), ylim=(places[-1] + 0.6, -0.6))
+    ticks = np.array([0, 0.5, 1] if model.k < 6 else [0, 1])
+    starts = _APART * np.arange(model.k if model.k < 10 else 1)[:, None]
+    ax.set_xticks(
+        (starts + ticks).ravel(), [f"{tick:g}" for tick in ticks] * len(starts), size="small"
+    )
     if len(shown) < len(labels):
         ax.set_title(
             f"The {len(shown)} most telling of {len(labels)}", fontsize="small", loc="left"

@@ -1,5 +1,6 @@
 """The candidates of a selection."""
 
+import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -30,6 +31,7 @@ def plot_selection(
     common = set.intersection(*(set(label.split()) for label in lines)) if len(lines) > 1 else set()
     for place, (whole, points) in enumerate(lines.items()):
         label = literal(" ".join(word for word in whole.split() if word not in common) or whole)
+        label = textwrap.fill(label, 22)
         named = place < _NAMED
         ax.plot(
             *zip(*sorted(points.items()), strict=True),

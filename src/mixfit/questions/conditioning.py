@@ -199,14 +199,14 @@ def predictive(
     own, cells = piece.family, piece.of(values)
     if isinstance(own, Regression):
         if (lacking := np.isnan(cells[:, 1])).any():
-            raise DataError(
-                f"{table.row_name(int(lacking.argmax()))} lacks a predictor or its size"
-            )
+            row = table.row_name(int(lacking.argmax()))
+            raise DataError(f"{row} lacks a predictor: it needs {listed(own.conditions)}")
         return Margin(
             weights,
             lambda rows: own.distributions(piece.parameters, cells[rows]),
             extra_of(piece, 0),
             own.discrete,
+            own.parsed.response_name * (own.parsed.response_name != target),
         )
     used = own.used(modelled(own, piece.parameters))
     if target not in used or not hasattr(own, "margin"):

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..checks import probability
+from ..checks import finite_array, probability
 from ..errors import DataError, listed
+from ..text import aligned
 from .margins import Margin
 
 
@@ -23,7 +24,9 @@ class Cutoff:
         sensitivity: The share of the positive group that falls on its own side.
         specificity: Likewise of the negative group.
         error_rate: The share of both groups together that falls on the wrong side.
-        se, lower, upper: The value's standard error and interval, if it came from a `Fit`.
+        se, lower, upper: The value's standard error and interval, from a `Fit` or a `Bootstrap`.
+        sensitivity_interval, specificity_interval: At this value, from a `Bootstrap`.
+        remarks: What else to know of it.
     """
 
     value: float
@@ -37,42 +40,49 @@ class Cutoff:
     lower: float = np.nan
     upper: float = np.nan
     level: float = np.nan
+    sensitivity_interval: tuple[float, float] | None = None
+    specificity_interval: tuple[float, float] | None = None
+    remarks: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         if np.isnan(self.value):
             return "No cutoff: the positive group never takes over from the negative one."
-        text = f"Cutoff {self.value:.6g}"
-        if not np.isnan(self.se):
-            text += f" ({100 * self.level:g}% interval {self.lower:.6g} to {self.upper:.6g})"
-        text += (
-            f": values {'above' if self.positive_above else 'up to'} it are positive "
-            f"(component {listed(self.positive)}). Sensitivity "
-            f"{self.sensitivity:.1%}, specificity {self.specificity:.1%}, "
-            f"errors {self.error_rate:.1%}."
+        detail = 100 * self.se if self.se > 0 else None
+        value, lower, upper = aligned(np.nan_to_num([self.value, self.lower, self.upper]), detail)
+        kind = "bootstrap interval" if self.sensitivity_interval else "interval"
+        interval = f" ({100 * self.level:g}% {kind} {lower} to {upper})" * (self.se > 0)
+        sensitivity, specificity = (
+            f"{rate:.1%}" + (f" ({ends[0]:.1%} to {ends[1]:.1%})" if ends else "")
+            for rate, ends in [
+                (self.sensitivity, self.sensitivity_interval),
+                (self.specificity, self.specificity_interval),
+            ]
         )
-        if len(self.crossings) > 1:
-            text += (
-                f" The groups are equally probable at {listed(f'{x:.6g}' for x in self.crossings)}."
-            )
-        return text
+        text = (
+            f"Cutoff {value}{interval}: values {'above' if self.positive_above else 'up to'} it "
+            f"are positive (component {listed(self.positive)}). Sensitivity {sensitivity}, "
+            f"specificity {specificity}, errors {self.error_rate:.1%}."
+        )
+        return " ".join([text, *self.remarks])
+
+
+def places(names: list[Any], given: Any) -> list[int]:
+    """Of a component or a list of them, by name or number."""
+    own: list[Any] = [given] if np.isscalar(given) else list(given)
+    if unknown := [one for one in own if one not in names and one not in range(len(names))]:
+        raise DataError(f"no component {unknown[0]!r}: there are {listed(names)}")
+    return [names.index(one) if one in names else int(one) for one in own]
 
 
 def _groups(
     margin: Margin, names: list[Any], negative: Any, positive: Any
 ) -> tuple[list[int], list[int]]:
     """One that is not given is all the rest. Of two components, the higher is positive."""
-
-    def places(given: Any) -> list[int]:
-        own: list[Any] = [given] if np.isscalar(given) else list(given)
-        if unknown := [one for one in own if one not in names and one not in range(len(names))]:
-            raise DataError(f"no component {unknown[0]!r}: there are {listed(names)}")
-        return [names.index(one) if one in names else int(one) for one in own]
-
     if negative is None and positive is None:
         if len(names) != 2:
             raise DataError(f"of {len(names)} components, say which are positive= (--positive)")
         positive = int(margin.each("ppf", 0.5).argmax()) if np.ptp(margin.each("ppf", 0.5)) else 1
-    given = [None if side is None else places(side) for side in (negative, positive)]
+    given = [None if side is None else places(names, side) for side in (negative, positive)]
     rest = [place for place in range(len(names)) if place not in (given[0] or given[1] or [])]
     low, high = (rest if side is None else side for side in given)
     if not low or not high or set(low) & set(high):
@@ -87,18 +97,22 @@ def cutoff(
     positive: Any,
     specificity: Any,
     sensitivity: Any,
+    value: Any,
 ) -> Cutoff:
     negative, positive = _groups(margin, names, negative, positive)
-    if specificity is not None and sensitivity is not None:
-        raise DataError("give specificity or sensitivity, not both: each fixes the cutoff")
+    if sum(given is not None for given in (specificity, sensitivity, value)) > 1:
+        raise DataError(
+            "give specificity, sensitivity or value, not both or all: each fixes the cutoff"
+        )
     if not (margin.weights[0, negative].any() and margin.weights[0, positive].any()):
         raise DataError("one of the two groups has no weight")
     without, having = margin.only(negative), margin.only(positive)
     middles = float(without.quantile(0.5)), float(having.quantile(0.5))
     above = (middles[1], having.mixed("mean")) >= (middles[0], without.mixed("mean"))
     crossings, rising = _crossings(margin, negative, positive)
-    value: Any
-    if specificity is not None:
+    if value is not None:
+        value = finite_array("value", value).item()
+    elif specificity is not None:
         value = without.quantile(probability("specificity", specificity), upper=not above)
     elif sensitivity is not None:
         value = having.quantile(probability("sensitivity", sensitivity), upper=above)
@@ -111,6 +125,7 @@ def cutoff(
     rates = float(having.mixed(sides[1], value)), float(without.mixed(sides[0], value))
     weights = [margin.weights[0, group].sum() for group in (positive, negative)]
     errors = 1 - float(np.average(rates, weights=weights))
+    likely = crossings[np.minimum(*(margin.mixed(side, crossings) for side in sides)) > 1e-6]
     return Cutoff(
         float(value),
         tuple(names[at] for at in positive),
@@ -118,6 +133,8 @@ def cutoff(
         tuple(crossings.tolist()),
         *rates,
         errors,
+        remarks=(f"The groups are equally probable at {listed(map('{:.4g}'.format, likely))}.",)
+        * (len(likely) > 1),
     )
 
 

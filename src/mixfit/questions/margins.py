@@ -46,6 +46,7 @@ class Margin(NamedTuple):
     usual: Callable[[Array], Any]  # SciPy's distributions (m, k) or (k,), for m of the rows
     extra: Any
     discrete: bool
+    name: str = ""  # of a transformed value
 
     def each(self, method: str, x: Any = None, rows: Any = 0) -> Array:
         """A method of SciPy's for every component: (..., k). `pdf` serves for `pmf`."""
@@ -177,7 +178,9 @@ def margins(family: Family, parameters: Parameters) -> list[Margin]:
         size = getattr(own, option, None)
         size = 1 if size is None and option == "exposure" else size
         if not isinstance(size, int | float):
-            raise DataError(f"this needs one number of {option}: use model.using({option}=...)")
+            raise DataError(
+                f"this needs one number of {option}: use model.using({option}=...), or --{option}"
+            )
         for column in range(own.dimension(piece.parameters)):
             usual = piece.distribution(column, size)
             found.append(

@@ -5,14 +5,27 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..errors import counted, listed
-from ..families import Categorical, Multinomial, Regression
+from ..families import Categorical, Gaussian, Multinomial, Regression
+from ..families.composite import leaves
 from ..families.counts import Successes
 from ..families.pieces import Piece, pieces
+from ..families.predictors import Predicted
 from ..mixture import Mixture
-from ..summary import aligned, component_names
+from ..summary import component_names, quantities
+from ..text import aligned
 
 _MOST_DESCRIBED, _MOST_TRAITS, _MOST_COLUMNS = 9, 3, 200
 _TELLING = 0.3  # a trait is mentioned if it is this many sds from the average
+
+_LETTERS = {"E": "the same", "V": "their own"}
+_MEANINGS = {
+    "weight": "A weight is a group's share of the rows, and se is an estimate's standard error.",
+    "dispersion": "A dispersion says how much rows differ within a group beyond chance: 0 is none.",
+    "log_mean": "log_mean and log_sd are those of the logarithm. exp(log_mean) is the median.",
+    "df": "With a small df (degrees of freedom), a group has many far values.",
+    "effect": "An effect is what one unit adds to the log-odds of a group against the first. "
+    "exp(effect) is the odds ratio.",
+}
 
 Trait = tuple[int, float, str]  # a component, how much the trait sets it apart, and the words
 
@@ -34,11 +47,11 @@ def verdict(model: Mixture, n_rows: int, entropy: float) -> str:
 def groups(model: Mixture) -> list[tuple[int, str]]:
     """The largest components, each with a sentence on what sets it apart."""
     traits = [t for piece in pieces(model.family, model.parameters, 0) for t in _traits(piece)]
-    traits.sort(key=lambda trait: -trait[1])
     sentences = []
     for component in sorted(np.argsort(-model.weights)[:_MOST_DESCRIBED].tolist()):
         own = [trait for trait in traits if trait[0] == component]
-        words = [trait[2] for trait in own[:_MOST_TRAITS] if trait[1] > _TELLING or trait is own[0]]
+        best = sorted(own, key=lambda trait: -trait[1])[:_MOST_TRAITS]
+        words = [t[2] for t in own if t in best and (t[1] > _TELLING or t is best[0])]
         name = component_names(model)[component]
         name, share = name if model.names else name.capitalize(), 100 * model.weights[component]
         size = f"{share:.0f}%" if 1 <= share <= 99 or share == 100 else f"{share:.2f}%"
@@ -94,5 +107,20 @@ def _traits(piece: Piece) -> Iterator[Trait]:
                 yield (
                     component,
                     gaps[component] / spread,
-                    f"{name} about {middle} (90% from {start} to {stop})",
+                    f"{name} about {middle} (nine rows in ten from {start} to {stop})",
                 )
+
+
+def glossary(model: Mixture) -> list[str]:
+    """The terms in its table that a reader may not know."""
+    shown = {quantity.name for quantity in quantities(model, model.parameters)}
+    notes = [meaning for name, meaning in _MEANINGS.items() if name in shown]
+    for leaf in leaves(model.family):
+        if isinstance(leaf, Gaussian) and model.k > 1 and leaf.width > 1:
+            letters = zip(("size", "shape", "orientation"), leaf.structure.code, strict=True)
+            own = [f"{_LETTERS[letter]} {part}" for part, letter in letters if letter != "I"]
+            own += ["no correlations"] * leaf.structure.diagonal
+            notes.append(f"In the structure {leaf.covariance}, the groups have {listed(own)}.")
+        for name, levels in (leaf.levels or {}).items() if isinstance(leaf, Predicted) else ():
+            notes.append(f"The levels of {name} are set against {levels[0]}.")
+    return list(dict.fromkeys(notes))

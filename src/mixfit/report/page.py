@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
@@ -17,6 +18,7 @@ from matplotlib.figure import Figure
 
 from ..data.rows import Rows
 from ..errors import counted
+from ..families import Censored
 from ..files import FilePath, replacing
 from ..history import Step
 from ..inputs import Inputs, lacking
@@ -24,8 +26,10 @@ from ..mixture import Mixture
 from ..plots import checks
 from ..plots.frames import frame_lengths, frames
 from ..plots.model import draw_panel, is_paired, panels, plot_model
+from ..plots.readings import pieces
 from ..plots.replay import Redrawn
 from ..plots.style import colours_of, new_figure
+from ..questions.cutoffs import Cutoff
 from ..summary import Summary, estimates_table
 from ..text import printable
 from . import findings
@@ -44,7 +48,7 @@ class Subject(NamedTuple):
     warnings: Sequence[str]
     selection: Any  # the `Selection` that chose it, if any did
     command: str
-    answers: Sequence[Summary | str] = ()  # a bootstrap, a test of k, a cutoff
+    answers: Sequence[Any] = ()  # a bootstrap, a test of k, a cutoff
 
 
 class Picture(NamedTuple):
@@ -55,6 +59,7 @@ class Picture(NamedTuple):
 def write_report(subject: Subject, path: FilePath) -> None:
     inputs, model, selection = subject.inputs, subject.history[-1].model, subject.selection
     rows, palette = inputs.rows.on_host(), colours_of(model)
+    cutoff = next((answer for answer in subject.answers if isinstance(answer, Cutoff)), None)
     files = resources.files(__package__)
     script = files.joinpath("slider.js").read_text("utf-8")
     environment = jinja2.Environment(
@@ -68,7 +73,7 @@ def write_report(subject: Subject, path: FilePath) -> None:
         verdict=findings.verdict(model, inputs.n_rows, subject.entropy),
         groups=[(to_hex(palette[at]), text) for at, text in findings.groups(model)],
         warnings=subject.warnings,
-        statements=[answer for answer in subject.answers if isinstance(answer, str)],
+        statements=[str(answer) for answer in subject.answers if not isinstance(answer, Summary)],
         tables=[answer for answer in subject.answers if isinstance(answer, Summary)],
         data=_data(inputs, model),
         why=selection.reason() if selection else None,
@@ -77,8 +82,9 @@ def write_report(subject: Subject, path: FilePath) -> None:
         if selection
         else None,
         estimates=subject.summary,
+        glossary=findings.glossary(model),
         overview=Summary([], estimates_table(model), []) if _is_long(subject.summary) else None,
-        pictures=list(_pictures(model, rows)),
+        pictures=list(_pictures(model, rows, cutoff)),
         checks=_checks(model, rows, subject.history),
         frames=_frames(subject.history, rows),
         command=subject.command.splitlines(),
@@ -117,6 +123,14 @@ def _data(inputs: Inputs, model: Mixture) -> Summary:
             f"In {count} some cells are missing. The rest of such a row still counts, which is "
             "right if the cells that are present explain which are missing."
         )
+    for piece in pieces(model, inputs.rows.values.shape[1]):
+        if isinstance(piece.around, Censored):
+            exact, lower, _ = piece.of(inputs.rows.values).T
+            share = np.average((exact != exact) & (lower == lower), weights=inputs.rows.weights)
+            above.append(
+                f"For {share:.0%} of the rows, {piece.names()[0]} is censored: it is known only to "
+                "lie in a range, and counts as such."
+            )
     return Summary([" ".join(above)], lines, [])
 
 
@@ -140,11 +154,11 @@ def _drawn(draw: Callable[[Axes], object], caption: str) -> Picture:
     return _picture(figure, caption)
 
 
-def _pictures(model: Mixture, rows: Rows) -> Iterator[Picture]:
+def _pictures(model: Mixture, rows: Rows, cutoff: Cutoff | None) -> Iterator[Picture]:
     if is_paired(model, rows):
         yield _picture(plot_model(model, rows, None, None, shown=False), "Each pair of columns.")
         return
-    own = list(panels(model, rows))
+    own = list(panels(model, rows, cutoff))
     for place, panel in enumerate(own[:_MOST_PANELS], 1):
         more = f" {len(own) - place} more are not shown." * (place == _MOST_PANELS < len(own))
         yield _drawn(partial(draw_panel, model, panel), panel.caption + more)

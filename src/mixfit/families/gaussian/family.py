@@ -33,7 +33,7 @@ from ..parameters import (
 from ..ranges import REAL, Range
 from ..tails import beside, normal_tail
 from ..terms import column_moments
-from . import flaws, span, spreads
+from . import evidence, flaws, span, spreads
 from .chart import covariance_chart
 from .gaps import Deviations
 from .structures import ALIASES, STRUCTURES, Structure
@@ -340,6 +340,9 @@ class Gaussian(Family):
     def flaws(self, parameters: Parameters, profile: Profile, bounded: bool) -> Array:
         return flaws.judge(self.structure, parameters, profile, bounded or bool(self.ridge))
 
+    def luck(self, parameters: Parameters, count: float) -> Array | float:
+        return evidence.luck(parameters, count) if self.structure.code[2] == "V" else 0.0
+
     def explain(
         self, flaw: Flaw, component: int, parameters: Parameters, profile: Profile
     ) -> tuple[str, str]:
@@ -372,11 +375,17 @@ class Gaussian(Family):
     ) -> Array:
         means, scales, lower = (parameters[name][0] for name in ("means", "scales", "lower"))
         draws = rng.standard_normal((len(labels), means.shape[1]))
-        draws /= scales[labels]
-        for component in range(len(means) if lower.size else 0):
-            rows = np.flatnonzero(labels == component)
-            draws[rows] += draws[rows] @ lower[component].T
-        draws += means[labels]
+        if lower.size:
+            roots = (lower + np.eye(means.shape[1])).mT / scales[..., None]
+            order = labels.astype(np.uint16).argsort(kind="stable")  # a radix sort
+            rows = draws.view(f"V{8 * means.shape[1]}")[:, 0]  # so that each moves as one item
+            for root, own in zip(
+                roots, np.split(order, np.bincount(labels).cumsum()), strict=False
+            ):
+                rows[own] = (draws.take(own, axis=0) @ root).view(rows.dtype)[:, 0]
+        else:
+            draws /= scales.take(labels, axis=0)
+        draws += means.take(labels, axis=0)
         return draws
 
     def fill(self, parameters: Parameters, block: Rows, proba: Array) -> Array:
