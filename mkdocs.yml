@@ -3,9 +3,10 @@ site_description: Finite mixture models by expectation-maximisation
 strict: true
 
 theme:
-  name: material
-  font: false
-  features: [navigation.sections, content.code.copy]
+  name: readthedocs
+  highlightjs: false  # it would be fetched from the network
+
+extra_css: [tables.css]
 
 plugins:
   - search
@@ -24,6 +25,7 @@ plugins:
             docstring_options: {warnings: false}
 
 markdown_extensions:
+  - pymdownx.highlight: {noclasses: true, pygments_style: friendly}
   - pymdownx.superfences
   - toc: {permalink: true}
 

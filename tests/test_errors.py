@@ -56,7 +56,7 @@ def test_one_regression_has_the_textbook_errors():
 
 def curvature_matches_the_likelihood(fit, table):
     """The information, against second differences of the log-likelihood itself."""
-    information, family = fit._information, fit.model.family
+    information, family = fit._doubt._information, fit.model.family
     root, rng = information._root, np.random.default_rng(0)
     assert root.shape == (fit.n_parameters,) * 2
     for direction in rng.normal(size=(3, len(root))):

@@ -88,8 +88,10 @@ def fit(
         start = start.using(family)
         family = start.family
     inputs = read_inputs(data, family, k, sample_weight, labels, start, columns).spanned()
-    settings, held = read_settings(max_iter, tol, accelerate), read_fixed(fixed, start)
-    prior, effort = real_number("prior", prior), real_number("effort", effort, positive=True)
+    settings = read_settings(max_iter, tol, accelerate)
+    held = read_fixed(fixed, start)
+    prior = real_number("prior", prior)
+    effort = real_number("effort", effort, positive=True)
     if inputs.k is None:
         raise DataError("give the number of components, as in fit(data, k=2), or use select")
     rows, k = inputs.for_passes, inputs.k
@@ -114,7 +116,8 @@ def fit(
         Progress(progress) as bar,
     ):
         watchers = [bar.stepped, *filter(None, [saved.stepped if saved else None, callback])]
-        begun, maxima = saved.resumed() if saved else None, None if start else list[Maximum]()
+        begun = saved.resumed() if saved else None
+        maxima = None if start else list[Maximum]()
         if begun is None and start:
             begun = Run((start.using(inputs.family) if inputs.notes else start).parameters, 0)
         if begun is None:

@@ -8,7 +8,9 @@ import numpy as np
 from .arrays import Array, on_host
 from .em.run import Settings
 from .errors import FitWarning, counted, listed
+from .families import Binomial, Gaussian, Poisson
 from .families.parameters import Flaw, Parameters
+from .families.pieces import pieces
 from .inputs import Inputs, lacking
 from .passes import open_pass
 
@@ -86,3 +88,24 @@ def _members(inputs: Inputs, parameters: Parameters, component: int) -> str:
         if len(rows):
             return listed(map(inputs.row_name, rows[: _FEW_ROWS + 1].tolist()))
     return counted(round(count), "row")
+
+
+def wider_families(inputs: Inputs, parameters: Parameters) -> list[str]:
+    """Advice on families that might do with fewer components. Too narrow a one invents groups."""
+    sample, notes = inputs.profile.sample, []
+    for piece in pieces(inputs.family, parameters, sample.shape[1]):
+        for name, cells in zip(piece.names(), piece.of(sample).T, strict=False):
+            if wider := _wider(type(piece.family), cells[cells == cells]):
+                column = f" for {name}" * (inputs.family.dimension(parameters) > 1)
+                cause = "Several components may be imitating one wider group"
+                notes.append(f"{cause}: compare the {wider} family{column}.")
+    return notes[:_MOST_EXPLAINED]
+
+
+def _wider(kind: type, cells: Array) -> str | None:
+    if kind is Gaussian and len(cells) and cells.min() >= 0:
+        skewed = cells.mean() - np.median(cells) > 0.2 * cells.std() > 0.1 * cells.mean()
+        if skewed and not (cells % 1).any():
+            return "negative-binomial"
+        return "lognormal" if skewed and cells.all() else None
+    return "negative-binomial" if kind is Poisson else "beta-binomial" if kind is Binomial else None

@@ -35,7 +35,8 @@ def finish(
 
     `steps_before` are those that led to a checkpoint.
     """
-    family, sort = inputs.family, maxima is not None and inputs.rows.labels is None
+    family = inputs.family
+    sort = maxima is not None and inputs.rows.labels is None
     settings = recipe.settings
     order = _order(inputs, begun.parameters) if sort else None
     earlier = [(reordered(point, order), loglik) for point, loglik in begun.path()]
@@ -70,7 +71,8 @@ def finish(
     if sort:
         history.reorder(_order(inputs, history[-1].model.parameters))
 
-    parameters, loglik = history[-1].model.parameters, history[-1].loglik
+    parameters = history[-1].model.parameters
+    loglik = history[-1].loglik
     if problem.prior or problem.passes.precise() is not problem.passes:
         loglik = float(problem.passes.precise().sweep(parameters).loglik[0])
     n_parameters = problem.count_parameters(parameters)

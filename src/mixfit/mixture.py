@@ -353,7 +353,8 @@ class Mixture:
         """
         import pandas as pd
 
-        table, tail = as_table(data).on_host(), (1 - probability("level", level)) / 2
+        table = as_table(data).on_host()
+        tail = (1 - probability("level", level)) / 2
         margin = conditioning.predictive(self.family, self.parameters, table, column)
         if component is not None:
             known = np.isin(range(len(self.weights)), cutoffs.places(self.groups, component))

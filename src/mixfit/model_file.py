@@ -83,7 +83,8 @@ def _depth(value: Any) -> int:
     while nests := [
         v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
     ]:
-        level, depth = [inner for nest in nests for inner in nest], depth + 1
+        level = [inner for nest in nests for inner in nest]
+        depth = depth + 1
     return depth
 
 
@@ -114,7 +115,8 @@ def read(path: FilePath, build: Callable[..., Model], functions: Sequence[Any]) 
     """Call `build(family, **parameters)`, which checks them as it would a user's."""
     document = parse(path)
     try:
-        family, arguments = _family(document["family"], functions), dict(document["parameters"])
+        family = _family(document["family"], functions)
+        arguments = dict(document["parameters"])
         return build(family, arguments.pop("weights"), **arguments)
     except _LacksFunction as error:
         raise DataError(

@@ -58,7 +58,9 @@ class Online:
             raise DataError(
                 f"{lasting.pop()} does not apply to Online; give weights and labels to update"
             )
-        self._first, self._decay, self._options = (family, k), decay, options
+        self._first = (family, k)
+        self._decay = decay
+        self._options = options
         self.model = start
         self.seen = self._first_seen = real_number("seen", seen, positive=True) if start else 0.0
         self._totals: Totals | None = None  # for rows of total weight one, about the model
@@ -72,7 +74,9 @@ class Online:
             ).model
         )
         inputs = read_inputs(data, None, None, sample_weight, labels, model)
-        family, rows, mass = inputs.family, inputs.for_passes, inputs.rows.total_weight
+        family = inputs.family
+        rows = inputs.for_passes
+        mass = inputs.rows.total_weight
         with open_pass(family, rows, self._options.get("n_jobs")) as passes:
             totals = passes.sweep(model.parameters).times(1 / mass)
             if not np.isfinite(totals.loglik[0]):
@@ -91,7 +95,8 @@ class Online:
     @staticmethod
     def _expected(model: Mixture, like: Rows) -> Totals:
         """The statistics that a model stands for, from rows drawn on the conditions of these."""
-        rng, count = np.random.default_rng(0), max(_SIMULATED // like.values.shape[1], 10**4)
+        rng = np.random.default_rng(0)
+        count = max(_SIMULATED // like.values.shape[1], 10**4)
         drawn = simulated(model, Rows(like.values[rng.integers(len(like), size=count)]), rng)
         with open_pass(model.family, drawn) as passes:
             totals = passes.sweep(model.parameters).times(1 / count)

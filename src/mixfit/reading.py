@@ -44,7 +44,9 @@ def read_inputs(
             hint = f"; write {family.__name__}(), with the brackets"
         raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}{hint}")
     source = as_source(data, not automatic and family.ragged)
-    claimed, notes, chosen = [sample_weight, labels], list[str](), list[str]()
+    claimed = [sample_weight, labels]
+    notes = list[str]()
+    chosen = list[str]()
     if automatic:
         family, chosen, notes = choose(head_of(source), claimed, family or {}, columns)
     if isinstance(source, Parted) and has_row_arrays(source, family, sample_weight, labels):
@@ -54,7 +56,8 @@ def read_inputs(
 
     named = {"row weights": sample_weight, "known groups": labels}
     claims = {role: name for role, name in named.items() if isinstance(name, str)}
-    names, told = start.names if start else None, (*table.notes, *notes)
+    names = start.names if start else None
+    told = (*table.notes, *notes)
     inputs = Inputs(family, table, Rows(np.empty(0)), None, k, names, told, tuple(chosen), claims)
     if isinstance(source, Parted):
         reader = Reader.of(source, family, sample_weight, labels, k, start)

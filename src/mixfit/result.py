@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,15 +12,14 @@ from .arrays import Array
 from .checks import generator, probability, whole_number
 from .em.search import Maximum
 from .errors import DataError, counted
-from .families.parameters import Parameters, of_runs
-from .families.ranges import POSITIVE, REAL
 from .files import FilePath
 from .history import History
 from .inference.bootstrap import Bootstrap, bootstrap
 from .inference.comparison import Comparison
 from .inference.criteria import Separation, g_squared, posteriors, separation
-from .inference.estimates import Estimates, Interval, flattened, wald
-from .inference.information import UNDETERMINED, Errors, Information
+from .inference.doubt import Doubt
+from .inference.estimates import Estimates, Interval
+from .inference.information import UNDETERMINED
 from .inference.ratio import RatioTest, ratio_test
 from .inference.recipe import Recipe
 from .inputs import Inputs
@@ -29,7 +27,7 @@ from .mixture import Mixture
 from .passes import open_pass
 from .progress import Progress
 from .questions.cutoffs import Cutoff
-from .summary import Summary, component_names, estimates_table, quantities
+from .summary import Summary, component_names, estimates_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,13 +77,11 @@ class Fit:
         self.n_iter: int = history[-1].iteration
         self.n_rows, self.n_missing = inputs.n_rows, inputs.n_empty
         self.total_weight = inputs.rows.total_weight
-        self.n_parameters, self.converged, self.degenerate = n_parameters, converged, degenerate
+        self.n_parameters = n_parameters
+        self.converged = converged
+        self.degenerate = degenerate
         self.maxima, self.warnings = list(maxima), warnings
         self.selection: Any = None
-
-    @property
-    def _is_given(self) -> bool:
-        return self._recipe.settings.foreign_start and not self._recipe.settings.max_iter
 
     @property
     def aic(self) -> float:
@@ -161,10 +157,8 @@ class Fit:
         """For the rows assigned to each component: how many, and their mean probabilities."""
         import pandas as pd
 
-        sums, names = (
-            self._separation.shares,
-            pd.Index(component_names(self.model), name="assigned"),
-        )
+        sums = self._separation.shares
+        names = pd.Index(component_names(self.model), name="assigned")
         with np.errstate(invalid="ignore"):
             frame = pd.DataFrame(sums / sums.sum(axis=1, keepdims=True), names, list(names))
         frame.insert(0, "rows", sums.sum(axis=1).round(6), allow_duplicates=True)
@@ -183,41 +177,16 @@ class Fit:
     # How sure the estimates are.
 
     @cached_property
-    def _information(self) -> Information | str:
-        """Or why there is none."""
-        if self.degenerate:
-            return "There are no standard errors, because the fit is degenerate."
-        model, inputs = self.model, self._inputs
-        with self._recipe.problem(
-            model.family, inputs.for_passes, model.k, inputs.profile
-        ) as problem:
-            information = Information(problem, model.parameters, inputs.profile, self.converged)
-        cause = (
-            "the model is not the best for these rows"
-            if self._is_given
-            else "the fit stopped short of its maximum"
-        )
-        short = f"There are no standard errors, because {cause}."
-        return information if information.at_maximum else short
+    def _doubt(self) -> Doubt:
+        own = self.model, self._inputs, self._recipe
+        return Doubt(*own, converged=self.converged, degenerate=self.degenerate)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_information"}
-
-    def _errors_of(self, function: Callable[[Parameters], Array]) -> Errors:
-        if isinstance(self._information, Information):
-            return self._information.errors(function)
-        with np.errstate(all="ignore"):
-            count = function(self.model.parameters).shape[1]
-        return Errors(np.full((count, 1), np.nan), np.full(count, ""))
-
-    @cached_property
-    def _errors(self) -> Errors:
-        return self._errors_of(lambda batch: flattened(quantities(self.model, batch), free=True))
+        return {name: value for name, value in vars(self).items() if name != "_doubt"}
 
     def tabulated(self, level: float = 0.95) -> Estimates:
         """`estimates` as plain values, with the remarks and notes that `summary` shows."""
-        notes = [self._information] if isinstance(self._information, str) else []
-        return Estimates.from_errors(self.model, self._errors, level, notes)
+        return self._doubt.estimates(level)
 
     def estimates(self, level: float = 0.95) -> "pd.DataFrame":
         """A row for each estimate: `parameter`, `component`, `estimate`, `se`, `lower`, `upper`.
@@ -229,43 +198,15 @@ class Fit:
 
     def vcov(self) -> "pd.DataFrame":
         """The covariance of the `estimates`, in their order, by parameter and component."""
-        import pandas as pd
-
-        estimates, errors = self.tabulated(0.95), self._errors
-        factor = errors.factor * (estimates.numbers.se / errors.se)[:, None]
-        labels = estimates.parameters, estimates.components
-        index = pd.MultiIndex.from_arrays(labels, names=["parameter", "component"])
-        return pd.DataFrame(factor @ factor.T, index, index)
+        return self._doubt.vcov()
 
     def interval(self, function: Callable[[Mixture], Any], level: float = 0.95) -> Interval:
         """For any smooth number or array that `function` makes of a model, by the delta method."""
-        model, estimate = self.model, np.asarray(function(self.model), float)
-
-        def of_batch(batch: Parameters) -> Array:
-            runs = (of_runs(batch, [run]) for run in range(len(batch["weights"])))
-            return np.array(
-                [np.ravel(function(Mixture.of(model.family, run, model.names))) for run in runs],
-                float,
-            )
-
-        se = self._errors_of(of_batch).se.reshape(estimate.shape)
-        return Interval(*(part[()] for part in wald(estimate, se, REAL, level)))
+        return self._doubt.interval(function, level)
 
     def cutoff(self, *, level: float = 0.95, **which: Any) -> Cutoff:
         """`Mixture.cutoff`, whose arguments it takes, with the value's error and interval."""
-        cutoff = self.model.cutoff(**which)
-        if math.isnan(cutoff.value) or which.get("value") is not None:
-            return cutoff
-        if (
-            cutoff.value > 0
-            and not self.model.family.discrete
-            and self.model.cdf(0) == 0 <= self.model.ppf(0)
-        ):
-            log = self.interval(lambda model: math.log(model.cutoff(**which).value), level)
-            _, se, lower, upper = wald(np.array(cutoff.value), log.se, POSITIVE, level)
-        else:
-            _, se, lower, upper = self.interval(lambda model: model.cutoff(**which).value, level)
-        return replace(cutoff, se=float(se), lower=float(lower), upper=float(upper), level=level)
+        return self._doubt.cutoff(which, level)
 
     def bootstrap(
         self, n: int = 999, *, parametric: bool = False, seed: Any = 0, progress: bool | None = None
@@ -313,7 +254,7 @@ class Fit:
         above = [
             f"{counted(model.k, 'component')}, {model.family.label()}; {rows}",
             f"log-likelihood {self.loglik:,.3f}, {counted(self.n_parameters, 'parameter')}, "
-            f"BIC {self.bic:,.2f}; {'as given' if self._is_given else state}",
+            f"BIC {self.bic:,.2f}; {'as given' if self._recipe.takes_no_step else state}",
         ]
         if self.g_squared is not None:
             freedom = self.degrees_of_freedom or 0
@@ -326,7 +267,7 @@ class Fit:
         if not errors:
             return Summary(above, estimates_table(model), below)
         estimates = self.tabulated(level)
-        if isinstance(self._information, str):
+        if self._doubt.notes:
             return Summary(above, estimates_table(model), estimates.notes + below)
         return Summary(above, estimates.table(level), estimates.notes + below)
 
@@ -336,7 +277,7 @@ class Fit:
         passes, rows = 2 * self.n_parameters + 20, self._inputs.for_passes
         count = self.n_rows if rows.is_sample else len(rows)
         work = passes * count * self.model.family.row_cost(self.model.parameters)
-        return self.n_parameters <= _MOST_LISTED and (work < _QUICK_WORK or "_errors" in vars(self))
+        return self.n_parameters <= _MOST_LISTED and (work < _QUICK_WORK or "_doubt" in vars(self))
 
     def __repr__(self) -> str:
         return str(self.summary(errors=False))
@@ -388,23 +329,6 @@ class Fit:
 
         save_animation(self.history, self._inputs.rows.on_host(), truth, path)
 
-    def _misfit(self) -> list[str]:
-        """A warning if one EM step would gain far more than chance explains."""
-        model, inputs = self.model, self._inputs
-        with self._recipe.problem(
-            model.family, inputs.for_passes, model.k, inputs.profile
-        ) as problem:
-            totals = problem.sweep(model.parameters)
-            gain = (
-                problem.sweep(problem.maximize(model.parameters, totals)).loglik[0]
-                - totals.loglik[0]
-            )
-        if gain < 3 * self.n_parameters + 10:
-            return []
-        return [
-            f"These rows are unlike the model: a step gains {gain:,.0f} in log-likelihood. Refit."
-        ]
-
     def report(self, path: FilePath, *answers: Any, command: str | None = None) -> None:
         """Write one HTML file that explains the fit, and needs no network.
 
@@ -414,16 +338,5 @@ class Fit:
         """
         from .report import Subject, write_report
 
-        notes = self.warnings + (self.selection.warnings if self.selection else [])
-        notes += [note for answer in answers for note in getattr(answer, "warnings", ())]
-        shown = [one.summary() if hasattr(one, "summary") else one for one in answers]
-        if self._is_given:
-            shown.insert(
-                0, "The model was given, not fitted here: the shares and values are its own."
-            )
-            notes += self._misfit()
-        summary, code = self.summary(), command or self._recipe.call.code(self._inputs.table.source)
-        subject = Subject(
-            self._inputs, self.history, summary, self.entropy, notes, self.selection, code, shown
-        )
-        write_report(subject, path)
+        own = self._inputs, self._recipe, self.history, self.summary(), self.entropy
+        write_report(Subject(*own, self.warnings, self.selection, answers, command), path)

@@ -57,7 +57,8 @@ def impute(family: Family, parameters: Parameters, table: Table, values: Array) 
     rows = np.flatnonzero(np.any(gaps, axis=0))
     if not len(rows):
         return table.with_columns({})
-    size, filled = _BLOCK // (values.shape[1] + parameters["weights"].size) + 1, list[Array]()
+    size = _BLOCK // (values.shape[1] + parameters["weights"].size) + 1
+    filled = list[Array]()
     with open_pass(family, Rows(on_host(values)[rows].astype(float))) as passes:
         for block in passes.rows.blocks(size):
             proba, impossible = passes.over(block).predict(parameters, "proba")

@@ -69,7 +69,8 @@ def select(
     if not asked:
         raise DataError("the range of k is empty")
     settings = read_settings(max_iter, tol, accelerate)
-    prior, effort = real_number("prior", prior), real_number("effort", effort, positive=True)
+    prior = real_number("prior", prior)
+    effort = real_number("effort", effort, positive=True)
     groups = _read_rivals(data, families, columns, sample_weight)
     rows, profile = groups[0][0].for_passes, groups[0][0].profile
     distinct = rows.count_distinct(asked[-1])
@@ -101,7 +102,13 @@ def select(
             with open_pass(own[0], rivals[0].for_passes, n_jobs, device) as passes:
                 entries += _ranked(contest, recipe, rivals, passes, name, bar)
     entries.sort(key=lambda entry: entry.rank(name))
-    selection = Selection(entries, name, skipped=asked[len(ks) :])
+    best = entries[0].fit.model
+    advice = (
+        diagnosis.wider_families(groups[0][0], best.parameters)
+        if best.k > 2 and not groups[1:]
+        else []
+    )
+    selection = Selection(entries, name, asked[len(ks) :], advice)
     diagnosis.emit([*selection.best.warnings, *selection.warnings])
     return selection
 
@@ -122,7 +129,8 @@ def _read_rivals(data: Any, families: Any, columns: Any, sample_weight: Any) -> 
         raise DataError(f"families must be such as mixfit.Gaussian() or 'VVV', not {families!r}")
     whole = [family for family in given if isinstance(family, Family)]
     whole = whole if columns is None else with_columns(whole, columns)
-    table, groups = as_source(data, any(family.ragged for family in whole)), list[list[Inputs]]()
+    table = as_source(data, any(family.ragged for family in whole))
+    groups = list[list[Inputs]]()
     for mapping in (family for family in given if not isinstance(family, Family)):
         inputs = read_inputs(table, mapping, None, sample_weight, None, None, columns).spanned()
         named = inputs.family.outcomes or inputs.rows.values.shape[1] > 1
@@ -139,7 +147,8 @@ def _read_rivals(data: Any, families: Any, columns: Any, sample_weight: Any) -> 
 
 
 def _require_comparable(one: Inputs, other: Inputs) -> None:
-    (values, *rows), (other_values, *other_rows) = _basis(one), _basis(other)
+    values, *rows = _basis(one)
+    other_values, *other_rows = _basis(other)
     if values != other_values:
         cause = "model different values: other columns, or counts beside densities"
     elif rows != other_rows:
@@ -185,13 +194,15 @@ def _ranked(
     bar: Progress,
 ) -> list[Entry]:
     """Screen every candidate, then give the leader and its closest rivals the whole search."""
-    profile, heldout = rivals[0].profile, defaultdict[Candidate, float](float)
+    profile = rivals[0].profile
+    heldout = defaultdict[Candidate, float](float)
     if criterion == "heldout":
         for candidate, loglik in contest.held_out(passes, profile):
             heldout[candidate] += loglik
             bar.finished_model()
 
-    entries, unexplored = dict[Candidate, Entry](), dict[Candidate, Search]()
+    entries = dict[Candidate, Entry]()
+    unexplored = dict[Candidate, Search]()
 
     def entry(candidate: Candidate, search: Search, thorough: bool) -> Entry:
         stopping = recipe if thorough else recipe._replace(settings=contest.rough)
@@ -204,10 +215,8 @@ def _ranked(
         return Entry(fit, heldout.get(candidate))
 
     for candidate, search in contest.screen(passes, profile):
-        entries[candidate], unexplored[candidate] = (
-            entry(candidate, search, thorough=False),
-            search,
-        )
+        entries[candidate] = entry(candidate, search, thorough=False)
+        unexplored[candidate] = search
         bar.finished_model()
     while True:
         ranked = sorted(entries, key=lambda candidate: entries[candidate].rank(criterion))

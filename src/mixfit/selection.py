@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .errors import counted, listed
-from .families.automatic import wider_families
 from .families.composite import leaves
 from .files import FilePath
 from .result import Fit
@@ -47,13 +46,21 @@ class Selection:
         warnings: What is doubtful about the choice. The best fit has its own.
     """
 
-    def __init__(self, entries: Sequence[Entry], criterion: str, skipped: Sequence[int]) -> None:
+    def __init__(
+        self,
+        entries: Sequence[Entry],
+        criterion: str,
+        skipped: Sequence[int],
+        advice: Sequence[str],
+    ) -> None:
         self._entries, self.criterion = entries, criterion
         self.fits = [entry.fit for entry in entries]
         self.best = self.fits[0]
         self.best.selection = self
+        self._advice = advice
         self.warnings = []
-        k, tried = self.best.model.k, sorted({fit.model.k for fit in self.fits})
+        k = self.best.model.k
+        tried = sorted({fit.model.k for fit in self.fits})
         if skipped:
             self.warnings.append(
                 f"Skipped k = {listed(skipped)}: the data has too few distinct rows."
@@ -124,26 +131,14 @@ class Selection:
             above += f" ({degenerate} degenerate)"
         if len(shown) < len(self.fits):
             above += f"; {len(shown)} are shown"
-        below = [*self._advice(), *(f"Warning: {note}" for note in self.warnings)]
+        below = [*self._advice, *(f"Warning: {note}" for note in self.warnings)]
         return Summary([above], table, below)
-
-    def _advice(self) -> list[str]:
-        """With too narrow a family, selection invents groups."""
-        if self.best.model.k < 3 or len(set(map(_kind, self.fits))) > 1:
-            return []
-        inputs = self.best._inputs
-        return [
-            f"Several components may be imitating one wider group: compare the {rival} family"
-            + f" for {name}" * (inputs.family.dimension(self.best.model.parameters) > 1)
-            + "."
-            for name, rival in wider_families(
-                inputs.family, self.best.model.parameters, inputs.profile
-            )
-        ][:3]
 
     def reason(self) -> str:
         """Why the best has its number of components, in a few sentences."""
-        best, k, name = self._entries[0], self.best.model.k, CRITERIA[self.criterion]
+        best = self._entries[0]
+        k = self.best.model.k
+        name = CRITERIA[self.criterion]
         ks = sorted({fit.model.k for fit in self.fits})
         tried = f"{ks[0]} to {ks[-1]} groups" if ks[1:] else counted(k, "group")
         aim = (

@@ -97,7 +97,8 @@ class Reader(NamedTuple):
 
 
 def _prepared(reader: Reader, parts: int, table: Table) -> tuple[Rows, Digest]:
-    family, span = reader.family, slice(table.first_row, table.first_row + table.n_rows)
+    family = reader.family
+    span = slice(table.first_row, table.first_row + table.n_rows)
     weights, labels = (
         a[span] if isinstance(a, np.ndarray) else a for a in (reader.sample_weight, reader.labels)
     )
@@ -107,9 +108,12 @@ def _prepared(reader: Reader, parts: int, table: Table) -> tuple[Rows, Digest]:
     rows, empty = read_rows(family, table, weights, known, reader.start)
     size = min(max(_SAMPLE_VALUES // rows.values.shape[1], _FEWEST), _MOST)
     places, shares = sample_of(rows, parts, size)
-    sample, n_rows, lacking = replace(rows[places], weights=shares), len(rows), np.empty(0, int)
+    sample = replace(rows[places], weights=shares)
+    n_rows = len(rows)
+    lacking = np.empty(0, int)
     if empty is not None:
-        places, lacking = np.flatnonzero(~empty)[places], np.flatnonzero(empty)
+        places = np.flatnonzero(~empty)[places]
+        lacking = np.flatnonzero(empty)
     names = list(map(table.row_name, lacking[:6]))
     digest = Digest(sample, places, n_rows, len(lacking), names, table.notes)
     return rows.collapsed() if family.repeats else rows, digest
@@ -203,5 +207,6 @@ def _row_name(digests: Sequence[Digest], row: int) -> str:
     for digest in digests:
         if row < len(digest.places):
             break
-        row, before = row - len(digest.places), before + digest.n_rows + digest.n_empty
+        row = row - len(digest.places)
+        before = before + digest.n_rows + digest.n_empty
     return f"row {before + digest.places[row]}"

@@ -79,7 +79,8 @@ def main() -> None:
         if isinstance(error, OSError) and error.filename:
             cause = f"{error.filename}: {error.strerror}"
     except typer.TyperException as error:
-        cause, status = f"{error.format_message().rstrip('.')}; see --help.", 2
+        cause = f"{error.format_message().rstrip('.')}; see --help."
+        status = 2
     finally:
         close_clients()
     tell(f"error: {cause}")

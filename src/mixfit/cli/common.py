@@ -18,7 +18,8 @@ from ..errors import DataError, counted
 from ..mixture import Mixture
 from ..text import printable
 
-_READING, _ROWS = "Reading the file (detected unless given)", "Columns that describe each row"
+_READING = "Reading the file (detected unless given)"
+_ROWS = "Columns that describe each row"
 
 _clients: list[Any] = []
 

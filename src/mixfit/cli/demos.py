@@ -68,7 +68,8 @@ def gaussians(
 @app.command()
 def coins(steps: Steps = 10) -> None:
     """Two coins (Do and Batzoglou, 2008), with each step's table."""
-    heads, known = np.array([5, 9, 8, 4, 7]), ["B", "A", "A", "B", "A"]
+    heads = np.array([5, 9, 8, 4, 7])
+    known = ["B", "A", "A", "B", "A"]
     start = Mixture(Binomial(trials=10), weights=[0.5, 0.5], probabilities=[0.6, 0.5], names="AB")
     print("Five trials of ten tosses. Each trial uses coin A or coin B, with equal chance.\n")
 

@@ -15,7 +15,9 @@ from .common import option
 from .modelling import NAMES, Modelling
 from .writing import check_name
 
-_MODEL, _CENSORED, _STEERING = "The model", "Censored values", "Steering the fit"
+_MODEL = "The model"
+_CENSORED = "Censored values"
+_STEERING = "Steering the fit"
 _QUESTIONS, _OUTPUT = "Questions", "Output"
 
 EXAMPLES = """Examples:
@@ -212,7 +214,8 @@ def fit(
     begun = modelling.adjusted(load(start), head_of(table)) if start else None
     if compare:
         head_of(table).find(compare)  # before the work
-    claimed, choosing = [weights, labels, compare], isinstance(ks, range)
+    claimed = [weights, labels, compare]
+    choosing = isinstance(ks, range)
     rivals = [begun.family] if begun else modelling.build(head_of(table), claimed, choosing)
     if isinstance(ks, range) or len(rivals) > 1:
         if labels or start or fixed or checkpoint:

@@ -10,18 +10,11 @@ from ..data.table import Column, Table
 from ..errors import DataError, listed
 from ..families import FAMILIES, Family
 from ..families.automatic import choose, usable_columns
+from ..families.composite import Composite
 from ..mixture import Mixture
 from .common import number_or_name, tell, with_sizes
 
-_MADE_OF_OTHERS = (
-    "censored",
-    "covariates",
-    "custom",
-    "noise",
-    "product",
-    "regression",
-    "zero-inflated",
-)
+_NEED_MORE = Composite, families.Custom, families.Regression  # than a name
 _ALIASES = {
     "normal": "gaussian",
     "t": "student-t",
@@ -29,7 +22,7 @@ _ALIASES = {
     "negbin": "negative-binomial",
 }
 _WIDER = {"binomial": "beta-binomial", "poisson": "negative-binomial"}
-NAMES = [name for name in FAMILIES if name not in _MADE_OF_OTHERS]
+NAMES = [name for name, kind in FAMILIES.items() if not issubclass(kind, _NEED_MORE)]
 
 
 @dataclass(frozen=True)
@@ -121,7 +114,8 @@ class Modelling:
         if len(whole) > 1:
             raise DataError("with COLUMN=FAMILY, give at most one family for the other columns")
         if whole:
-            rest, taken = _named(whole[0]), [column for key in overrides for column in key]
+            rest = _named(whole[0])
+            taken = [column for key in overrides for column in key]
             others = self._columns_for([rest], table, [*claimed, *taken], told=False)
             overrides[tuple(column for column in others if column not in taken)] = rest
         nothing_else = [column for key in overrides for column in key] if whole else None

@@ -69,7 +69,8 @@ def _with_predictions(
         }
         if table.names and not table.has(estimate):
             seen = Overlay(table, table.width, np.full(table.n_rows, np.nan), name=estimate)
-    chances, logpdf = model.predict_proba(seen, device=device), model.logpdf(seen, device=device)
+    chances = model.predict_proba(seen, device=device)
+    logpdf = model.logpdf(seen, device=device)
     empty = None if model.family.sets_weights else model.read(seen)[2]
     empty = np.zeros(table.n_rows, bool) if empty is None else empty
     if empty.any():
@@ -96,7 +97,9 @@ def _with_predictions(
                 cells = [groups[label], *written[at * count : (at + 1) * count]]
                 yield cells if label >= 0 else blank[len(ranges) :] + cells[len(groups) + 2 :]
 
-    rows, each, blank = table.written_rows(), predictions(), [""] * len(added)
+    rows = table.written_rows()
+    each = predictions()
+    blank = [""] * len(added)
     while block := [
         row + (blank if type(row) is Aside else next(each)) for row in islice(rows, _BLOCK)
     ]:
@@ -119,7 +122,8 @@ def sample(
     common.protect([model, given], [output])
     check_name(output)
     mixture = common.with_sizes(load(model), trials, exposure)
-    family, table = mixture.family, None if given is None else as_table(str(given))
+    family = mixture.family
+    table = None if given is None else as_table(str(given))
     count = 1000 if n is None and table is None else n
     drawn, labels = rowwise.draw(family, mixture.parameters, table, count, generator(seed))
     drawn |= family.drawn_conditions(len(labels))

@@ -121,7 +121,8 @@ def _of_model(model: Mixture) -> dict[str, Any]:
 
 
 def _of_fit(result: Fit, answers: dict[str, Any], errors: bool) -> dict[str, Any]:
-    choice, facts = result.selection, {name: getattr(result, name) for name in (*_FACTS, "n_iter")}
+    choice = result.selection
+    facts = {name: getattr(result, name) for name in (*_FACTS, "n_iter")}
     facts["warnings"] = result.warnings + (choice.warnings if choice else [])
     if result.g_squared is not None:
         facts |= {"g_squared": result.g_squared, "degrees_of_freedom": result.degrees_of_freedom}

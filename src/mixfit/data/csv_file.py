@@ -14,7 +14,7 @@ import numpy as np
 from .. import limits
 from ..arrays import Array
 from ..errors import DataError, counted
-from . import numerals
+from . import cell_sql, numerals
 from .layout import Record, split_header
 from .table import Aside, Bounded, Kind, Table
 from .text_file import TextFile, connect, for_duckdb
@@ -44,7 +44,9 @@ class CsvTable(Table):
         ends: bool = True,
     ) -> None:
         """`ends` is False for the start of a longer file."""
-        self._text, self._given_decimal, self._given_header = text, decimal, header
+        self._text = text
+        self._given_decimal = decimal
+        self._given_header = header
         self._database = connect()
         self.separator = separator or self._sniff_separator()
         head = list(islice(self._records(text.lines()), _HEAD))
@@ -78,7 +80,9 @@ class CsvTable(Table):
         part = CsvTable.__new__(CsvTable)
         shared = {name: value for name, value in vars(self).items() if name not in _OF_ROWS}
         vars(part).update(shared, _text=text, _ends=ends, _lines_before=lines_before, _bounded={})
-        part._database, part._whole, part._samples = connect(), False, dict(self._samples)
+        part._database = connect()
+        part._whole = False
+        part._samples = dict(self._samples)
         part._first_line = max(self._first_line - lines_before, 1)
         part._load()
         return part
@@ -221,7 +225,7 @@ class CsvTable(Table):
             cells = [record.cell(position) for record in self._head]
             if not self._whole and all(map(numerals.is_missing, cells)):
                 name = f"c{position}"
-                cells = self._texts(name, f"where {_present(name)} limit {_HEAD}").tolist()
+                cells = self._texts(name, f"where {cell_sql.present(name)} limit {_HEAD}").tolist()
             self._samples[position] = [cell for cell in cells if not numerals.is_missing(cell)]
         return self._samples[position]
 
@@ -249,40 +253,28 @@ class CsvTable(Table):
     def _as_number(self, position: int, text: str) -> str:
         """SQL for the number in a column's `text`: NaN if it is missing, null if it is none."""
         own = self._given_decimal or numerals.evident_mark(self._sample(position))
-        cell, mark = _trimmed(text), own or self.decimal or "."
-        # Another column's `1,2` may be a list: only with semicolons does it make `1.234` thousands.
-        doubted = (
-            ","
-            if not (own or self.decimal)
-            else "."
-            if not own and mark == "," and self.separator != ";"
-            else ""
-        )
-        certain = f"not contains({cell}, '{doubted}')" if doubted else "true"
-        cast = f"if(contains({text}, '_'), null, try_cast({text} as double))"
-        trusted = mark == "." or not self._text.typed or (doubted and self.separator == ",")
-        commas = f"""if(contains({text}, '.') or contains({text}, '_'), null,
-            try_cast(replace({text}, ',', '.') as double))"""
-        plain = cast if trusted else commas
-        pattern, marks = map(
-            _quoted, (numerals.pattern(mark), f"−{mark}{numerals.separators(mark)}{numerals.UNITS}")
-        )
-        return f"""coalesce({plain}, case when not {_present(text)} then 'nan'::double
-            when {certain} and regexp_full_match({cell}, {pattern})
-            then try_cast(translate({cell}, {marks}, '-.') as double) end)"""
+        mark, doubted = own or self.decimal or ".", ""
+        if not (own or self.decimal):
+            doubted = ","
+        elif not own and mark == "," and self.separator != ";":
+            doubted = "."  # another column's `1,2` may be a list, and `1.234` no thousands
+        pointed = mark == "." or not self._text.typed or bool(doubted and self.separator == ",")
+        return cell_sql.number(text, mark, doubted, pointed)
 
     def bounded(self, position: int) -> Bounded:
         if position not in self._bounded:
             name = f"c{position}"
             numbers, sides = self._converted.get(position), None
             if numbers is None or np.ma.is_masked(numbers):
-                sign, unmeasured = _quoted(numerals.SIGN), _quoted(numerals.UNMEASURED)
+                sign = cell_sql.quoted(numerals.SIGN)
+                unmeasured = cell_sql.quoted(numerals.UNMEASURED)
                 bare = f"regexp_replace({name}, {sign}, '')"
-                absent = f"regexp_full_match({_trimmed(name)}, {unmeasured})"
+                absent = f"regexp_full_match({cell_sql.trimmed(name)}, {unmeasured})"
                 numbers = self._texts(
                     f"if({absent}, 'nan'::double, {self._as_number(position, bare)})"
                 )
-                above, signed = f"regexp_matches({name}, '[>≥]')", f"regexp_matches({name}, {sign})"
+                above = f"regexp_matches({name}, '[>≥]')"
+                signed = f"regexp_matches({name}, {sign})"
                 sides = self._texts(f"if({above}, 1, if({signed} or {absent}, -1, 0))::tinyint")
             if np.ma.is_masked(numbers):
                 self._refuse_cell(int(np.ma.getmaskarray(numbers).argmax()), position)
@@ -291,7 +283,8 @@ class CsvTable(Table):
         return self._bounded[position]
 
     def _refuse_cell(self, row: int, position: int) -> NoReturn:
-        text, cause = next(islice(self.records(), row, None)).cell(position), "is not a number"
+        text = next(islice(self.records(), row, None)).cell(position)
+        cause = "is not a number"
         if " " in text and self.width == 1:
             cause += "; if spaces separate the cells, give --separator ' '"
         elif numerals.decimal_marks(text):
@@ -331,29 +324,10 @@ class CsvTable(Table):
             "create or replace temp type level as enum (select unnest(?))", [written.tolist()]
         )
         places = self._texts(f"enum_code({cell}::level)")
-        cleaned = f"select {_cleaned('cell', 'none')} from unnest(?) as written(cell)"
+        cleaned = f"select {cell_sql.cleaned('cell', 'none')} from unnest(?) as written(cell)"
         seen = [level for (level,) in self._run(cleaned, [written.tolist()]).fetchall()]
         used = np.bincount(places, minlength=len(seen)) > 0  # a note below the table is not
         return list(compress(seen, used)), (used.cumsum() - 1).astype(np.int32).take(places)
 
     def _text_cells(self, position: int, kept: str = "") -> Array:
-        return np.asarray(self._texts(_cleaned(f"c{position}", kept)))
-
-
-def _cleaned(text: str, kept: str = "") -> str:
-    """Missing markers are blanked, but for one that is `kept`."""
-    cell = _trimmed(text)
-    return f"if({_present(text)} or lower({cell}) = '{kept}', {cell}, '')"
-
-
-def _quoted(constant: str) -> str:
-    """One of this package's own strings. Users' text reaches SQL only as a parameter."""
-    return "'" + constant.replace("'", "''") + "'"
-
-
-def _trimmed(text: str) -> str:
-    return f"trim(coalesce({text}, ''), ' \t\u00a0')"
-
-
-def _present(text: str) -> str:
-    return f"(lower({_trimmed(text)}) not in {numerals.MISSING})"
+        return np.asarray(self._texts(cell_sql.cleaned(f"c{position}", kept)))

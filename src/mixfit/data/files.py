@@ -22,12 +22,10 @@ from .parted import Parted, from_mapped
 from .table import ArrayTable, Table
 from .text_file import Scratch, Span, TextFile
 
-_GZIP, _PARQUET, _NUMPY, _WORKBOOKS = (
-    b"\x1f\x8b",
-    b"PAR1",
-    b"\x93NUMPY",
-    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
-)
+_GZIP = b"\x1f\x8b"
+_PARQUET = b"PAR1"
+_NUMPY = b"\x93NUMPY"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARTED_BYTES = 2**29  # of text
 
 
@@ -69,7 +67,8 @@ def read_table(
         raise DataError(f"decimal must be '.' or ',', not {decimal!r}")
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         raise DataError(f"separator must be one character other than a quote, not {separator!r}")
-    name, scratch = "standard input" if path == "-" else str(path), Scratch()
+    name = "standard input" if path == "-" else str(path)
+    scratch = Scratch()
     local, start = (Path(path), _PARQUET) if Path(path).is_dir() else _on_disk(path, name, scratch)
     given = {"separator": separator, "decimal": decimal, "header": header, "sheet": sheet}
     table: Table | Parted

@@ -134,7 +134,8 @@ class Formula:
             return Design(np.zeros((table.n_rows, 1)), complete, [], dict(state))
         rows = slice(None) if complete.all() else complete
         numbers = {name: cells[rows].astype(float) for name, cells in numbers.items()}
-        learnt, evaluated = copy.deepcopy(dict(state or {})), dict[str, Any]()
+        learnt = copy.deepcopy(dict(state or {}))
+        evaluated = dict[str, Any]()
         for expression, factor in self._factors.items():
             if expression in coded:
                 names = list(map(str, levels[coded[expression]]))

@@ -28,7 +28,8 @@ class Held:
     """Rows in a temporary folder, from which they are mapped a part at a time."""
 
     def __init__(self) -> None:
-        self._scratch, self._parts = Scratch(), list[tuple[Array | Path | None, ...]]()
+        self._scratch = Scratch()
+        self._parts = list[tuple[Array | Path | None, ...]]()
 
     def add(self, rows: Rows) -> None:
         self._parts.append(tuple(map(self._stored, (rows.values, rows.weights, rows.labels))))

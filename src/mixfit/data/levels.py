@@ -63,7 +63,8 @@ def distinct(table: Table, position: int) -> tuple[list[Level | None], Array]:
 def count_levels(table: Table, position: int) -> Counter[Level | None]:
     if table.all_levels:
         return table.all_levels(position)
-    (seen, places), counts = distinct(table, position), Counter[Level | None]()
+    seen, places = distinct(table, position)
+    counts = Counter[Level | None]()
     for level, count in zip(seen, np.bincount(places).tolist(), strict=True):
         counts[level] += count
     return counts
@@ -101,7 +102,8 @@ def encode(
     table: Table, positions: Sequence[int], levels: Sequence[Sequence[Level]]
 ) -> tuple[Array, Array | None]:
     """Each cell's place among its column's levels, and a mask of the rows with none, if any."""
-    codes, gaps = np.empty((table.n_rows, len(positions)), np.float32, order="F"), 0
+    codes = np.empty((table.n_rows, len(positions)), np.float32, order="F")
+    gaps = 0
     for column, position, known in zip(codes.T, positions, levels, strict=True):
         seen, places = distinct(table, position)
         numbers = _numbers(seen, known)

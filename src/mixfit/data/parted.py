@@ -16,7 +16,6 @@ from .levels import count_levels
 from .table import ArrayTable, Table
 
 Result = TypeVar("Result")
-Part = Callable[[], Table]  # it can be pickled, for a worker to call
 
 PARTED_FROM = 2**24  # cells
 PART_CELLS = 2**23

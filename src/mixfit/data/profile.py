@@ -19,7 +19,9 @@ class Profile:
     def __init__(
         self, rows: Rows, column_names: Sequence[str], row_name: Callable[[int], str]
     ) -> None:
-        self.rows, self.column_names, self.row_name = rows, column_names, row_name
+        self.rows = rows
+        self.column_names = column_names
+        self.row_name = row_name
         self.n_rows = len(rows) if rows.weights is None else int(np.count_nonzero(rows.weights))
         self.alone = True  # whether these are all the values that the model has
         self._parts: dict[tuple[int, int], Profile] = {}
@@ -113,7 +115,8 @@ class Profile:
         Then only a spread far below the usual gap is too small.
         """
         counts = np.einsum("t,tj->j", self.sampled.weights_or_ones(), self._present)
-        half, variances = self._gaps[:, 0] / 2, Rows(self.sample).moments(full=False)[1][:, 0]
+        half = self._gaps[:, 0] / 2
+        variances = Rows(self.sample).moments(full=False)[1][:, 0]
         rounded = (self._distinct < counts) & (self._distinct > 2) & (variances > half**2)
         finest = np.where(rounded, half, np.minimum(half, 1e-4 * self.usual_gaps))
         return np.where((self._present.sum(axis=0) < 2) & (len(self.sample) > 1), 0, finest)
@@ -130,9 +133,11 @@ class Profile:
     @cached_property
     def bulk(self) -> tuple[Array, Array]:
         """The middle and the width of each column without its extremes. No width is infinite."""
-        counts, columns = self._present.sum(axis=0), np.arange(self.sample.shape[1])
+        counts = self._present.sum(axis=0)
+        columns = np.arange(self.sample.shape[1])
         skip = np.minimum(np.maximum(counts // 50, 1), (counts - 1) // 2)
-        low, high = self._sorted[columns, skip], self._sorted[columns, (counts - 1 - skip).clip(0)]
+        low = self._sorted[columns, skip]
+        high = self._sorted[columns, (counts - 1 - skip).clip(0)]
         return (low + high) / 2, np.where(high > low, high - low, np.inf)
 
     def rows_beyond(self, reach: Array) -> Array:

@@ -79,14 +79,17 @@ class Rows:
         sums, products = np.zeros((d, 1)), np.zeros((d, d if full else 1))
         for block in map(Rows.on_host, self.blocks(2**20 // d + 1)):
             if len(block := (block.complete() if full else block).weighty()):
-                values, weights = block.for_kernel()[0], block.weights_or_ones()[None]
+                values = block.for_kernel()[0]
+                weights = block.weights_or_ones()[None]
                 if np.isnan(first).any():
                     first = np.where(first == first, first, np.fmin.reduce(values))
                 centred = np.subtract(values.T, first[:, None], order="C")
                 if block.has_gaps:
-                    weights, centred = weights * (centred == centred), np.nan_to_num(centred)
+                    weights = weights * (centred == centred)
+                    centred = np.nan_to_num(centred)
                 weighted = centred * weights
-                total, sums = total + weights.sum(1)[:, None], sums + weighted.sum(1)[:, None]
+                total = total + weights.sum(1)[:, None]
+                sums = sums + weighted.sum(1)[:, None]
                 products += weighted @ centred.T if full else (weighted * centred).sum(1)[:, None]
         total = np.maximum(total, 1e-300)
         shift = sums / total
@@ -138,7 +141,8 @@ class Rows:
         numbers, firsts = number_rows(keys)
         if 2 * len(firsts) > len(self):
             return self
-        distinct, weights = rows[firsts], np.bincount(numbers, rows.weights).astype(float)
+        distinct = rows[firsts]
+        weights = np.bincount(numbers, rows.weights).astype(float)
         return Rows(distinct.for_kernel()[0], weights, distinct.labels)
 
 
@@ -162,13 +166,15 @@ class Reweighted(Rows):
 def number_rows(values: Array) -> tuple[Array, Array]:
     """For each row the number of the distinct row that it is, and where each of those first is."""
     bits = (values if values.itemsize == 8 else values.astype(float)).view(np.uint64)
-    numbers, firsts = np.empty(len(values), np.int32), np.empty(len(values), np.int64)
+    numbers = np.empty(len(values), np.int32)
+    firsts = np.empty(len(values), np.int64)
     return numbers, firsts[: kernels.repeats.number(bits, numbers, firsts)]
 
 
 def standardised(values: Array, weights: Array) -> Array:
     """The columns (d, n) with mean 0 and sd 1. A missing cell stands at the mean."""
-    columns, shares = np.array(values.T, float, order="C"), weights / weights.sum()
+    columns = np.array(values.T, float, order="C")
+    shares = weights / weights.sum()
     if np.isnan(columns.min()):
         shares = shares * (columns == columns)
         shares /= shares.sum(axis=1, keepdims=True) + 1e-300

@@ -70,7 +70,8 @@ class Table(ABC):
         if cells.dtype.kind in "cmM":
             kind = "complex numbers" if cells.dtype.kind == "c" else "dates or times"
             raise DataError(f"{self.column_name(position)} holds {kind}, not real numbers")
-        numbers, sides = np.empty(len(cells)), np.zeros(len(cells), np.int8)
+        numbers = np.empty(len(cells))
+        sides = np.zeros(len(cells), np.int8)
         for row, cell in enumerate(cells.tolist()):
             number = cell
             if isinstance(cell, str):
@@ -282,7 +283,8 @@ class ArrayTable(Table):
     def __init__(self, array: Any) -> None:
         if array.ndim not in (1, 2):
             raise DataError(f"data must have 1 or 2 dimensions, not the shape {tuple(array.shape)}")
-        self.array, self._shape = array[:, None] if array.ndim == 1 else array, array.shape
+        self.array = array[:, None] if array.ndim == 1 else array
+        self._shape = array.shape
         self.n_rows, self.width = self.array.shape
 
     def cells(self, position: int) -> Array:
@@ -311,9 +313,12 @@ class Overlay(Table):
     def __init__(
         self, table: Table, position: int, numbers: Array, name: str | None = None
     ) -> None:
-        self._table, self._position, self._numbers = table, position, numbers
+        self._table = table
+        self._position = position
+        self._numbers = numbers
         self.names = table.names if name is None else [*(table.names or ()), name]
-        self.n_rows, self.width = table.n_rows, max(table.width, position + 1)
+        self.n_rows = table.n_rows
+        self.width = max(table.width, position + 1)
 
     def row_name(self, row: Any) -> str:
         return self._table.row_name(row)

@@ -47,7 +47,8 @@ class Scratch:
     """A temporary folder that lasts as long as this object."""
 
     def __init__(self) -> None:
-        self._folder, self._count = Path(tempfile.mkdtemp(prefix="mixfit-")), 0
+        self._folder = Path(tempfile.mkdtemp(prefix="mixfit-"))
+        self._count = 0
         weakref.finalize(self, _remove, self._folder, os.getpid())
 
     def new(self) -> Path:
@@ -125,7 +126,8 @@ class TextFile:
         start = line = 0
         with self.path.open("rb") as file:
             while chunk := file.read(size) + file.readline():
-                quotes, lines = b'"' in chunk and chunk.count(b'"'), chunk.count(b"\n")
+                quotes = b'"' in chunk and chunk.count(b'"')
+                lines = chunk.count(b"\n")
                 while quotes % 2 and (more := file.readline()):
                     quotes, lines = quotes + more.count(b'"'), lines + 1
                 yield Span(start, file.tell(), line)

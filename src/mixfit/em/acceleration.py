@@ -75,7 +75,8 @@ class QuasiNewton:
         parameters, start = {}, 0
         for name, shape in self._shapes.items():
             stop = start + math.prod(shape)
-            parameters[name], start = flat[:, start:stop].reshape(-1, *shape).copy(), stop
+            parameters[name] = flat[:, start:stop].reshape(-1, *shape).copy()
+            start = stop
         return parameters
 
     def _settled(self, near: Parameters, flat: Array) -> Parameters:

@@ -32,7 +32,10 @@ class Ground:
         effort: float,
         rng: np.random.Generator,
     ) -> None:
-        self._family, self._whole, self._whole_profile, self._rng = family, rows, profile, rng
+        self._family = family
+        self._whole = rows
+        self._whole_profile = profile
+        self._rng = rng
         cost = family.row_cost(neutral(family, Rows(rows.values[:2]), k))
         size = min(max(_SAMPLE_WORK // cost, _SMALLEST_SAMPLE), _LARGEST_SAMPLE)
         size = max(size, 10 * cost // rows.values.shape[1])  # 20 rows to each number in a column
@@ -51,7 +54,8 @@ class Ground:
         self.profile, self.certain = self._whole_profile, certain  # where those rows are here
         if self.sampled:
             self.scale = whole.total_weight / self._size
-            self.rows, self.certain = self._draw(certain), np.arange(len(certain))
+            self.rows = self._draw(certain)
+            self.certain = np.arange(len(certain))
             if not len(certain):  # by the sample's count, a rare group would look spurious
                 self.profile = self.profile.counting(self._size)
         else:
@@ -94,7 +98,8 @@ def unexplained(passes: Pass, parameters: Parameters) -> Array:
         some = logpdf[::7]
         place = min(_DOUBTED // 4, len(some) - 1)
         low = np.flatnonzero(logpdf <= min(np.partition(some, place)[place], 1e300))
-        worst, logpdfs = np.r_[worst, index * size + low], np.r_[logpdfs, logpdf[low]]
+        worst = np.r_[worst, index * size + low]
+        logpdfs = np.r_[logpdfs, logpdf[low]]
     order = logpdfs.argsort()[:_DOUBTED]
     # Down a tail, log-densities thin out about exponentially, and end within ten medians.
     depths = logpdfs[order[-1]] - logpdfs[order].clip(-1e300)

@@ -31,7 +31,8 @@ class Standing(NamedTuple):
         losses = rows.total_weight * np.log(1 + 1e-12 - weights)  # the others' weights would grow
         for block in rows.blocks(2**21 // len(weights)):
             shares = passes.over(block).predict(parameters, "proba")[0]
-            part, start = places[start : start + len(block)], start + len(block)
+            part = places[start : start + len(block)]
+            start = start + len(block)
             kernels.clusters.rank_shares(shares, block.weights_or_ones(), part, losses)
         logpdf = passes.predict(parameters, "logpdf")[0].clip(-1e100)
         k = len(weights) - passes.family.extra
@@ -60,7 +61,8 @@ def _merged(centres: Array, mass: Array, k: int) -> Array:
         gone = partner[kept]
         mass[kept] += mass[gone]
         centres[kept] += (centres[gone] - centres[kept]) * (mass[gone] / mass[kept])[:, None]
-        centres, mass = np.delete(centres, gone, axis=0), np.delete(mass, gone)
+        centres = np.delete(centres, gone, axis=0)
+        mass = np.delete(mass, gone)
     return centres
 
 

@@ -115,7 +115,8 @@ class Problem:
 
     def flaws(self, parameters: Parameters, profile: Profile) -> Array:
         """Each component's `Flaw` (runs, k). A fixed spread cannot shrink."""
-        flaws, spreads = self.family.flaws(parameters, profile, self.bounded), self.family.spreads
+        flaws = self.family.flaws(parameters, profile, self.bounded)
+        spreads = self.family.spreads
         if spreads and self.fixed.keys() >= set(spreads):
             flaws[:, np.flatnonzero(np.all([self.fixed[name] for name in spreads], axis=0))] = 0
         return flaws

@@ -68,7 +68,8 @@ def race(problem: Problem, starts: Parameters, course: Course, to_beat: float) -
         to_beat = max([to_beat, *(o.merit for o in standing if o.run.finished and not o.soundness)])
         bar, hopeful = max([to_beat, *sound[place - 1 : place]]), set()
         for outcome in standing:
-            run, gain = outcome.run, max(0, outcome.run.loglik - marks[outcome.run])
+            run = outcome.run
+            gain = max(0, outcome.run.loglik - marks[outcome.run])
             settled = 0 < gain < course.settled  # with no gain at all, its leaps are failing
             leads = course.overtime and not outcome.soundness and outcome.merit > to_beat
             # A collapse is for good, whereas a small component may yet grow.

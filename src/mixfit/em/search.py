@@ -88,7 +88,8 @@ class Search:
 
     def _enter(self, starts: Parameters, laps: int) -> bool:
         old = self._rivals[:1]
-        scale, overtime = self._ground.scale, laps == _MOST_LAPS and not self._ground.sampled
+        scale = self._ground.scale
+        overtime = laps == _MOST_LAPS and not self._ground.sampled
         to_beat = old[0].merit + _SETTLED * scale if old and not old[0].soundness else -math.inf
         settings = self._settings._replace(
             tol=(overtime and self._settings.tol) or _SETTLED * scale
@@ -162,7 +163,8 @@ class Search:
             fresh = self._count // (2 if self._leader.soundness else 4)
             moved = partitions.moved(self.standing(), self._count - fresh)
             better = self.attempt(moved + partitions.fresh(self._k, fresh))
-            idle, self._plain = self._patience if better else idle - 1, self._plain and not better
+            idle = self._patience if better else idle - 1
+            self._plain = self._plain and not better
             if not idle:
                 break
 

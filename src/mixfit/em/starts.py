@@ -52,7 +52,9 @@ def _from_shares(
     problem: Problem, blank: Parameters, groups: list[Array], share: float
 ) -> Parameters:
     """From the family's guess, by as many M-steps as it needs, for all the partitions at once."""
-    family, rows, k = problem.family, problem.rows, blank["weights"].shape[1]
+    family = problem.family
+    rows = problem.rows
+    k = blank["weights"].shape[1]
     shares = np.zeros((len(groups), k, rows.columns.shape[1]))
     members = np.array(groups)[:, None] == np.arange(k)[:, None]
     shares[..., : len(rows)] = (members + share) * rows.weights_or_ones()
@@ -63,7 +65,8 @@ def _from_shares(
         totals = problem.sweep(point)
         if not (totals.loglik - last > 0.5).any():
             break
-        point, last = problem.maximize(point, totals, repeatable=False), totals.loglik
+        point = problem.maximize(point, totals, repeatable=False)
+        last = totals.loglik
     return family.settle(family.loosened(point))
 
 

@@ -1,54 +1,34 @@
-"""The families of component distribution. A new one needs a file, and its name here."""
+"""The families of component distribution. A new one needs a file, and its line here."""
 
-import re
+import re as _re
 
-from .base import Family
-from .beta_binomial import BetaBinomial
-from .binomial import Binomial
-from .categorical import Bernoulli, Categorical
-from .censored import Censored
-from .covariates import Covariates
-from .custom import Custom
-from .exponential import Exponential
-from .extra import Noise, ZeroInflated
-from .gamma import Gamma
-from .gaussian import Gaussian
-from .lognormal import Lognormal
-from .multinomial import Multinomial
-from .negative_binomial import NegativeBinomial
-from .poisson import Poisson
-from .product import Product
-from .regression import Regression
-from .student import StudentT
-from .weibull import Weibull
+from .base import Family as Family
+from .beta_binomial import BetaBinomial as BetaBinomial
+from .binomial import Binomial as Binomial
+from .categorical import Bernoulli as Bernoulli
+from .categorical import Categorical as Categorical
+from .censored import Censored as Censored
+from .covariates import Covariates as Covariates
+from .custom import Custom as Custom
+from .exponential import Exponential as Exponential
+from .extra import Noise as Noise
+from .extra import ZeroInflated as ZeroInflated
+from .gamma import Gamma as Gamma
+from .gaussian import Gaussian as Gaussian
+from .lognormal import Lognormal as Lognormal
+from .multinomial import Multinomial as Multinomial
+from .negative_binomial import NegativeBinomial as NegativeBinomial
+from .poisson import Poisson as Poisson
+from .product import Product as Product
+from .regression import Regression as Regression
+from .student import StudentT as StudentT
+from .weibull import Weibull as Weibull
 
-__all__ = [
-    "Bernoulli",
-    "BetaBinomial",
-    "Binomial",
-    "Categorical",
-    "Censored",
-    "Covariates",
-    "Custom",
-    "Exponential",
-    "Family",
-    "Gamma",
-    "Gaussian",
-    "Lognormal",
-    "Multinomial",
-    "NegativeBinomial",
-    "Noise",
-    "Poisson",
-    "Product",
-    "Regression",
-    "StudentT",
-    "Weibull",
-    "ZeroInflated",
-]
+__all__ = [name for name, kind in list(globals().items()) if isinstance(kind, type)]
 
 # By the name that model files and the command line use, such as "beta-binomial".
 FAMILIES: dict[str, type[Family]] = {
-    re.sub("(?<=.)(?=[A-Z])", "-", name).lower(): globals()[name]
+    _re.sub("(?<=.)(?=[A-Z])", "-", name).lower(): globals()[name]
     for name in __all__
     if name != "Family"
 }

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,19 +10,14 @@ import numpy as np
 
 from ..arrays import Array, on_host
 from ..data.levels import as_level, distinct
-from ..data.profile import Profile
 from ..data.table import Column, Kind, Table
 from ..errors import DataError, listed
 from ..limits import MOST_LEVELS
 from .base import Family
-from .binomial import Binomial
 from .categorical import Categorical
 from .censored import Censored
 from .covariates import Covariates
 from .gaussian import Gaussian
-from .parameters import Parameters
-from .pieces import pieces
-from .poisson import Poisson
 from .product import Product
 
 _KEY = re.compile(
@@ -61,7 +56,8 @@ def choose(
         )
     else:
         offered = table.locate(Gaussian(columns=columns).outcomes or ())
-        kinds, left_out = {at: table.kind(at) for at in offered if at not in taken}, []
+        kinds = {at: table.kind(at) for at in offered if at not in taken}
+        left_out = []
     censored = [at for at in kinds if table.is_censored(at)]
     parts[:0] = (Censored(Gaussian(columns=[table.key(at)])) for at in censored)
     numbers = [at for at, kind in kinds.items() if kind != "levels" and at not in censored]
@@ -93,28 +89,6 @@ def with_censoring(family: Family, table: Table, claimed: Sequence[Any]) -> Fami
         if not others and table.is_censored(first):
             return Censored(family)
     return family
-
-
-def wider_families(
-    family: Family, parameters: Parameters, profile: Profile
-) -> Iterator[tuple[str, str]]:
-    """Columns, each with a family that might describe it with fewer components."""
-    for piece in pieces(family, parameters, profile.sample.shape[1]):
-        for name, cells in zip(piece.names(), piece.of(profile.sample).T, strict=False):
-            cells, kind = cells[cells == cells], type(piece.family)
-            if kind in (Poisson, Binomial):
-                yield name, "negative-binomial" if kind is Poisson else "beta-binomial"
-            elif kind is Gaussian and _is_skewed(cells) and not (cells % 1).any():
-                yield name, "negative-binomial"
-            elif kind is Gaussian and _is_skewed(cells) and cells.all():
-                yield name, "lognormal"
-
-
-def _is_skewed(cells: Array) -> bool:
-    """Never negative, and with a long tail beside their size."""
-    if not len(cells) or cells.min() < 0:
-        return False
-    return cells.mean() - np.median(cells) > 0.2 * cells.std() > 0.1 * cells.mean()
 
 
 def usable_columns(
@@ -181,7 +155,8 @@ def _useless(table: Table, position: int, kind: str) -> str | None:
     present = np.array([cell is not None for cell in seen])
     if not present.any():
         return None if table.all_levels else "empty"
-    count, cells = len(set(seen) - {None}), np.bincount(places)[present].sum()
+    count = len(set(seen) - {None})
+    cells = np.bincount(places)[present].sum()
     many = count > MOST_LEVELS / 2 or (count > cells / 2 and count > 8)
     return "identifiers or free text" if many else None
 

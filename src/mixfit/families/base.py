@@ -411,7 +411,8 @@ class Family(ABC):
         """Free coordinates around one run."""
         own, units = [], self.units(parameters)
         for place, (name, kind) in enumerate(self.ranges.items()):
-            base, free = parameters[name], charts.free_in(fixed, name, parameters[name])
+            base = parameters[name]
+            free = charts.free_in(fixed, name, parameters[name])
             if kind.adds_to_one:
                 own.append(charts.shares(name, base, free & (base[0].max(axis=0) > 0)))
             else:
@@ -483,7 +484,8 @@ class Family(ABC):
         return parameters["weights"][..., None]
 
     def draw_labels(self, parameters: Parameters, values: Array, rng: np.random.Generator) -> Array:
-        steps, uniforms = self.row_weights(parameters, values)[0].cumsum(0), rng.random(len(values))
+        steps = self.row_weights(parameters, values)[0].cumsum(0)
+        uniforms = rng.random(len(values))
         steps /= steps[-1]
         if steps.shape[1] == 1:
             return steps[:, 0].searchsorted(uniforms, "right")

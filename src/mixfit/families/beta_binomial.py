@@ -26,7 +26,8 @@ class BetaBinomial(Successes, Newton):
     }
 
     def add_column(self, own: Parameters, x: Array, sizes: Any, joint: Array) -> Summarise:
-        p, total = own["probabilities"], 1 / np.maximum(own["dispersions"], 1e-30)
+        p = own["probabilities"]
+        total = 1 / np.maximum(own["dispersions"], 1e-30)
         q, outcomes = 1 - p, add_binomial(p, x, sizes, joint)
         parts = (p * total, x), (q * total, outcomes[1:]), (total, x + outcomes[1:])
         for (a, y), sign in zip(parts, (1.0, 1.0, -1.0), strict=True):
@@ -56,5 +57,6 @@ class BetaBinomial(Successes, Newton):
     def distribution(self, parameters: Parameters, sizes: Any = 1) -> Any:
         from scipy.stats import betabinom
 
-        p, dispersions = parameters["probabilities"], parameters["dispersions"]
+        p = parameters["probabilities"]
+        dispersions = parameters["dispersions"]
         return betabinom(np.int64(sizes), p / dispersions, (1 - p) / dispersions)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,13 +17,13 @@ from ..data.rows import Rows
 from ..data.table import Table
 from ..errors import DataError, listed
 from .base import Family
-from .multinomial import count_shares, loosened_shares, shares_score, shares_step
-from .parameters import Fixed, Parameters, Quantity, Statistics, Summarise, Sweep, Totals, lines
-from .ranges import PROBABILITY, SHARES
+from .parameters import Parameters, Quantity, Statistics, Summarise, lines
+from .ranges import PROBABILITY
+from .shares import Shares
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Categorical(Family):
+class Categorical(Shares):
     """Items that are independent within a component, each with a few levels.
 
     A `Mixture` of them takes `probabilities` (k, items, levels), or (k, levels) for one item. An
@@ -38,7 +38,7 @@ class Categorical(Family):
 
     levels: tuple[tuple[Level, ...], ...] = ()
 
-    ranges: ClassVar = {"probabilities": SHARES}
+    blur = 0.2
     discrete = itemised = True
 
     def __post_init__(self) -> None:
@@ -102,7 +102,8 @@ class Categorical(Family):
         return family
 
     def quantities(self, parameters: Parameters) -> list[Quantity]:
-        shown, items = self._listed(), self.column_labels(len(self.levels))
+        shown = self._listed()
+        items = self.column_labels(len(self.levels))
         labels = [f"{items[j]}={self.levels[j][place]}" for j, place in np.argwhere(shown)]
         return [
             Quantity("probability", labels, parameters["probabilities"][..., shown], PROBABILITY)
@@ -123,19 +124,6 @@ class Categorical(Family):
             return [tallies]
 
         return summarise
-
-    def maximize(
-        self, parameters: Parameters, totals: Totals, fixed: Fixed, sweep: Sweep | None
-    ) -> Parameters:
-        return shares_step(parameters, totals, fixed)
-
-    def score(
-        self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
-    ) -> Parameters:
-        return shares_score(parameters, totals)
-
-    def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
-        return count_shares(parameters, fixed)
 
     def count_numbers(self, k: int, width: int) -> int:
         return k * len(self.levels) * max(map(len, self.levels))
@@ -169,9 +157,6 @@ class Categorical(Family):
     def neutral(self, rows: Rows, k: int) -> Parameters:
         even = self._possible / self._possible.sum(axis=1, keepdims=True)
         return {"probabilities": np.tile(even, (1, k, 1, 1))}
-
-    def loosened(self, start: Parameters) -> Parameters:
-        return loosened_shares(start, 0.2)
 
     def features(self, values: Array) -> Array:
         """An indicator for each level, or one for a pair. Rare levels only add noise."""

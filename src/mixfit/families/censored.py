@@ -138,7 +138,8 @@ class Censored(Wrapper):
 
     def read(self, table: Table) -> tuple[Array, Array | None]:
         table, positions = table.on_host(), self.positions(table) or [0]
-        lower, upper = self._end(table, "lower", -np.inf), self._end(table, "upper", np.inf)
+        lower = self._end(table, "lower", -np.inf)
+        upper = self._end(table, "upper", np.inf)
         ordered = (lower <= upper) & (lower < np.inf) & (upper > -np.inf)
         table.require(ordered, lower, positions[:1], "the lower end, {}, is not below the upper")
         if self._intervals:
@@ -156,14 +157,13 @@ class Censored(Wrapper):
                 table.require(
                     ~np.isinf(x), x, positions, "the cell has no number: give the limit as lower"
                 )
-                lower, upper = (
-                    _written_limits(x, sides < 0, lower),
-                    -_written_limits(-x, sides > 0, -upper),
-                )
+                lower = _written_limits(x, sides < 0, lower)
+                upper = -_written_limits(-x, sides > 0, -upper)
             values = self._censored(x, lower, upper)
             if self.event is not None:
                 source, position = per_row(table, "event", self.event)
-                seen, absent = source.host_numbers([position])[0][:, 0], np.isnan(values[:, 2])
+                seen = source.host_numbers([position])[0][:, 0]
+                absent = np.isnan(values[:, 2])
                 cause = "the event must be 1 (seen) or 0 (censored), not {}"
                 source.require((seen == 0) | (seen == 1) | absent, seen, [position], cause)
                 values = _lasting(values, seen == 0)
@@ -179,11 +179,13 @@ class Censored(Wrapper):
         rounded = (
             x.dtype if x.dtype.kind == "f" else float
         )  # as the limit was, when it was recorded
-        below, above = x <= lower.astype(rounded), x >= upper.astype(rounded)
+        below = x <= lower.astype(rounded)
+        above = x >= upper.astype(rounded)
         half = (self.step or 0) / 2
         start, stop = lower, upper = lower + half, upper - half
         if half:
-            start, stop = np.maximum(x - half, lower), np.minimum(x + half, upper)
+            start = np.maximum(x - half, lower)
+            stop = np.minimum(x + half, upper)
         values = side_by_side(
             [
                 np.where(below | above | (half > 0), np.nan, x),
@@ -206,7 +208,8 @@ class Censored(Wrapper):
         The intervals that are open below come first, and those that are open above last.
         """
         family = cast(Tailed, self.family)
-        start, stop = np.count_nonzero(lower == -np.inf), np.count_nonzero(upper < np.inf)
+        start = np.count_nonzero(lower == -np.inf)
+        stop = np.count_nonzero(upper < np.inf)
         parts = [family.log_tail(own, upper[:start], upper=False)] if start else []
         if stop > start:
             parts.append(self._log_between(own, lower[start:stop], upper[start:stop]))
@@ -216,13 +219,15 @@ class Censored(Wrapper):
 
     def _log_between(self, own: Parameters, lower: Array, upper: Array) -> Array:
         log_tail = cast(Tailed, self.family).log_tail
-        below, above = log_tail(own, upper, False), log_tail(own, lower, True)
+        below = log_tail(own, upper, False)
+        above = log_tail(own, lower, True)
         rest = np.where(below < above, log_tail(own, lower, False), log_tail(own, upper, True))
         share = -np.expm1(np.fmin(rest - np.minimum(below, above), 0))
         logs = np.minimum(below, above) + np.log(share)
         if not (share < _NARROW).any():
             return logs
-        middles, even = Rows((lower + upper)[:, None] / 2), np.ones(own["weights"].shape)
+        middles = Rows((lower + upper)[:, None] / 2)
+        even = np.ones(own["weights"].shape)
         settled = self.family.settle(deepcopy(own) | {"weights": even})
         density = self.family.log_joint(settled, middles.columns)[0][..., : len(lower)]
         return np.where(share < _NARROW, density + np.log(upper - lower), logs)
@@ -238,7 +243,8 @@ class Censored(Wrapper):
         numbers, firsts = number_rows(ends.T)
         ends = ends.take(firsts, axis=1)
         order = (np.isinf(ends[1]).view(np.int8) - np.isinf(ends[0])).argsort(kind="stable")
-        ends, ranks = ends.take(order, axis=1), np.empty(len(order), np.uint32)
+        ends = ends.take(order, axis=1)
+        ranks = np.empty(len(order), np.uint32)
         places = np.full((1, joint.shape[2]), len(order), np.uint32)  # the place of a gap
         ranks[order] = np.arange(len(order))
         places[0, rows] = ranks.take(numbers)
@@ -337,7 +343,9 @@ class Censored(Wrapper):
             return _from_intervals(
                 np.where(seen, x, edges[bins - 1]), np.where(seen, x, edges[bins])
             )
-        left, right, half = ~seen & np.isinf(lower), ~seen & np.isinf(upper), (self.step or 0) / 2
+        left = ~seen & np.isinf(lower)
+        right = ~seen & np.isinf(upper)
+        half = (self.step or 0) / 2
         low = np.select([seen, left], [lower, upper - half], -np.inf)
         high = np.select([seen, right], [upper, lower + half], np.inf)
         if (self.event is not None or self._intervals) and right.any():

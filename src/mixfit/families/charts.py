@@ -58,7 +58,8 @@ def each(
 def shares(name: str, base: Array, free: Array) -> Chart:
     """Log-ratios to the greatest, among the free numbers that add up along the last axis."""
     greatest = np.arange(base.shape[-1]) == (base[0] * free).argmax(axis=-1)[..., None]
-    moving, room = free & ~greatest, (base * free).sum(axis=-1, keepdims=True)
+    moving = free & ~greatest
+    room = (base * free).sum(axis=-1, keepdims=True)
 
     def move(steps: Array) -> tuple[Array, Pull]:
         part = (base * free).repeat(len(steps), axis=0)

@@ -70,7 +70,8 @@ class Columnwise(Family):
         self, parameters: Parameters, labels: Array, values: Array, rng: np.random.Generator
     ) -> Array:
         own = {name: parameters[name][0][labels] for name in self.estimated}
-        sizes, shape = self.split(values.T)[1], own[self.estimated[0]].shape
+        sizes = self.split(values.T)[1]
+        shape = own[self.estimated[0]].shape
         cells = self.distribution(own, np.nan_to_num(np.transpose(sizes))).rvs(
             shape, random_state=rng
         )

@@ -146,7 +146,8 @@ class Successes(Columnwise):
             table.require((cells == 0) | (cells == 1) | (cells != cells), cells, positions, cause)
 
     def read(self, table: Table) -> tuple[Array, Array | None]:
-        (cells, empty), positions = super().read(table), self.positions(table)
+        cells, empty = super().read(table)
+        positions = self.positions(table)
         trials: Any = 1
         if self.trials is not None:
             trials = read_sizes(table, "trials", self.trials, empty)

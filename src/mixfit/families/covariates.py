@@ -100,7 +100,8 @@ class Logit(Predicted):
         return chances, logs
 
     def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
-        (chances, logs), design = self.chances(parameters, columns), columns[1:]
+        chances, logs = self.chances(parameters, columns)
+        design = columns[1:]
         logs -= np.log(np.maximum(parameters["weights"], 1e-300))[..., None]
         logs *= columns[0]
         joint += logs
@@ -117,7 +118,8 @@ class Logit(Predicted):
         self, parameters: Parameters, totals: Totals, fixed: Fixed, sweep: Sweep | None
     ) -> Parameters:
         """One Newton step for all components together."""
-        (gradient, products), (runs, k, p) = totals.statistics, parameters["effects"].shape
+        gradient, products = totals.statistics
+        runs, k, p = parameters["effects"].shape
         blocks, (one, other) = np.zeros((runs, k, k, p, p)), _pairs(k)
         blocks[:, one, other] = blocks[:, other, one] = -products[:, 1:]
         blocks[:, np.arange(k), np.arange(k)] = -blocks.sum(axis=2)
@@ -240,10 +242,8 @@ class Covariates(Wrapper):
         return f"{self.family.label()}, weights by {self.formula.lstrip('~ ')}"
 
     def read(self, table: Table) -> tuple[Array, Array | None]:
-        (values, empty), (design, lacking) = (
-            self.family.read(table.on_host()),
-            self.logit.read(table),
-        )
+        values, empty = self.family.read(table.on_host())
+        design, lacking = self.logit.read(table)
         if lacking is not None:
             empty = lacking if empty is None else empty | lacking
         return side_by_side([values, design]), empty

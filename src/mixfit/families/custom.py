@@ -143,10 +143,8 @@ class Custom(Continuous, Newton):
         low, high = self.support or (-np.inf, np.inf)
         if self.scipy:  # an end that its parameters cannot move
             lows, highs = np.broadcast_arrays(*self.scipy.support(**self._arguments(probes)))
-            low, high = (
-                lows.min() if np.ptp(lows) == 0 else low,
-                highs.max() if np.ptp(highs) == 0 else high,
-            )
+            low = lows.min() if np.ptp(lows) == 0 else low
+            high = highs.max() if np.ptp(highs) == 0 else high
         inside = ~((cells < low) | (cells > high))
         table.require(inside, cells, positions, f"{{}} is outside the support, {low:g} to {high:g}")
         for end in low, high:
@@ -224,10 +222,8 @@ class Custom(Continuous, Newton):
                 likely += [sds, size, 1 / size, 4 * usual[name]]
             options.append([own.limited(one, usual[name]) for one in likely])
         best, merits = usual, np.full(means.shape, -np.inf)
-        some, own_shares = (
-            columns[:, :: len(columns.T) // 500 + 1],
-            shares[..., :: len(columns.T) // 500 + 1],
-        )
+        some = columns[:, :: len(columns.T) // 500 + 1]
+        own_shares = shares[..., :: len(columns.T) // 500 + 1]
         for recipe in islice(product(*options), _MOST_RECIPES):
             tried = dict(zip(self.estimated, recipe, strict=True))
             for j, x in enumerate(some):

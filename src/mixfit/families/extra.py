@@ -62,7 +62,8 @@ class Extra(Wrapper):
     def draw(
         self, parameters: Parameters, labels: Array, values: Array, rng: np.random.Generator
     ) -> Array:
-        k, d = parameters["weights"].shape[1] - 1, self.dimension(parameters)
+        k = parameters["weights"].shape[1] - 1
+        d = self.dimension(parameters)
         drawn = super().draw(parameters, labels % k, values, rng).astype(float, copy=False)
         drawn[labels == k, :d] = self._extra_cells(rng.random(((labels == k).sum(), d)))
         return drawn

@@ -28,7 +28,9 @@ class Gamma(Continuous):
     def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
         from scipy.special import gammaln
 
-        shapes, scales, logs = parameters["shapes"], parameters["scales"], np.log(columns)
+        shapes = parameters["shapes"]
+        scales = parameters["scales"]
+        logs = np.log(columns)
         terms.add_linear(logs, shapes - 1, -shapes * np.log(scales) - gammaln(shapes), joint)
         terms.add_linear(columns, -1 / scales, None, joint)
         return lambda shares: [terms.sums(logs, shares)[0], *terms.sums(columns, shares)]
@@ -49,7 +51,8 @@ class Gamma(Continuous):
     def score(
         self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
     ) -> Parameters:
-        (logs, sums, counts), scales = totals.statistics, parameters["scales"]
+        logs, sums, counts = totals.statistics
+        scales = parameters["scales"]
         return {
             "shapes": logs - counts * _expected_logs(parameters),
             "scales": (sums / scales - counts * parameters["shapes"]) / scales,
@@ -88,7 +91,8 @@ class Gamma(Continuous):
         return beside(width, width)
 
     def implied(self, parameters: Parameters, counts: Array, *slopes: Array) -> Statistics:
-        shapes, (by_shape, by_scale) = parameters["shapes"], np.moveaxis(slopes[0], -1, 0)
+        shapes = parameters["shapes"]
+        by_shape, by_scale = np.moveaxis(slopes[0], -1, 0)
         logs = by_shape / shapes + counts * _expected_logs(parameters)
         return logs, (by_scale + counts * shapes) * parameters["scales"], counts
 

@@ -28,7 +28,9 @@ class Lognormal(Continuous):
     spreads = ("log_sds",)
 
     def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
-        logs, means, sds = np.log(columns), parameters["log_means"], parameters["log_sds"]
+        logs = np.log(columns)
+        means = parameters["log_means"]
+        sds = parameters["log_sds"]
         kernels.gaps.add_diagonal(logs, lines(means), lines(1 / sds), -0.5, *[lines(joint)] * 2)
         terms.add_linear(logs, np.full(means.shape, -1.0), None, joint)
 
@@ -42,7 +44,8 @@ class Lognormal(Continuous):
     def maximize(
         self, parameters: Parameters, totals: Totals, fixed: Fixed, sweep: Sweep | None
     ) -> Parameters:
-        counts, (sums, squares) = totals.counts[..., None], totals.statistics
+        counts = totals.counts[..., None]
+        sums, squares = totals.statistics
         old = parameters["log_means"]
         means = keeping(fixed, "log_means", parameters, old + sums / (counts + 1e-300))
         variances = np.maximum(squares / counts - (means - old) ** 2, 1e-15 * squares / counts)

@@ -1,7 +1,7 @@
 """Multinomial components: a row's total divided among several columns."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -11,24 +11,18 @@ from ..data.rows import Rows
 from ..data.table import Table
 from ..errors import DataError
 from . import terms
-from .base import Family, require_width
+from .base import require_width
 from .counts import named, read_sizes, require_counts, size_option, sizes_for_sampling
 from .parameters import (
-    Fixed,
     Parameters,
     Statistics,
     Summarise,
-    Sweep,
-    Totals,
-    count_free,
-    keeping,
-    ratio,
 )
-from .ranges import SHARES
+from .shares import Shares
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Multinomial(Family):
+class Multinomial(Shares):
     """Multinomial components. A `Mixture` of them takes `probabilities` (k, d), which add to one.
 
     Args:
@@ -39,7 +33,7 @@ class Multinomial(Family):
 
     trials: Any = None
 
-    ranges: ClassVar = {"probabilities": SHARES}
+    blur = 0.02
     discrete = True
 
     def __post_init__(self) -> None:
@@ -85,12 +79,14 @@ class Multinomial(Family):
         if not np.isnan(counts.min()):
             return lambda shares: terms.sums(counts, shares)[:1]
 
-        gaps, seen = np.isnan(counts) * 1.0, np.fmax(counts, 0).sum(axis=0)
+        gaps = np.isnan(counts) * 1.0
+        seen = np.fmax(counts, 0).sum(axis=0)
         if self.trials is None:  # conditional on the counts seen
             hidden, chance = seen, terms.linear(1 - gaps, p)
             joint -= np.where(seen > 0, seen * np.log(chance + 1e-300), 0)
         else:  # the missing cells are one cell, which has the rest
-            hidden, chance = np.fmax(columns[-1] - seen, 0), terms.linear(gaps, p)
+            hidden = np.fmax(columns[-1] - seen, 0)
+            chance = terms.linear(gaps, p)
             joint += terms.log_ways(np.stack([seen, hidden]))
             joint += np.where(hidden > 0, hidden * np.log(chance), 0)
 
@@ -100,19 +96,6 @@ class Multinomial(Family):
 
         return summarise
 
-    def maximize(
-        self, parameters: Parameters, totals: Totals, fixed: Fixed, sweep: Sweep | None
-    ) -> Parameters:
-        return shares_step(parameters, totals, fixed)
-
-    def score(
-        self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
-    ) -> Parameters:
-        return shares_score(parameters, totals)
-
-    def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
-        return count_shares(parameters, fixed)
-
     def pseudo_rows(self, profile: Profile) -> Array:
         """One count in each column."""
         d = profile.rows.values.shape[1] - 1
@@ -121,9 +104,6 @@ class Multinomial(Family):
     def neutral(self, rows: Rows, k: int) -> Parameters:
         d = rows.values.shape[1] - 1
         return {"probabilities": np.full((1, k, d), 1 / d)}
-
-    def loosened(self, start: Parameters) -> Parameters:
-        return loosened_shares(start, 0.02)
 
     def features(self, values: Array) -> Array:
         return np.sqrt(values[:, :-1] / np.maximum(values[:, -1:], 1))
@@ -141,11 +121,9 @@ class Multinomial(Family):
         )
 
     def fill(self, parameters: Parameters, block: Rows, proba: Array) -> Array:
-        p, counts, trials = (
-            parameters["probabilities"][0],
-            block.values[:, :-1],
-            block.values[:, -1],
-        )
+        p = parameters["probabilities"][0]
+        counts = block.values[:, :-1]
+        trials = block.values[:, -1]
         gaps, seen = np.isnan(counts), np.fmax(counts, 0).sum(axis=1)
         hidden, among = (seen, ~gaps) if self.trials is None else (np.fmax(trials - seen, 0), gaps)
         expected = gaps * (hidden[:, None] * proba / (among @ p.T + 1e-300) @ p)
@@ -154,31 +132,3 @@ class Multinomial(Family):
 
     def written(self, values: Array) -> list[Array]:
         return list(values[:, :-1].T.astype(np.int64))
-
-
-# "probabilities" that add to one along their last axis, with expected counts as statistics.
-
-
-def shares_step(parameters: Parameters, totals: Totals, fixed: Fixed) -> Parameters:
-    [counts] = totals.statistics
-    p = ratio(counts, counts.sum(axis=-1, keepdims=True), parameters["probabilities"])
-    return {"probabilities": keeping(fixed, "probabilities", parameters, p)}
-
-
-def shares_score(parameters: Parameters, totals: Totals) -> Parameters:
-    [counts] = totals.statistics
-    slopes = counts / (parameters["probabilities"] + 1e-300)
-    return {"probabilities": slopes - counts.sum(axis=-1, keepdims=True)}
-
-
-def count_shares(parameters: Parameters, fixed: Fixed) -> int:
-    """A level that no component can produce was never observed, and is no parameter."""
-    p = parameters["probabilities"][0]
-    observed = (p > 0).any(axis=0)
-    return count_free(fixed, "probabilities", len(p)) * int((observed.sum(axis=-1) - 1).sum())
-
-
-def loosened_shares(start: Parameters, blur: float) -> Parameters:
-    """A partition on one column leaves probabilities near zero, which EM is slow to raise."""
-    p = start["probabilities"]
-    return start | {"probabilities": (1 - blur) * p + blur * p.mean(axis=1, keepdims=True)}

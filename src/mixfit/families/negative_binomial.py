@@ -25,7 +25,8 @@ class NegativeBinomial(Exposed, Newton):
     }
 
     def add_column(self, own: Parameters, x: Array, sizes: Any, joint: Array) -> Summarise:
-        shapes, means = 1 / np.maximum(own["dispersions"], 1e-30), np.empty_like(joint)
+        shapes = 1 / np.maximum(own["dispersions"], 1e-30)
+        means = np.empty_like(joint)
         np.multiply(own["means"], sizes, out=means)
         joint += terms.poisson_constants(x, sizes)
         terms.add_linear(x, np.log(own["means"]), None, joint)

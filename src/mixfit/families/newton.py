@@ -22,7 +22,8 @@ _NUDGE = 1e-4  # for differences: rounding and truncation then cost the curvatur
 def direction(gradient: Array, curvature: Array, free: Array | bool = True) -> Array:
     """The step to the top of a quadratic. `curvature` is minus the Hessian."""
     p = gradient.shape[-1]
-    gradients, curvatures = gradient.reshape(-1, p), curvature.reshape(-1, p, p)
+    gradients = gradient.reshape(-1, p)
+    curvatures = curvature.reshape(-1, p, p)
     mask = np.ones(gradient.shape, bool) & free
     steps = kernels.newton.directions(
         np.ascontiguousarray(gradients), np.ascontiguousarray(curvatures), mask.reshape(-1, p)

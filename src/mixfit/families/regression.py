@@ -130,7 +130,8 @@ class Regression(Predicted):
 
     def bound(self, table: Table, claimed: Sequence[Any]) -> Self:
         """A binomial response may be two levels, of which the second is the success."""
-        name, [position] = self.parsed.response_name, self.positions(table)
+        name = self.parsed.response_name
+        [position] = self.positions(table)
         if self.response == "binomial" and table.kind(position) == "levels" and not self.learnt:
             levels = (self.levels or {}).get(name) or observed_levels(table, position)
             if len(levels) != 2:
@@ -147,7 +148,8 @@ class Regression(Predicted):
         return (self.levels or {}).get(self.parsed.response_name)
 
     def read(self, table: Table) -> tuple[Array, Array | None]:
-        positions, (design, complete) = self.positions(table), self._design(table, table.n_rows)
+        positions = self.positions(table)
+        design, complete = self._design(table, table.n_rows)
         if self._response_levels:
             y = encode(table, positions, [self._response_levels])[0][:, 0]
         else:
@@ -161,14 +163,16 @@ class Regression(Predicted):
             table.require(
                 ~(y > sizes), y, positions, "{} is above the row's trials (1 unless given)"
             )
-        y, sizes = np.where(complete, y, np.nan), np.where(complete, sizes, np.nan)
+        y = np.where(complete, y, np.nan)
+        sizes = np.where(complete, sizes, np.nan)
         return side_by_side([y, sizes, design]), empty if empty.any() else None
 
     # From the user's numbers, and back.
 
     def _shaped(self, given: dict[str, Array]) -> dict[str, Array]:
         [coefficients] = self._coefficients("coefficients", given["coefficients"])
-        sds, k = finite_array("sds", given.get("sds", 1.0)), len(coefficients)
+        sds = finite_array("sds", given.get("sds", 1.0))
+        k = len(coefficients)
         if sds.shape not in ((k,), (k, 1), ()):
             raise DataError(f"sds must have the shape ({k},), not {sds.shape}")
         if self.equal_variance and np.ptp(sds):
@@ -205,7 +209,8 @@ class Regression(Predicted):
 
         def summarise(shares: Array) -> Statistics:
             shares = shares * present if gaps else shares
-            pulls, weights = shares * residuals, shares if variances is None else shares * variances
+            pulls = shares * residuals
+            weights = shares if variances is None else shares * variances
             squares = (
                 np.einsum("rkt,rkt->rk", pulls, residuals) if variances is None else weights.sum(2)
             )
@@ -258,10 +263,8 @@ class Regression(Predicted):
 
     def charts(self, parameters: Parameters, fixed: Fixed, profile: Profile) -> list[Chart]:
         base = parameters["coefficients"]
-        sds, free = (
-            parameters.get("sds", np.ones((1, base.shape[1], 1))),
-            charts.free_in(fixed, "coefficients", base),
-        )
+        sds = parameters.get("sds", np.ones((1, base.shape[1], 1)))
+        free = charts.free_in(fixed, "coefficients", base)
         own = [self._chart("coefficients", base, sds[0], free[:, 0], profile)]
         if not self.discrete:
             free = charts.free_in(fixed, "sds", sds)
@@ -287,7 +290,8 @@ class Regression(Predicted):
         if self.discrete:
             return super().flaws(parameters, profile, bounded)
         structure = STRUCTURES["EEI" if self.equal_variance else "VVI"]
-        gaussian, own = self._as_gaussian(parameters), profile.part(slice(0, 1))
+        gaussian = self._as_gaussian(parameters)
+        own = profile.part(slice(0, 1))
         return flaws.judge(structure, gaussian, own, bounded, len(self.terms))
 
     def explain(
@@ -327,7 +331,8 @@ class Regression(Predicted):
 
     def _least_squares(self, columns: Array, shares: Array) -> Array:
         """Centred coefficients for the responses as they stand on the scale of the link."""
-        linked, design = self.kind.link(columns[0], columns[1]), columns[2:]
+        linked = self.kind.link(columns[0], columns[1])
+        design = columns[2:]
         shares = shares * (linked == linked)
         gradient = terms.sums(design, shares * np.nan_to_num(linked))[0]
         return newton.direction(gradient, terms.products(design, shares))

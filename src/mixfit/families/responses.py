@@ -21,7 +21,8 @@ class Response(NamedTuple):
 
 
 def _gaussian(y: Array, sizes: Array, predictor: Array, parameters: Parameters) -> Terms:
-    sds, residuals = parameters["sds"], np.subtract(y, predictor, out=predictor)
+    sds = parameters["sds"]
+    residuals = np.subtract(y, predictor, out=predictor)
     logs = np.square(residuals)
     logs *= -0.5 / sds**2
     logs -= np.log(sds * np.sqrt(2 * np.pi))

@@ -81,7 +81,8 @@ class StudentT(Gaussian):
 
     def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
         """A t is a Gaussian whose precision is scaled by a gamma variable."""
-        deviations, distances = Deviations(parameters, columns), np.zeros(joint.shape)
+        deviations = Deviations(parameters, columns)
+        distances = np.zeros(joint.shape)
         deviations.add(0.5, distances, joint)
         sizes = np.full((1, joint.shape[2]), len(columns) / 2)
         if np.isnan(columns.min()):
@@ -156,7 +157,8 @@ class StudentT(Gaussian):
     def draw(
         self, parameters: Parameters, labels: Array, values: Array, rng: np.random.Generator
     ) -> Array:
-        means, dfs = parameters["means"][0][labels], parameters["dfs"][0][labels]
+        means = parameters["means"][0][labels]
+        dfs = parameters["dfs"][0][labels]
         centred = parameters | {"means": np.zeros(parameters["means"].shape)}
         return means + super().draw(centred, labels, values, rng) / np.sqrt(
             rng.chisquare(dfs) / dfs
@@ -174,7 +176,8 @@ class StudentT(Gaussian):
         tails = stdtr(dfs, -z if upper else z)
         logs, far = np.log(tails), tails < UNDERFLOW
         if far.any():  # the incomplete beta function's series
-            a, log_ratio = dfs[far] / 2, 2 * np.log(np.abs(z[far])) - np.log(dfs[far])
+            a = dfs[far] / 2
+            log_ratio = 2 * np.log(np.abs(z[far])) - np.log(dfs[far])
             log_x = -np.logaddexp(0, log_ratio)
             series = hyp2f1(0.5, 1, a + 1, -np.exp(-log_ratio)) / (2 * a)
             logs[far] = a * log_x - (log_x + log_ratio) / 2 - betaln(a, 0.5) + np.log(series)

@@ -27,7 +27,9 @@ class Tabulated:
     ) -> None:
         table = np.column_stack([array.ravel() for array in numbers])
         places, firsts = number_rows(table)
-        self._log_density, self._numbers, self._support = log_density, table[firsts], support
+        self._log_density = log_density
+        self._numbers = table[firsts]
+        self._support = support
         self._places = places.reshape(numbers[0].shape)
         with np.errstate(all="ignore"):
             self._each = [

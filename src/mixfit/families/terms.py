@@ -43,7 +43,8 @@ def column_moments(columns: Array, shares: Array) -> tuple[Array, Array]:
 def products(terms: Array, shares: Array) -> Array:
     """Σ share × each product of two terms, none missing: (runs, k, m, m). No share is negative."""
     m, flat, none = len(terms), lines(shares), np.empty(0, np.int32)
-    zeros, precisions = np.zeros((len(flat), m)), np.empty((len(flat), 0, 0))
+    zeros = np.zeros((len(flat), m))
+    precisions = np.empty((len(flat), 0, 0))
     scatter = kernels.gaps.full_moments(terms, none, none, zeros, precisions, zeros, flat, flat)[1]
     return symmetric(scatter, m).reshape(*shares.shape[:2], m, m)
 

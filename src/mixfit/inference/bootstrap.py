@@ -44,7 +44,9 @@ class Bootstrap:
     def __init__(
         self, model: Mixture, parameters: Parameters, n_failed: int, parametric: bool
     ) -> None:
-        self._model, self._parameters, self._parametric = model, parameters, parametric
+        self._model = model
+        self._parameters = parameters
+        self._parametric = parametric
         self.doubts: Any = ""  # the observed information's remark on each estimate
         self.n_failed, self._count = n_failed, len(parameters["weights"])
         self.warnings = [
@@ -92,10 +94,8 @@ class Bootstrap:
         own, values = (
             flattened(quantities(model, p)) for p in (model.parameters, self._parameters)
         )
-        numbers, still = (
-            _percentiles(own[0], values, level),
-            np.ptp(values, axis=0) <= 1e-15 * np.abs(own[0]),
-        )
+        numbers = _percentiles(own[0], values, level)
+        still = np.ptp(values, axis=0) <= 1e-15 * np.abs(own[0])
         # Replicates stay on the ridge or the boundary that they start on, and so would look sure.
         remarks = np.where(still & (np.asarray(self.doubts) == ""), "constant", self.doubts)
         blanked = Interval(own[0], *np.where(remarks == "", numbers[1:], np.nan))
@@ -193,10 +193,8 @@ def _match(model: Mixture, parameters: Parameters, sample: Rows) -> None:
         return (odds / (odds.sum(axis=1, keepdims=True) + 1e-300))[:, : model.k]
 
     # Squared roots give Hellinger's affinity, which is greatest where nothing has changed.
-    original, count = (
-        np.sqrt(shares(model.parameters)) * some.weights_or_ones(),
-        len(parameters["weights"]),
-    )
+    original = np.sqrt(shares(model.parameters)) * some.weights_or_ones()
+    count = len(parameters["weights"])
     for start in range(0, count, 64):
         overlaps = original @ np.sqrt(shares(of_runs(parameters, slice(start, start + 64)))).mT
         kept = (overlaps.argmax(axis=2) == np.arange(model.k)).all(axis=1)

@@ -45,7 +45,8 @@ class Comparison:
         counts = self.counts.astype(float)
         sizes = counts, counts.sum(axis=0), counts.sum(axis=1), counts.sum()
         both, found, known, pairs = (np.sum(n * (n - 1)) for n in sizes)
-        chance, most = found * known / max(pairs, 1e-300), (found + known) / 2
+        chance = found * known / max(pairs, 1e-300)
+        most = (found + known) / 2
         return float((both - chance) / (most - chance)) if most > chance else 1.0
 
     @property

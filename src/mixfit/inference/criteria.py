@@ -38,11 +38,9 @@ def separation(passes: Pass, parameters: Parameters) -> Separation:
     k, doubt, entropy = parameters["weights"].shape[1], 0.0, 0.0
     sums = np.zeros((k, k))
     for block, shares in posteriors(passes, parameters):
-        weights, logs, best = (
-            block.weights_or_ones(),
-            np.log(shares + 1e-300),
-            shares.argmax(axis=1),
-        )
+        weights = block.weights_or_ones()
+        logs = np.log(shares + 1e-300)
+        best = shares.argmax(axis=1)
         doubt -= np.einsum("t,t->", weights, logs[np.arange(len(logs)), best])
         entropy -= np.einsum("t,tc,tc->", weights, shares, logs)
         sums += np.column_stack([np.bincount(best, weights * own, k) for own in shares.T])

@@ -93,7 +93,8 @@ class Estimates(NamedTuple):
 
     def table(self, level: float) -> list[list[str]]:
         """For a `Summary`. A number has enough decimals to show two digits of its error."""
-        table, last = [["", "component", "estimate", "se", f"{100 * level:g}% interval"]], None
+        table = [["", "component", "estimate", "se", f"{100 * level:g}% interval"]]
+        last = None
         every = zip(
             self.parameters, self.components, np.transpose(self.numbers), self.remarks, strict=True
         )

@@ -20,7 +20,9 @@ _SINGULAR = 1e-6  # an eigenvalue of the information, scaled to a unit diagonal
 _SHORT = 0.05  # log-likelihood still to gain, beyond which the point is no maximum
 _BATCH = 2**21  # numbers in the parameters of one batch of runs
 
-FIXED, BOUNDARY, UNDETERMINED = "fixed", "boundary", "undetermined"
+FIXED = "fixed"
+BOUNDARY = "boundary"
+UNDETERMINED = "undetermined"
 
 
 class Errors(NamedTuple):
@@ -44,7 +46,9 @@ class Information:
         if converged:  # a flat direction shows as flat only at the very top
             [run] = Climb(problem, parameters, Settings(60, 1e-10, True)).finish()
             parameters = run.parameters
-        self._family, self._point, self._sample = problem.family, parameters, profile.sampled
+        self._family = problem.family
+        self._point = parameters
+        self._sample = profile.sampled
         own = self._family.charts(parameters, problem.fixed, profile)
         if not self._family.sets_weights:
             weights = parameters["weights"]
@@ -70,7 +74,8 @@ class Information:
     def _moved(self, steps: Array) -> tuple[Parameters, list[charts.Pull]]:
         family = self._family
         names = "weights", *family.estimated
-        moved, pulls = of_runs({n: self._point[n] for n in names}, [0] * len(steps)), []
+        moved = of_runs({n: self._point[n] for n in names}, [0] * len(steps))
+        pulls = []
         ends = np.cumsum([chart.size for chart in self._charts])
         for chart, end in zip(self._charts, ends, strict=True):
             moved[chart.name], pull = chart.move(steps[:, end - chart.size : end])

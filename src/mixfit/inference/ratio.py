@@ -107,7 +107,8 @@ def ratio_test(
     parameters, statistic = _statistic(model.family, rows, model.k, inputs.profile, quick, rng)
     null = Mixture.of(model.family, parameters, None)
     spelled = replicates.spelled_out(inputs.rows.weighty().on_host())
-    shared, rngs = (null, spelled, list(inputs.profile.column_names), quick), rng.spawn(count)
+    shared = (null, spelled, list(inputs.profile.column_names), quick)
+    rngs = rng.spawn(count)
 
     began = time.perf_counter()
     statistics = _replicate(*shared, rngs[:2])

@@ -71,6 +71,11 @@ class Recipe(NamedTuple):
             yield Problem(passes, self.fixed).with_prior(self.prior, k, profile)
 
     @property
+    def takes_no_step(self) -> bool:
+        """Whether the model was given, and is only set against the rows."""
+        return self.settings.foreign_start and not self.settings.max_iter
+
+    @property
     def converging(self) -> "Recipe":
         """For replicates, which run to their maxima on one thread, however the fit was stopped."""
         settings = Settings(10_000, min(self.settings.tol or 1, 1e-4), accelerate=True)

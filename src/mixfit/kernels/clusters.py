@@ -55,7 +55,9 @@ def _draw(chances: Array, n: int, target: float) -> int:
 def seeds(features: Array, weights: Array, uniforms: Array) -> Array:
     """Centres (k, d) by greedy k-means++. `uniforms` (k, tries) draw the candidates for each."""
     (d, n), (k, tries) = features.shape, uniforms.shape
-    x, centres, candidates = _in_strips(features), np.empty((k, d)), np.empty((tries, d))
+    x = _in_strips(features)
+    centres = np.empty((k, d))
+    candidates = np.empty((tries, d))
     # Row 0 is the weight times the squared distance to the nearest centre; row 1, the weight.
     state, trials, costs = _strips(np.intp(2), n), _strips(tries, n), np.empty(tries)
     cost = 0.0

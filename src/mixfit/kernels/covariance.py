@@ -37,7 +37,9 @@ def moments(
     A fixed mean must be its own centre. A component with no rows stays as it is.
     """
     runs, k, d, width = old_covariances.shape
-    means, covariances, cancelled = np.empty(sums.shape), np.empty(old_covariances.shape), False
+    means = np.empty(sums.shape)
+    covariances = np.empty(old_covariances.shape)
+    cancelled = False
     full, shift = width > 1, np.empty(d)
     for r in range(runs):
         for c in range(k):
@@ -69,7 +71,9 @@ def eliminate(matrix: Array, j: int, lower: Array, pivot: float) -> None:
 def dependent_columns(covariance: Array) -> Array:
     """Which columns have no variance left, once the earlier ones are accounted for."""
     d, width = covariance.shape
-    rest, lower, dependent = covariance.copy(), np.empty((width, width)), np.empty(d, np.bool_)
+    rest = covariance.copy()
+    lower = np.empty((width, width))
+    dependent = np.empty(d, np.bool_)
     for j in range(d):
         pivot = rest[j, j * (width > 1)]
         dependent[j] = not pivot > 10 * _SINGULAR * covariance[j, j * (width > 1)]
@@ -87,7 +91,8 @@ def _factor(covariance: Array, floors: Array, rest: Array, lower: Array, scales:
             rest[i, j] = covariance[i, j]
     for j in range(d):
         variance = covariance[j, j * full]
-        pivot, floor = rest[j, j] if full else variance, max(floors[j], _SINGULAR * variance)
+        pivot = rest[j, j] if full else variance
+        floor = max(floors[j], _SINGULAR * variance)
         if not pivot > floor / 2:
             return _BELOW_FLOOR
         if full:
@@ -128,7 +133,8 @@ def factorize(
     runs, k, d, width = covariances.shape
     full = width > 1
     offsets, scales = np.empty((runs, k)), np.zeros((runs, k, d))
-    lower, floored = np.zeros((runs, k, d * full, d * full)), np.zeros((runs, k), np.bool_)
+    lower = np.zeros((runs, k, d * full, d * full))
+    floored = np.zeros((runs, k), np.bool_)
     rest, overall, floors = np.empty((d, width)), np.empty(d), np.empty(d)
     for r in range(runs):
         overall.fill(0)

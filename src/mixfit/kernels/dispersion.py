@@ -123,5 +123,7 @@ def tail_slopes(a: Array, y: Array, m: Array, shares: Array) -> Array:
         by_m, log_sum = a[r] * total(excess), a[r] * total(logs)
         part, bend = a[r] * total(parts), a[r] * total(bends)
         slopes[0, r], slopes[1, r] = by_m, -by_m - log_sum
-        slopes[2, r], slopes[3, r], slopes[4, r] = -bend, bend - part, 2 * part - log_sum - bend
+        slopes[2, r] = -bend
+        slopes[3, r] = bend - part
+        slopes[4, r] = 2 * part - log_sum - bend
     return slopes

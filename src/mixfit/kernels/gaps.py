@@ -237,7 +237,8 @@ def add_full(
     (d, n), at = columns.shape, np.intp(0)
     x, out, y = new_tile(d), new_tile(np.intp(2)), aligned_zeros(d, np.intp(STRIP))
     gaps, spans, ldl, steps = _workspace(d)
-    constants, together = np.zeros(len(means)), distances.ctypes.data == joint.ctypes.data
+    constants = np.zeros(len(means))
+    together = distances.ctypes.data == joint.ctypes.data
     for r in range(len(means)):
         for j in range(d):
             constants[r] += math.log(scales[r, j]) - _LOG_ROOT_TAU
@@ -304,7 +305,10 @@ def expected_rows(
 ) -> Array:
     """Σ share × the row as each component fills it, in the rows' own order: (d, n)."""
     (d, n), at = columns.shape, np.intp(0)
-    x, sums, tile, out = new_tile(d), new_tile(d), new_tile(np.intp(1)), np.zeros((d, n))
+    x = new_tile(d)
+    sums = new_tile(d)
+    tile = new_tile(np.intp(1))
+    out = np.zeros((d, n))
     gaps, spans, ldl, steps = _workspace(d)
     for start in range(0, n, TILE):
         size = min(TILE, n - start)

@@ -266,7 +266,10 @@ def predict(
     """Whether the block has no missing cell, and if so `report` on it, from the first run."""
     impossible = False
     _, k, d = means.shape
-    x, joint, margin, y = new_tile(d), new_tile(k), new_margin(), aligned_zeros(d, np.intp(STRIP))
+    x = new_tile(d)
+    joint = new_tile(k)
+    margin = new_margin()
+    y = aligned_zeros(d, np.intp(STRIP))
     for start in range(0, len(values), TILE):
         size = min(TILE, len(values) - start)
         load_tile(values, start, size, x)

@@ -48,7 +48,8 @@ def add(terms: Array, slopes: Array, intercepts: Array, joint: Array) -> None:
 @kernel(given(2), given(2))
 def sums(terms: Array, shares: Array) -> tuple[Array, Array]:
     """Σ share × term, and Σ share, over the rows that have each term."""
-    totals, counts = np.zeros((len(shares), len(terms))), np.zeros((len(shares), len(terms)))
+    totals = np.zeros((len(shares), len(terms)))
+    counts = np.zeros((len(shares), len(terms)))
     for start in range(0, terms.shape[1], 4 * TILE):
         for r in range(len(shares)):
             for j in range(len(terms)):

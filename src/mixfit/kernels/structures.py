@@ -151,7 +151,9 @@ def _jacobi_sweep(turned: Array, variances: Array, counts: Array, axes: Array) -
 def common_axes(own: Array, counts: Array, first_axes: Array, same_volume: bool) -> Array:
     """Covariances with the same eigenvectors, by alternating between these and the eigenvalues."""
     runs, k, d, _ = own.shape
-    out, turned, variances = np.empty(own.shape), np.empty((k, d, d)), np.empty((k, d, 1))
+    out = np.empty(own.shape)
+    turned = np.empty((k, d, d))
+    variances = np.empty((k, d, 1))
     half = np.empty((d, d))
     for r in range(runs):
         axes, gain = first_axes[r].T.copy(), math.inf  # one axis a row

@@ -23,7 +23,8 @@ def draw_quantiles(model: Mixture, rows: Rows, ax: Axes) -> None:
     For one plain column they are of its values; otherwise of each row's surprise, −ln(density).
     Counts out of different totals are not plain: they would mostly show the totals.
     """
-    sample, rng = some_rows(rows, unweighted=True), np.random.default_rng(0)
+    sample = some_rows(rows, unweighted=True)
+    rng = np.random.default_rng(0)
     [piece, *others] = pieces(model, rows.values.shape[1])
     plain = not others and piece.around is None and hasattr(piece.family, "margin")
     plain = plain and piece.family.dimension(piece.parameters) == 1
@@ -57,7 +58,9 @@ def draw_uncertainty(model: Mixture, rows: Rows, ax: Axes) -> None:
     """Each component's rows, from the most certain to the least."""
     sample = some_rows(rows, unweighted=True)
     shares = predicted(model, sample.for_kernel()[0], "proba")
-    labels, doubts, start = shares.argmax(axis=1), 1 - shares.max(axis=1), 0
+    labels = shares.argmax(axis=1)
+    doubts = 1 - shares.max(axis=1)
+    start = 0
     if sample.labels is not None:
         known = sample.labels != UNKNOWN
         labels[known], doubts[known] = sample.labels[known], 0

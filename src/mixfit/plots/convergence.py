@@ -34,7 +34,9 @@ class Panels:
 
     def __init__(self, figure: Figure, model: Mixture, rows: Rows, truth: Mixture | None) -> None:
         histogram = histogram_of(model, rows, 0, 0)
-        self.figure, self._histogram, self._truth = figure, histogram, truth
+        self.figure = figure
+        self._histogram = histogram
+        self._truth = truth
         self._names = [quantity.name for quantity in quantities(model, model.parameters)]
         self._values = some_values(rows)
 
@@ -62,11 +64,9 @@ class Panels:
             tidy(ax, "step", label)
             ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
 
-        others, self._true_lines, self._highest = (
-            [(self._total, "fitted")],
-            [],
-            histogram.heights.max(),
-        )
+        others = [(self._total, "fitted")]
+        self._true_lines = []
+        self._highest = histogram.heights.max()
         if truth is not None:
             x, heights = histogram.curves(truth)
             self._density.plot(x, heights.sum(axis=1), "--", color=INK, lw=1.2)
@@ -179,7 +179,10 @@ class Live:
     def __init__(self, data: Any, truth: Mixture | None, sample_weight: Any, pause: float) -> None:
         if not has_screen():
             raise DataError("there is no screen to draw on; write a GIF with fit.animate('em.gif')")
-        self._data, self._truth, self._weights, self._pause = data, truth, sample_weight, pause
+        self._data = data
+        self._truth = truth
+        self._weights = sample_weight
+        self._pause = pause
         self._steps: list[Step] = []
         self._display: Any = None
 
@@ -188,7 +191,8 @@ class Live:
             rows = read_inputs(
                 self._data, None, None, self._weights, None, step.model
             ).rows.on_host()
-            self._panels, self._steps = _view(not in_notebook(), step.model, rows, self._truth), []
+            self._panels = _view(not in_notebook(), step.model, rows, self._truth)
+            self._steps = []
             self.figure = self._panels.figure
         self._steps.append(step)
         self._panels.show(self._steps)

@@ -26,7 +26,9 @@ class Histogram(ABC):
     scale = "linear"
 
     def __init__(self, model: Mixture, rows: Rows, place: int, column: int) -> None:
-        self._width, self._place, self._column = rows.values.shape[1], place, column
+        self._width = rows.values.shape[1]
+        self._place = place
+        self._column = column
         self._first = self._piece(model)
         self.name = self._first.names()[column]
         self._notes: list[str] = []
@@ -67,7 +69,8 @@ class Density(Histogram):
 
     def __init__(self, model: Mixture, rows: Rows, place: int = 0, column: int = 0) -> None:
         super().__init__(model, rows, place, column)
-        piece, (cells, weights) = self._first, present(rows, self._first, column)
+        piece = self._first
+        cells, weights = present(rows, self._first, column)
         total = len(cells) if weights is None else weights.sum()
         sample = self.place(some_values(rows))
         sample = np.unique(sample[sample == sample])
@@ -141,7 +144,8 @@ class Density(Histogram):
 
     def curves(self, model: Mixture) -> tuple[Array, Array]:
         piece = self._piece(model)
-        each, ends = piece.distribution(self._column), self._along(self.edges[[0, -1]])
+        each = piece.distribution(self._column)
+        ends = self._along(self.edges[[0, -1]])
         margin = 0.25 if self._limits else 0.03
         low, high = ends + np.ptp(ends) * np.array([-margin, margin])
         quantiles = (1 + np.tanh(np.linspace(-4, 4, 81)))[:, None] / 2
@@ -199,13 +203,15 @@ class Counts(Histogram):
         tried = isinstance(piece.family, Successes)
         self._by_share = tried and len(self._sizes) > 1
         places = self.place(rows.values)
-        weights, places = rows.weights_or_ones()[places == places], places[places == places]
+        weights = rows.weights_or_ones()[places == places]
+        places = places[places == places]
         self._shares = self._shares * weights.sum() / self._shares.sum()
         if self._by_share:
             self.edges = np.linspace(0, min(1, 1.2 * places.max() or 1), 26)
             self.labels = "share of successes", "rows"
         else:
-            low, high = places.min(), min(places.max(), 2 * np.quantile(some[:, column], 0.99) + 10)
+            low = places.min()
+            high = min(places.max(), 2 * np.quantile(some[:, column], 0.99) + 10)
             low, high = (0, sizes[0]) if tried and sizes[0] <= 60 else (low * (low > 10), high // 1)
             self._notes += [f"{(places > high).sum():,} above {high:,.0f}"] * bool(
                 places.max() > high

@@ -12,10 +12,13 @@ from .style import colours_of, draw_points, some_values, tidy
 
 
 def draw_lines(model: Mixture, rows: Rows, piece: Piece, ax: Axes) -> None:
-    family, values, palette = piece.family, some_values(rows), colours_of(model)
+    family = piece.family
+    values = some_values(rows)
+    palette = colours_of(model)
     own = piece.of(values)
     term, path = _along(ax, piece, own[:, 2:], family.parsed.response_name)
-    x, y = own[:, 2 + term] + family.origin[term], own[:, 0] / own[:, 1]
+    x = own[:, 2 + term] + family.origin[term]
+    y = own[:, 0] / own[:, 1]
     draw_points(ax, x, y, palette[predicted(model, values, "label")])
     each = family.distributions(piece.parameters, np.c_[np.ones((len(path), 2)), path])
     limits, along = ax.get_ylim(), path[:, term] + family.origin[term]

@@ -43,7 +43,8 @@ class Redrawn:
 class Replay:
     def __init__(self, figure: Figure, model: Mixture, rows: Rows, truth: Mixture | None) -> None:
         grid = figure.add_gridspec(2, 2, width_ratios=[3, 2])
-        self.figure, self._main = figure, Redrawn(figure.add_subplot(grid[:, 0]), rows)
+        self.figure = figure
+        self._main = Redrawn(figure.add_subplot(grid[:, 0]), rows)
         self._axes = [figure.add_subplot(grid[row, 1]) for row in (0, 1)]
         [self._loglik] = self._axes[0].plot([], color=INK, marker="o", markevery=[-1])
         self._weights = [
@@ -54,10 +55,8 @@ class Replay:
             tidy(ax, "step", label)
             ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         self._axes[0].ticklabel_format(axis="y", useOffset=False)
-        keys, self._true = (
-            list(filter(None, [self._main.show(model, rescale=True).key])),
-            np.empty((0, 2, 0)),
-        )
+        keys = list(filter(None, [self._main.show(model, rescale=True).key]))
+        self._true = np.empty((0, 2, 0))
         if truth is not None:
             if not isinstance(pieces(model, rows.values.shape[1])[0].family, Gaussian):
                 raise DataError("truth is drawn only for one column, or for Gaussian components")

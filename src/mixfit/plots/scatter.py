@@ -52,7 +52,8 @@ class Scatter:
         ]
 
     def draw(self, model: Mixture, ax: Axes, pair: tuple[int, int] | None = None) -> None:
-        (points, axes, origin, names), palette = self.view(pair), colours_of(model)
+        points, axes, origin, names = self.view(pair)
+        palette = colours_of(model)
         draw_points(ax, points[0], points[1], palette[self.labels(model)])
         for ellipse, colour in zip(self.ellipses(model, axes, origin), palette, strict=False):
             ax.plot(*ellipse, color=colour, lw=1.5)

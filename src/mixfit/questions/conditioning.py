@@ -51,13 +51,12 @@ def _conditional(
     family: Gaussian, parameters: Parameters, kept: Array, known: Array, rows: Array
 ) -> Parameters:
     """The `kept` columns' parameters, with a run for each of the rows of `known` columns."""
-    means, covariances = parameters["means"][0], matrices(parameters["covariances"][0])
+    means = parameters["means"][0]
+    covariances = matrices(parameters["covariances"][0])
     sds = np.sqrt(covariances[:, known, known])[..., None]
     inner = covariances[:, known[:, None], known] / (sds * sds.mT)  # so that units cost no digits
-    across, deviations = (
-        covariances[:, known[:, None], kept] / sds,
-        (rows.T - means[:, known, None]) / sds,
-    )
+    across = covariances[:, known[:, None], kept] / sds
+    deviations = (rows.T - means[:, known, None]) / sds
     slopes = np.linalg.solve(inner, across)
     left = covariances[:, kept[:, None], kept] - across.mT @ slopes
     own = {"means": means[:, kept] + (slopes.mT @ deviations).transpose(2, 0, 1)}
@@ -73,7 +72,8 @@ def _restricted(piece: Piece, wanted: list[Column], row: Array) -> Model | None:
     """One plain family on the `wanted` columns, given those of its values that `row` has."""
     family, parameters = piece.family, piece.parameters
     columns = modelled(family, parameters)
-    used, names = family.used(columns), [column for column in wanted if column in columns]
+    used = family.used(columns)
+    names = [column for column in wanted if column in columns]
     if not names:
         return None
     if spare := [name for name in names if name not in used]:
@@ -155,7 +155,8 @@ def conditioned(family: Family, parameters: Parameters, given: Mapping[Column, A
     values = family.read(table)[0].astype(float)
     parameters = parameters | {"weights": _posterior(family, parameters, values)}
     if isinstance(family, Covariates):
-        parameters, values = family.own(parameters, 0), values[:, family.spans[0]]
+        parameters = family.own(parameters, 0)
+        values = values[:, family.spans[0]]
         family = family.family
     wanted = [column for column in outcomes if column not in known]
     if isinstance(family, Regression) and wanted:
@@ -167,10 +168,8 @@ def conditioned(family: Family, parameters: Parameters, given: Mapping[Column, A
 
 def _at_predictors(family: Regression, parameters: Parameters, values: Array) -> Model:
     size, name = values[0, 1], family.parsed.response_name
-    means, weights = (
-        family.distributions(parameters, values).mean()[..., None],
-        {"weights": parameters["weights"]},
-    )
+    means = family.distributions(parameters, values).mean()[..., None]
+    weights = {"weights": parameters["weights"]}
     if family.response == "poisson":
         return Poisson(columns=name), weights | {"rates": means}
     if family.response == "binomial":

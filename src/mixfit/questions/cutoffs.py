@@ -157,7 +157,8 @@ def _crossings(margin: Margin, negative: list[int], positive: list[int]) -> tupl
 
     x = margin.grid(1e-15 if margin.discrete else 1e-100)
     odds = log_odds(x)
-    x, odds = x[(odds == odds) & (odds != 0)], odds[(odds == odds) & (odds != 0)]
+    x = x[(odds == odds) & (odds != 0)]
+    odds = odds[(odds == odds) & (odds != 0)]
     changes = np.flatnonzero((odds[:-1] > 0) != (odds[1:] > 0))
     roots = [brentq(log_odds, x[at], x[at + 1], xtol=1e-13 * (x[at + 1] - x[at])) for at in changes]
     return np.array(roots), odds[changes] < 0

@@ -50,7 +50,8 @@ class Margin(NamedTuple):
 
     def each(self, method: str, x: Any = None, rows: Any = 0) -> Array:
         """A method of SciPy's for every component: (..., k). `pdf` serves for `pmf`."""
-        arguments, parts = [] if x is None else [np.asarray(x)[..., None]], []
+        arguments = [] if x is None else [np.asarray(x)[..., None]]
+        parts = []
         for own in self.usual(rows), *[self.extra] * (self.extra is not None):
             name = method.replace("pdf", "pmf") if self.discrete else method
             with np.errstate(all="ignore"):
@@ -84,7 +85,8 @@ class Margin(NamedTuple):
             above[..., None], self.each("isf", tail, rows), self.each("ppf", tail, rows)
         )
         ends = np.where(self.weights[rows] > 0, ends, np.nan)
-        low, high = np.fmin.reduce(ends, axis=-1), np.fmax.reduce(ends, axis=-1)
+        low = np.fmin.reduce(ends, axis=-1)
+        high = np.fmax.reduce(ends, axis=-1)
         x = np.array(np.where(above, high, low))
         for side in False, True:
             if (open_ := (above == side) & (tail > 0) & (low < high)).any():

@@ -38,7 +38,8 @@ def outliers(
         raise DataError(f"tail must be at least {_SMALLEST_TAIL:g}: the threshold is simulated")
     gaps = family.gaps(values)
     numbers, firsts = number_rows(gaps)
-    order, sizes = numbers.argsort(kind="stable"), np.bincount(numbers)
+    order = numbers.argsort(kind="stable")
+    sizes = np.bincount(numbers)
     starts, thresholds = sizes.cumsum() - sizes, np.empty(len(firsts))
     count = int(min(_BEYOND[len(firsts) > 4] / tail, _MOST_DRAWS))
     with open_pass(family, Rows(values)) as passes:

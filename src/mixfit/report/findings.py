@@ -53,7 +53,8 @@ def groups(model: Mixture) -> list[tuple[int, str]]:
         best = sorted(own, key=lambda trait: -trait[1])[:_MOST_TRAITS]
         words = [t[2] for t in own if t in best and (t[1] > _TELLING or t is best[0])]
         name = component_names(model)[component]
-        name, share = name if model.names else name.capitalize(), 100 * model.weights[component]
+        name = name if model.names else name.capitalize()
+        share = 100 * model.weights[component]
         size = f"{share:.0f}%" if 1 <= share <= 99 or share == 100 else f"{share:.2f}%"
         sentences.append(
             (

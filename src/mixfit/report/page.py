@@ -21,6 +21,7 @@ from ..errors import counted
 from ..families import Censored
 from ..files import FilePath, replacing
 from ..history import Step
+from ..inference.recipe import Recipe
 from ..inputs import Inputs, lacking
 from ..mixture import Mixture
 from ..plots import checks
@@ -42,13 +43,14 @@ class Subject(NamedTuple):
     """What a report is about."""
 
     inputs: Inputs
+    recipe: Recipe
     history: Sequence[Step]
     summary: Summary
     entropy: float
     warnings: Sequence[str]
     selection: Any  # the `Selection` that chose it, if any did
-    command: str
-    answers: Sequence[Any] = ()  # a bootstrap, a test of k, a cutoff
+    answers: Sequence[Any]  # a bootstrap, a test of k, a comparison, a cutoff
+    command: str | None
 
 
 class Picture(NamedTuple):
@@ -57,9 +59,20 @@ class Picture(NamedTuple):
 
 
 def write_report(subject: Subject, path: FilePath) -> None:
-    inputs, model, selection = subject.inputs, subject.history[-1].model, subject.selection
+    inputs = subject.inputs
+    model = subject.history[-1].model
+    selection = subject.selection
     rows, palette = inputs.rows.on_host(), colours_of(model)
     cutoff = next((answer for answer in subject.answers if isinstance(answer, Cutoff)), None)
+    shown = [one.summary() if hasattr(one, "summary") else one for one in subject.answers]
+    warnings = [
+        note
+        for one in (subject, selection, *subject.answers)
+        for note in getattr(one, "warnings", ())
+    ]
+    if subject.recipe.takes_no_step:
+        shown.insert(0, "The model was given, not fitted here: the shares and values are its own.")
+        warnings += _misfit(model, inputs, subject.recipe)
     files = resources.files(__package__)
     script = files.joinpath("slider.js").read_text("utf-8")
     environment = jinja2.Environment(
@@ -72,9 +85,9 @@ def write_report(subject: Subject, path: FilePath) -> None:
         title=f"{counted(model.k, 'group')} in {Path(inputs.table.source or 'the data').name}",
         verdict=findings.verdict(model, inputs.n_rows, subject.entropy),
         groups=[(to_hex(palette[at]), text) for at, text in findings.groups(model)],
-        warnings=subject.warnings,
-        statements=[str(answer) for answer in subject.answers if not isinstance(answer, Summary)],
-        tables=[answer for answer in subject.answers if isinstance(answer, Summary)],
+        warnings=warnings,
+        statements=[str(answer) for answer in shown if not isinstance(answer, Summary)],
+        tables=[answer for answer in shown if isinstance(answer, Summary)],
         data=_data(inputs, model),
         why=selection.reason() if selection else None,
         candidates=selection.summary() if selection else None,
@@ -87,12 +100,22 @@ def write_report(subject: Subject, path: FilePath) -> None:
         pictures=list(_pictures(model, rows, cutoff)),
         checks=_checks(model, rows, subject.history),
         frames=_frames(subject.history, rows),
-        command=subject.command.splitlines(),
+        command=(subject.command or subject.recipe.call.code(inputs.table.source)).splitlines(),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     with replacing(path) as draft:
         draft.write_text(page, "utf-8", errors="backslashreplace")
+
+
+def _misfit(model: Mixture, inputs: Inputs, recipe: Recipe) -> list[str]:
+    """A warning if one EM step would gain far more than chance explains."""
+    with recipe.problem(model.family, inputs.for_passes, model.k, inputs.profile) as problem:
+        before = problem.sweep(model.parameters)
+        after = problem.sweep(problem.maximize(model.parameters, before))
+    if (gain := after.loglik[0] - before.loglik[0]) < 3 * model.n_parameters + 10:
+        return []
+    return [f"These rows are unlike the model: a step gains {gain:,.0f} in log-likelihood. Refit."]
 
 
 def _is_long(summary: Summary) -> bool:
@@ -182,7 +205,8 @@ def _frames(history: Sequence[Step], rows: Rows) -> list[Picture]:
         return []
     figure = new_figure(_SIZE, shown=False)
     figure.set_dpi(100)
-    view, lengths = Redrawn(figure.subplots(), rows), frame_lengths(len(history), _MOST_FRAMES)
+    view = Redrawn(figure.subplots(), rows)
+    lengths = frame_lengths(len(history), _MOST_FRAMES)
 
     def show(steps: Sequence[Step], rescale: bool) -> None:
         view.show(steps[-1].model, rescale)

@@ -63,18 +63,19 @@ class GaussianMixture(Density):
         verbose_interval: int = 10,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_components, self.covariance_type, self.reg_covar = (
-            n_components,
-            covariance_type,
-            reg_covar,
-        )
-        self.tol, self.max_iter, self.n_init, self.init_params = tol, max_iter, n_init, init_params
-        self.weights_init, self.means_init, self.precisions_init = (
-            weights_init,
-            means_init,
-            precisions_init,
-        )
-        self.random_state, self.warm_start, self.n_jobs = random_state, warm_start, n_jobs
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.reg_covar = reg_covar
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
         self.verbose, self.verbose_interval = verbose, verbose_interval
 
     def _read(self, X: Any, reset: bool = False, least: int = 1) -> Array:
@@ -142,7 +143,8 @@ class GaussianMixture(Density):
         mass = (
             len(X) if options["sample_weight"] is None else float(np.sum(options["sample_weight"]))
         )
-        bounds, tol = [before], 1e-6 / mass if self.tol is None else self.tol
+        bounds = [before]
+        tol = 1e-6 / mass if self.tol is None else self.tol
 
         def settled() -> bool:  # they judge the step before the one that they return
             return len(bounds) > 2 and abs(bounds[-2] - bounds[-3]) < tol
@@ -169,7 +171,8 @@ class GaussianMixture(Density):
     def _adopt(self, model: Mixture) -> None:
         super()._adopt(model)
         assert isinstance(model.family, Gaussian)
-        roots, kind = model.family.precision_roots(model.parameters), self.covariance_type
+        roots = model.family.precision_roots(model.parameters)
+        kind = self.covariance_type
         matrices = kind not in ("diag", "spherical")
         if matrices:
             own = model.covariances, roots, roots @ roots.mT
@@ -190,7 +193,8 @@ class GaussianMixture(Density):
         """Programs set the attributes by hand, to load a model or reorder it."""
         if "means_" not in vars(self):
             check_is_fitted(self, "means_")
-        now, before = self._attributes(), getattr(self, "_adopted", [None] * 4)
+        now = self._attributes()
+        before = getattr(self, "_adopted", [None] * 4)
         if now != before:
             family = Gaussian(self.covariance_type, ridge=self.reg_covar or None)
             earlier: Any = self.model_.family if hasattr(self, "model_") else family
@@ -217,7 +221,8 @@ def _nearest(family: Gaussian) -> str:
 
 
 def _from_attributes(source: Any, family: Gaussian, kind: str, by_precision: bool) -> Mixture:
-    weights, means = np.asarray(source.weights_, float), np.asarray(source.means_, float)
+    weights = np.asarray(source.weights_, float)
+    means = np.asarray(source.means_, float)
     if by_precision:
         roots = np.asarray(source.precisions_cholesky_, float)
         own = roots**-2 if kind in ("diag", "spherical") else np.linalg.inv(roots @ roots.mT)

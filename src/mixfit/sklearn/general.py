@@ -43,13 +43,13 @@ class _Options(BaseEstimator):
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.family, self.n_components, self.criterion = family, n_components, criterion
-        self.prior, self.effort, self.random_state, self.n_jobs = (
-            prior,
-            effort,
-            random_state,
-            n_jobs,
-        )
+        self.family = family
+        self.n_components = n_components
+        self.criterion = criterion
+        self.prior = prior
+        self.effort = effort
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def _fit(self, X: Any, family: Any, sample_weight: Any) -> Fit:
         options: dict[str, Any] = {
@@ -84,7 +84,9 @@ class MixtureModel(Density, _Options):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         fit = self._fit(self._read(X, reset=True, least=2), self.family, sample_weight)
         self._adopt(fit.model)
-        self.n_components_, self.converged_, self.n_iter_ = fit.model.k, fit.converged, fit.n_iter
+        self.n_components_ = fit.model.k
+        self.converged_ = fit.converged
+        self.n_iter_ = fit.n_iter
         self.n_samples_seen_, self._online = fit.total_weight, None
         return self
 
@@ -106,7 +108,8 @@ class MixtureClassifier(ClassifierMixin, _Options):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if y is None:
             raise ValueError("MixtureClassifier requires y to be passed, but the target y is None")
-        X, y = table(self, X, reset=True, least=2), column_or_1d(y, warn=True)
+        X = table(self, X, reset=True, least=2)
+        y = column_or_1d(y, warn=True)
         check_consistent_length(X, y)
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
@@ -118,7 +121,9 @@ class MixtureClassifier(ClassifierMixin, _Options):
         ]
         self.classes_ = np.unique(y[weights > 0])
         masses = np.array([weights[y == label].sum() for label in self.classes_])
-        self.class_prior_, self.models_, singular = masses / masses.sum(), list[Mixture](), []
+        self.class_prior_ = masses / masses.sum()
+        self.models_ = list[Mixture]()
+        singular = []
         for label in self.classes_:
             rows = (
                 X[y == label]
@@ -132,7 +137,8 @@ class MixtureClassifier(ClassifierMixin, _Options):
             if fit.degenerate or fit.model.family.measure() != families[0].measure():
                 singular.append(label)
                 ridged = [_ridged(family, X, weights) for family in families]
-                fit, notes = self._fit(rows, ridged if ridged[1:] else ridged[0], own), []
+                fit = self._fit(rows, ridged if ridged[1:] else ridged[0], own)
+                notes = []
             for note in notes:
                 warnings.warn(f"Class {label}: {note.message}", note.category, stacklevel=2)
             self.models_.append(fit.model)

@@ -21,7 +21,8 @@ def luck(parameters: Parameters, count: float) -> Array | float:
     The prior is inverse Wishart about the pooled variances. The data picks its strength, so that
     true correlations cost little.
     """
-    weights, covariances = parameters["weights"], parameters["covariances"]
+    weights = parameters["weights"]
+    covariances = parameters["covariances"]
     _, k, d, _ = covariances.shape
     if d < _FEWEST_COLUMNS or k == 1 or count > _ENOUGH_ROWS * k * d:
         return 0.0

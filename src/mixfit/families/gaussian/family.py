@@ -134,7 +134,8 @@ class Gaussian(Family):
         k, d = means.shape
         self._check_columns(d)
         self.require_room(k, d)
-        used, diagonal = span.used_columns(self.redundant, d), self.structure.diagonal
+        used = span.used_columns(self.redundant, d)
+        diagonal = self.structure.diagonal
         if covariances is None:
             given = spreads.from_sds(sds, k, d, used)
         else:
@@ -150,7 +151,8 @@ class Gaussian(Family):
         unclipped = (settled["covariances"] == given)[0].all(axis=(1, 2))
         spreads.require(unclipped, "is not positive definite")
         # Near the floor, or over a vast range of scales, a fitted structure holds only roughly.
-        scales, widest = settled["scales"], 1e4 if self.structure.curved else 1e15
+        scales = settled["scales"]
+        widest = 1e4 if self.structure.curved else 1e15
         if scales.max() < widest * scales.min() and not settled["degenerate"].any():
             allowed = self.structure.estimate(given, parameters["weights"], given)
             cause = f"does not have the structure {self.covariance!r}"
@@ -173,7 +175,8 @@ class Gaussian(Family):
         return covariances if name == "covariances" else np.sqrt(spreads.variances(covariances))
 
     def quantities(self, parameters: Parameters) -> list[Quantity]:
-        covariances, d = parameters["covariances"], self.dimension(parameters)
+        covariances = parameters["covariances"]
+        d = self.dimension(parameters)
         labels = self.used(self.column_labels(d + len(self.redundant)))
         sds = np.sqrt(spreads.variances(covariances))
         shown = [Quantity("mean", labels, parameters["means"], REAL)]
@@ -282,7 +285,8 @@ class Gaussian(Family):
 
     def recentred(self, totals: Totals) -> Statistics:
         sums, scatter, *rest = totals.statistics
-        d, pulls = sums.shape[2], (rest[0] if rest else totals.counts)[..., None, None] + 1e-300
+        d = sums.shape[2]
+        pulls = (rest[0] if rest else totals.counts)[..., None, None] + 1e-300
         moved = scatter.copy()
         moved[..., :d, :d] -= (
             sums[..., None]
@@ -306,9 +310,11 @@ class Gaussian(Family):
         self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
     ) -> Parameters:
         if stepped:
-            shifts, own = stepped["means"] - parameters["means"], stepped["covariances"]
+            shifts = stepped["means"] - parameters["means"]
+            own = stepped["covariances"]
         else:
-            origin, held = 0 * parameters["means"], np.zeros(totals.counts.shape[1], bool)
+            origin = 0 * parameters["means"]
+            held = np.zeros(totals.counts.shape[1], bool)
             shifts, own, _ = Gaussian._own_moments(self, parameters, totals, origin, held)
         factors = parameters["scales"], parameters["lower"]
         changes = own - parameters["covariances"]
@@ -321,11 +327,10 @@ class Gaussian(Family):
         return count_free(fixed, "means", k) * d + (self.structure.size(free, d) if free else 0)
 
     def charts(self, parameters: Parameters, fixed: Fixed, profile: Profile) -> list[Chart]:
-        means, covariances = parameters["means"], parameters["covariances"]
-        sds, free = (
-            np.sqrt(spreads.variances(covariances)),
-            charts.free_in(fixed, "covariances", means),
-        )
+        means = parameters["means"]
+        covariances = parameters["covariances"]
+        sds = np.sqrt(spreads.variances(covariances))
+        free = charts.free_in(fixed, "covariances", means)
         of_means = charts.each("means", means, REAL, sds, charts.free_in(fixed, "means", means))
         return [of_means, covariance_chart(self.structure, covariances, free[:, 0])]
 

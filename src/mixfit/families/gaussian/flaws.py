@@ -23,7 +23,8 @@ def judge(
 
     A regression's `terms` take as many rows as that many columns would.
     """
-    weights, covariances = parameters["weights"], parameters["covariances"]
+    weights = parameters["weights"]
+    covariances = parameters["covariances"]
     flaws = np.zeros(weights.shape, int)
     if not bounded and weights.shape[1] > 1:
         # A component needs rows for each direction in which it is free to turn.
@@ -35,7 +36,8 @@ def judge(
             few = counts < 5 * (d + 1)
             if few.any():
                 pooled = (weights[..., None, None] * covariances).sum(axis=1, keepdims=True)
-                excess, origin = covariances - _THIN * pooled, np.zeros(parameters["means"].shape)
+                excess = covariances - _THIN * pooled
+                origin = np.zeros(parameters["means"].shape)
                 thin = kernels.covariance.factorize(weights, origin, excess)[-1]
                 flaws[(counts < d + 1.5) | (few & thin)] = Flaw.SPURIOUS
                 flaws[counts < 0.5] = Flaw.COLLAPSED  # onto no row at all
@@ -60,7 +62,8 @@ def explain(
     flaw: Flaw, component: int, parameters: Parameters, profile: Profile, simpler: str
 ) -> tuple[str, str]:
     """What is wrong with a component, and the remedy."""
-    count, d = parameters["weights"][0, component] * profile.count, parameters["means"].shape[2]
+    count = parameters["weights"][0, component] * profile.count
+    d = parameters["means"].shape[2]
     full = parameters["covariances"].shape[3] > 1
     if flaw == Flaw.ATOM:
         value = listed(f"{value:g}" for value in parameters["means"][0, component].round(12) + 0.0)

@@ -13,7 +13,8 @@ class Deviations:
 
     def __init__(self, parameters: Parameters, columns: Array) -> None:
         self._parameters, self._columns = parameters, columns
-        self._means, self._scales = lines(parameters["means"]), lines(parameters["scales"])
+        self._means = lines(parameters["means"])
+        self._scales = lines(parameters["scales"])
         self._full = parameters["covariances"].shape[3] > 1
         if self._full:
             self._lower = parameters["lower"].reshape(-1, len(columns), len(columns))
@@ -27,7 +28,8 @@ class Deviations:
             none = np.empty(0, np.int32)
             return columns, none, none, self._means, np.empty((len(self._means), 0, 0))
         numbers, firsts = number_rows(patterns.T)
-        bounds, order = np.zeros(len(firsts) + 2, np.int32), np.empty(n, np.int32)
+        bounds = np.zeros(len(firsts) + 2, np.int32)
+        order = np.empty(n, np.int32)
         arranged = np.empty(columns.shape)
         kernels.gaps.sort(columns, numbers, bounds, order, arranged)
         roots = kernels.covariance.whiteners(self._scales, self._lower)

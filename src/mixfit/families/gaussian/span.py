@@ -59,7 +59,8 @@ def lift(relations: Sequence[Relation], points: Array, intercepts: bool = True) 
 
 def find_relations(profile: Profile, collinear: bool) -> tuple[Relation, ...]:
     """The constant columns and, if asked, those that are linear in earlier ones."""
-    sample, dependent_columns = Rows(profile.sample), kernels.covariance.dependent_columns
+    sample = Rows(profile.sample)
+    dependent_columns = kernels.covariance.dependent_columns
     whole, d = sample.complete().values, profile.sample.shape[1]
     collinear = collinear and d > 1 and len(whole) > (2 * d if sample.has_gaps else d) + 1
     if not dependent_columns(sample.moments(collinear)[1]).any():
@@ -70,7 +71,8 @@ def find_relations(profile: Profile, collinear: bool) -> tuple[Relation, ...]:
     if collinear and profile.rows.has_gaps:  # only the complete rows were seen
         dependent &= ~constant | (profile.rows.moments(full=False)[1][:, 0] == 0)
     while dependent.any() and not dependent.all():
-        used, slopes = np.flatnonzero(~dependent), np.zeros((d, d - dependent.sum()))
+        used = np.flatnonzero(~dependent)
+        slopes = np.zeros((d, d - dependent.sum()))
         if collinear:
             sds = np.sqrt(covariance.diagonal()[used])
             correlations = covariance[np.ix_(used, used)] / np.outer(sds, sds)
