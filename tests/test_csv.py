@@ -1,6 +1,7 @@
 """Files as people save them."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -111,3 +112,17 @@ def test_shared_tables(shared):
 def test_a_fit_of_a_file_can_be_pickled(tmp_path):
     fit = mf.fit(write(tmp_path, "x\n1\n2\n4\n"), k=1)
     assert pickle.loads(pickle.dumps(fit)).icl == fit.icl
+
+
+@pytest.mark.parametrize("last", ["Salt Lake City,,good", "Salt Lake City,,", "Rome,0.3,average"])
+def test_a_last_row_is_not_taken_for_a_note_or_a_total(last, tmp_path):
+    (path := tmp_path / "t.csv").write_text("city,x,rating\n" + "Oslo,1.5,good\n" * 5 + last)
+    assert mf.read_csv(path).n_rows == 6
+
+
+def test_threads_can_share_a_table(tmp_path):
+    rows = (f"{at % 7},{'abc'[at % 3]},{'uv'[at % 2]}\n" for at in range(5000))
+    (path := tmp_path / "t.csv").write_text("x,b,c\n" + "".join(rows))
+    with ThreadPoolExecutor(4) as pool:
+        logliks = set(pool.map(lambda table: mf.fit(table, k=1).loglik, [mf.read_csv(path)] * 8))
+    assert logliks == {mf.fit(path, k=1).loglik}

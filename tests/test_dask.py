@@ -90,3 +90,9 @@ def test_the_command_takes_a_scheduler(cluster, mixfit):
         mixfit("fit", "x.csv", "-k", 3, "--scheduler", cluster.scheduler_address, "--json").out
     )
     assert facts["loglik"] == pytest.approx(mf.fit(X[:2000], k=3).loglik)
+
+
+def test_each_row_of_a_small_array_can_be_asked_about():
+    fit, whole = mf.fit(da.from_array(X[:900], 200), k=3), mf.fit(X[:900], k=3)
+    assert_allclose(fit.uncertainty, whole.uncertainty, atol=1e-3)
+    assert fit.compare(whole.model.predict(X[:900])).adjusted_rand == 1

@@ -145,3 +145,26 @@ def test_outliers_among_thousands_of_patterns_of_gaps():
     )
     x = np.where(RNG.random((8000, 16)) < 0.25, np.nan, model.sample(8000, seed=1))
     assert model.outliers(x, tail=0.05).flagged.mean() == pytest.approx(0.05, abs=0.008)
+
+
+def test_a_pattern_passes_over_columns_that_have_another_use(mixfit):
+    table = T.assign(qweight=T.total, qkind=T.kind)
+    for family in None, mf.Categorical():
+        fit = mf.fit(table, family, columns=["q*", "q1"], sample_weight="qweight", labels="qkind")
+        assert fit.model.family.columns == ("q0", "q2", "q3", "q1")
+    table.drop(columns="qweight").to_csv("t.csv", index=False)
+    printed = mixfit("fit", "t.csv", "-c", "q*", "-k", 2, "--compare", "qkind", "--json")
+    assert "qkind" not in json.loads(printed.out)["family"]["columns"]
+
+
+def test_intervals_for_each_rows_own_component():
+    model, new = mf.fit(T, mf.Regression("y ~ x"), k=2).model, {"x": [1, 1, None]}
+    means = model.predict_interval(new, component=[1, 0, 0])["mean"]
+    assert_allclose(means, [*model.coefficients.sum(axis=1)[::-1], np.nan])
+    with pytest.raises(mf.DataError, match="one for each"):
+        model.predict_interval(new, component=[])
+
+
+def test_agreement_does_not_depend_on_the_scale_of_weights():
+    fits = (mf.fit(T.y, k=2, sample_weight=np.full(400, w), prior=w) for w in (1, 0.3))
+    assert len({round(fit.compare(T.kind).adjusted_rand, 3) for fit in fits}) == 1

@@ -113,3 +113,12 @@ def test_one_impossible_held_out_row_does_not_decide():
     with pytest.warns(mf.FitWarning, match="Skipped"):
         choice = mf.select(heads, mf.Binomial(10), [1, 2, 3, 4], criterion="heldout")
     assert choice.best.model.k > 1 and np.isfinite(choice.table.heldout).all()
+
+
+@pytest.mark.parametrize("seed", [11, 21])
+def test_on_large_data_a_k_that_starts_badly_still_wins(seed):
+    rng = np.random.default_rng(seed)
+    k, d = rng.integers(3, 7), [1, 2, 2, 3][seed % 4]
+    weights, means = rng.dirichlet(np.full(k, 0.7)), 1.5 * rng.normal(size=(k, d))
+    truth = mf.Mixture(mf.Gaussian(), weights, means=means, sds=rng.uniform(0.5, 1.4, (k, d)))
+    assert mf.select(truth.sample(100_000, seed=seed), "VVI", k=range(1, 8)).best.model.k == k

@@ -182,3 +182,9 @@ def test_the_core_imports_neither_scikit_learn_nor_dask():
     code = "import sys, mixfit; mixfit.fit([1, 2, 4, 7], k=1).summary(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sklearn", "dask"} & set(loaded)
+
+
+def test_given_precisions_are_the_start():
+    given = {"precisions_init": [np.eye(3)] * 3, "tol": 1e-3, "reg_covar": 1e-6, "random_state": 0}
+    ours, theirs = (kind(3, **given).fit(X) for kind in (GaussianMixture, mixture.GaussianMixture))
+    assert_allclose(ours.covariances_, theirs.covariances_, atol=1e-8)

@@ -161,3 +161,18 @@ def test_a_checkpoint_skips_the_search_and_guards_other_files(tmp_path):
     for other in {"data": x + 1, "k": 3}, {"data": x, "k": 2}:
         with pytest.raises(mf.DataError, match="not a checkpoint of this fit"):
             mf.fit(**other, checkpoint=path)
+
+
+def test_what_a_column_is_does_not_rest_on_the_first_part(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_PARTED_BYTES", 2**18)
+    rng, rows = np.random.default_rng(0), np.arange(24_000)
+    table = pd.DataFrame(
+        {"x": rng.normal(size=len(rows)), "subject": [f"s{at // 16}" for at in rows]}
+    )
+    table["late"] = np.where(rows < 17_000, np.nan, rng.normal(size=len(rows)).round(1))
+    table["children"] = np.where((rows > 6000) & (rows % 5 == 0), "3+", rows % 2 + 1)
+    table.to_csv(path := tmp_path / "t.csv", index=False)
+    assert isinstance(as_source(path), parted.Parted)
+    streamed, whole = (mf.fit(data, {"children": mf.Categorical()}, 1) for data in (path, table))
+    assert streamed.n_parameters == whole.n_parameters == 7
+    assert streamed.loglik == pytest.approx(whole.loglik)

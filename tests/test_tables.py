@@ -96,7 +96,7 @@ def test_answers_as_people_type_them(tmp_path):
     (tmp_path / "a.csv").write_text(f"smokes,cups,gene\n{rows} HEAVY.,1,aa\nSource: a survey,,\n")
     with pytest.warns(mf.FitWarning):
         fit = mf.fit(tmp_path / "a.csv", mf.Categorical(), 1)
-    assert fit.model.family.levels == (("None", "heavy"), ("1", "2", "4+"), ("AA", "Aa", "aa"))
+    assert fit.model.family.levels == (("None", "heavy"), (1, 2, "4+"), ("AA", "Aa", "aa"))
     assert fit.n_rows == 13 and "the note below the table" in fit.warnings[0]
     assert "'AA', 'Aa', 'aa' differ only in letter case" in fit.warnings[1]
 

@@ -47,6 +47,9 @@ class Inputs:
     def require_rows(self, purpose: str) -> None:
         """Refuse work that needs every row at hand, if they are not."""
 
+    def whole_table(self) -> Table:
+        return self.table
+
     @property
     def n_empty(self) -> int:
         return 0 if self.empty is None else int(self.empty.sum())

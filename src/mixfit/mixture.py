@@ -162,7 +162,8 @@ class Mixture:
         if sorted(places) != list(range(self.k)):
             raise DataError(f"order must have each of the {counted(self.k, 'component')} once")
         own = reordered(self.parameters, [*places, self.k])
-        names = names or (self.names and [self.names[place] for place in places])
+        if names is None and self.names:
+            names = [self.names[place] for place in places]
         return Mixture(self.family, own["weights"][0], names=names, **self.family.arguments(own))
 
     def logpdf(self, data: Any, *, n_jobs: int | None = None, device: Any = None) -> Any:
@@ -349,22 +350,26 @@ class Mixture:
 
         That is a regression's response, or the `column` named. If the data has it, it is not
         looked at. The interval is for a new value, and takes the model's parameters as true.
-        It spans all the components, unless the row is known to be in one `component`.
+        It spans all the components, unless `component` names one, for all rows or for each.
+        A row that lacks a regression's predictor gets NaN.
         """
         import pandas as pd
 
         table = as_table(data).on_host()
         tail = (1 - probability("level", level)) / 2
         margin = conditioning.predictive(self.family, self.parameters, table, column)
+        lacking = np.isnan(margin.weights[:, 0])
         if component is not None:
-            known = np.isin(range(len(self.weights)), cutoffs.places(self.groups, component))
-            weights = (margin.weights + 1e-300) * known
-            margin = margin._replace(weights=weights / weights.sum(axis=1, keepdims=True))
+            known = cutoffs.places(self.groups, component)
+            if np.ndim(component) and len(known) != table.n_rows:
+                raise DataError("component must be one for all the rows, or one for each")
+            margin = margin._replace(weights=np.eye(len(self.weights))[known] + 0 * margin.weights)
         rows = np.arange(table.n_rows)
         shares = {"median": 0.5, "lower": tail, "upper": 1 - tail}
         quantiles = {name: margin.quantile(q, rows=rows) for name, q in shares.items()}
         index = data.index if isinstance(data, pd.DataFrame | pd.Series) else None
         frame = pd.DataFrame({"mean": margin.mixed("mean", rows=rows), **quantiles}, index)
+        frame.loc[lacking] = np.nan
         return frame.rename_axis(columns=margin.name or None)
 
     def save(self, path: FilePath) -> None:

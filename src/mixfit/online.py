@@ -54,6 +54,8 @@ class Online:
             raise DataError(f"decay must be above 0 and at most 1, not {decay!r}")
         if (start is None) != (seen is None) or (start and (family or k)):
             raise DataError("give either a family and k, or a start with the rows that it has seen")
+        if start and (unused := options.keys() - {"n_jobs"}):
+            raise DataError(f"{unused.pop()} is for fitting a first batch, which a start replaces")
         if lasting := options.keys() & {"prior", "fixed", "labels", "sample_weight"}:
             raise DataError(
                 f"{lasting.pop()} does not apply to Online; give weights and labels to update"

@@ -145,7 +145,7 @@ class Fit:
         """
         inputs = self._inputs
         inputs.require_rows("uncertainty, unlike model.uncertainty(data),")
-        doubts = np.full(inputs.table.n_rows, np.nan)
+        doubts = np.full(inputs.n_rows + inputs.n_empty, np.nan)
         with open_pass(self.model.family, inputs.rows) as passes:
             own = [
                 1 - shares.max(axis=1) for _, shares in posteriors(passes, self.model.parameters)
@@ -286,11 +286,13 @@ class Fit:
         return self.summary(errors=False)._repr_html_()
 
     def plot(
-        self, path: FilePath | None = None, *, ax: Any = None, cutoff: Cutoff | None = None
+        self, path: FilePath | None = None, *, ax: Any = None, cutoff: Cutoff | float | None = None
     ) -> "Figure":
         """The data with the fitted components, and any `cutoff`. With `path`, also save it."""
         from .plots import plot_model
 
+        if not isinstance(cutoff, Cutoff | None):
+            cutoff = self.cutoff(value=cutoff)
         return plot_model(self.model, self._inputs.rows.on_host(), path, ax, cutoff=cutoff)
 
     def plot_qq(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":

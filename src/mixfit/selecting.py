@@ -223,7 +223,12 @@ def _ranked(
         limit = entries[ranked[0]].loss(criterion) + _CONTENTION
         close = [c for c in ranked if c in unexplored and entries[c].loss(criterion) < limit]
         enough = len(entries) - len(unexplored) >= _MOST_CONTENDERS * contest.effort
-        if not close or (enough and close[0] != ranked[0]):
+        if close and enough and close[0] != ranked[0]:
+            close = []
+        # On large data a slightly worse maximum is far behind, so being behind rules out no k.
+        beside = (ranked[0]._replace(k=ranked[0].k + step) for step in (-1, 1))
+        close += [c for c in beside if c in unexplored and unexplored[c].sampled]
+        if not close:
             return [entries[candidate] for candidate in ranked]
         search = unexplored.pop(close[0])
         search.explore()

@@ -163,7 +163,7 @@ class Selection:
             else "a decisive lead"
         )
         other = f"It leads the best with {counted(rival.fit.model.k, 'group')} by {gap:,.1f}"
-        won = f"{self.best.model.family.label()} with {counted(k, 'group')} won."
+        won = f"The winner has {counted(k, 'group')} ({self.best.model.family.label()})."
         return f"{text} {won} {other}: {strength}."
 
     def report(self, path: FilePath) -> None:

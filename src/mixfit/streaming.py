@@ -178,6 +178,9 @@ class PartedInputs(Inputs):
         if self.for_passes.is_sample or self.n_empty:
             raise DataError(f"{purpose} needs the rows in memory: load them as an array or a table")
 
+    def whole_table(self) -> Table:
+        return self.source.whole()
+
     @cached_property
     def profile(self) -> Profile:
         names = self.family.value_names(self.table)

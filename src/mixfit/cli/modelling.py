@@ -106,11 +106,11 @@ class Modelling:
         """Each column gets the family given for it, or else the one that suits it."""
         overrides: dict[Any, Family | None] = {}
         for pattern, _, name in (entry.rpartition("=") for entry in self.families if "=" in entry):
-            columns = tuple(matching(table, [pattern]))
+            columns = tuple(matching(table, [pattern], claimed))
             if any(set(columns) & set(earlier) for earlier in overrides):
                 raise DataError(f"{pattern} is given two families; fit each, and compare their BIC")
             overrides[columns] = None if name.strip().lower() == "none" else _named(name)
-        columns = tuple(matching(table, self.columns))
+        columns = tuple(matching(table, self.columns, claimed))
         if len(whole) > 1:
             raise DataError("with COLUMN=FAMILY, give at most one family for the other columns")
         if whole:
@@ -136,7 +136,7 @@ class Modelling:
         self, built: list[Family], table: Table, claimed: Sequence[Any], told: bool = True
     ) -> list[Column]:
         if self.columns:
-            return matching(table, self.columns)
+            return matching(table, self.columns, claimed)
         kinds, notes = usable_columns(table, table.unclaimed(claimed))
         if not all(family.itemised for family in built):
             if text := [at for at, kind in kinds.items() if kind != "numbers"]:
@@ -170,8 +170,10 @@ def _named(name: str) -> Family:
     return FAMILIES[spellings[plain]]()
 
 
-def matching(table: Table, patterns: Sequence[str]) -> list[Column]:
+def matching(table: Table, patterns: Sequence[str], claimed: Sequence[Any] = ()) -> list[Column]:
     """Columns by name, or by a pattern such as 'q*', in any letter case."""
     return list(
-        map(table.key, table.locate(patterns) if table.names else map(table.find, patterns))
+        map(
+            table.key, table.locate(patterns, claimed) if table.names else map(table.find, patterns)
+        )
     )

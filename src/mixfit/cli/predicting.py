@@ -73,7 +73,7 @@ def _with_predictions(
     logpdf = model.logpdf(seen, device=device)
     empty = None if model.family.sets_weights else model.read(seen)[2]
     empty = np.zeros(table.n_rows, bool) if empty is None else empty
-    if empty.any():
+    if empty.any() and seen is table:
         common.tell(f"{counted(empty.sum(), 'row')} {lacking(model.family)} got no group")
     groups = list(map(str, model.groups))
     names = list(table.names or (f"column {position}" for position in range(table.width)))
@@ -91,7 +91,12 @@ def _with_predictions(
                 .ravel()
                 .tolist()
             )
-            written = ("%.10g " * len(numbers) % tuple(numbers)).replace(".", decimal).split()
+            written = (
+                ("%.10g " * len(numbers) % tuple(numbers))
+                .replace(".", decimal)
+                .replace("nan", "")
+                .split(" ")
+            )
             labels = np.where(empty[span], -1, chances[span].argmax(axis=1)).tolist()
             for at, label in enumerate(labels):
                 cells = [groups[label], *written[at * count : (at + 1) * count]]

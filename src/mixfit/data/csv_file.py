@@ -3,10 +3,11 @@
 import contextlib
 import csv
 import re
+import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress, islice
+from itertools import compress, islice, takewhile
 from typing import Any, NoReturn
 
 import numpy as np
@@ -47,7 +48,7 @@ class CsvTable(Table):
         self._text = text
         self._given_decimal = decimal
         self._given_header = header
-        self._database = connect()
+        self._database, self._turn = connect(), threading.RLock()
         self.separator = separator or self._sniff_separator()
         head = list(islice(self._records(text.lines()), _HEAD))
         if not head:
@@ -83,9 +84,21 @@ class CsvTable(Table):
         part._database = connect()
         part._whole = False
         part._samples = dict(self._samples)
+        part._turn = threading.RLock()
         part._first_line = max(self._first_line - lines_before, 1)
         part._load()
         return part
+
+    def look_ahead(self, parts: Iterable[Callable[[], Any]]) -> None:
+        """Learn from later `parts` what the columns that are blank in this one hold."""
+        blank = [position for position in range(self.width) if not self._sample(position)]
+        for opened in parts:
+            if not blank:
+                break
+            part = opened()
+            part._samples.clear()
+            self._samples |= {position: part._sample(position) for position in blank}
+            blank = [position for position in blank if not self._samples[position]]
 
     def _sniff_separator(self) -> str:
         # Show the sniffer only rows: a title, or commas inside numbers, would mislead it.
@@ -174,10 +187,11 @@ class CsvTable(Table):
 
     def _texts(self, select: str, rest: str = "", rows: bool = True) -> Array:
         """One expression of the cells, which are read and kept on the first call."""
-        if not self._has_cells:
-            self._run(f"create temp table cells as from {self._source[0]}", self._source[1])
-            self._has_cells = True
-        found = self._run(f"select {select} as one from cells {rest}").fetchnumpy()["one"]
+        with self._turn:  # threads may share a table, but not its connection
+            if not self._has_cells:
+                self._run(f"create temp table cells as from {self._source[0]}", self._source[1])
+                self._has_cells = True
+            found = self._run(f"select {select} as one from cells {rest}").fetchnumpy()["one"]
         return found[: getattr(self, "n_rows", None)] if rows else found
 
     def _refuse_shape(self, otherwise: str) -> NoReturn:
@@ -199,7 +213,8 @@ class CsvTable(Table):
             self.notes += (f"Left out the note below the table: {records.pop()[0]!r:.60}.",)
         self._converted = {at: numbers[: self.n_rows] for at, numbers in self._converted.items()}
         last = records[-1] if records else []
-        for position, cell in enumerate(last[: self.width]):
+        labels = takewhile(lambda cell: not numerals.decimal_marks(cell), last[: self.width])
+        for position, cell in enumerate(labels):
             if _TOTAL.fullmatch(cell) and (self._text_cells(position) == cell.strip()).sum() == 1:
                 line = self.row_name(self.n_rows - 1)
                 raise DataError(f"{line} looks like a summary ({cell!r}), not a row; remove it")
@@ -211,7 +226,7 @@ class CsvTable(Table):
             return False
         wordy = (
             (len(cells) == 1 and self.width > 2 and self.is_text(0))
-            or len(first.split()) > 2
+            or len(first.split()) > (4 if self.is_text(0) else 2)
             or ": " in first
         )
         return wordy and (self._text_cells(0) == first).sum() == 1
@@ -315,17 +330,19 @@ class CsvTable(Table):
     def factorized(self, position: int) -> tuple[list[Any], Array]:
         """Text is numbered where it lies, and only the different cells are fetched."""
         if not self.is_text(position):
-            return super().factorized(position)
+            seen, places = super().factorized(position)  # beside a "4+", 1 is still a number
+            return [int(c) if isinstance(c, str) and c.isdecimal() else c for c in seen], places
         cell, most = f"coalesce(c{position}, '')", limits.MOST_LEVELS * 10
         written = self._texts(f"distinct {cell}", f"limit {most}", rows=False)
         if len(written) == most:  # far too many to be levels
             return written.tolist(), np.empty(0, np.int32)
-        self._run(
-            "create or replace temp type level as enum (select unnest(?))", [written.tolist()]
-        )
-        places = self._texts(f"enum_code({cell}::level)")
         cleaned = f"select {cell_sql.cleaned('cell', 'none')} from unnest(?) as written(cell)"
-        seen = [level for (level,) in self._run(cleaned, [written.tolist()]).fetchall()]
+        with self._turn:
+            self._run(
+                "create or replace temp type level as enum (select unnest(?))", [written.tolist()]
+            )
+            places = self._texts(f"enum_code({cell}::level)")
+            seen = [level for (level,) in self._run(cleaned, [written.tolist()]).fetchall()]
         used = np.bincount(places, minlength=len(seen)) > 0  # a note below the table is not
         return list(compress(seen, used)), (used.cumsum() - 1).astype(np.int32).take(places)
 

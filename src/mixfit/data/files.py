@@ -133,6 +133,7 @@ def _text(text: TextFile, separator: Any, decimal: Any, header: Any) -> Table | 
         ends=False,
     )
     parts = [partial(_continued, opening, text.path, span) for span in spans]
+    opening.look_ahead(parts)
     return Parted(parts, partial(CsvTable, text, *options), owner=text)
 
 

@@ -221,8 +221,11 @@ class Table(ABC):
             hint = "give each column by itself"
         raise DataError(f"no column {column!r}; {hint}")
 
-    def locate(self, columns: Sequence[Column]) -> list[int]:
-        """The positions of columns or patterns. A bare array stands for named ones, in order."""
+    def locate(self, columns: Sequence[Column], claimed: Sequence[Any] = ()) -> list[int]:
+        """The positions of columns or patterns. A bare array stands for named ones, in order.
+
+        A pattern passes over the columns that are named beside it, or `claimed` by an argument.
+        """
         if self.names is None and all(isinstance(column, str) for column in columns):
             if len(columns) != self.width:
                 raise DataError(
@@ -230,12 +233,15 @@ class Table(ABC):
                     f"but the data has {counted(self.width, 'unnamed column')}"
                 )
             return list(range(self.width))
+        matches = [self._matching(c) if isinstance(c, str) else [] for c in columns]
+        named = [[] if own else [self.find(c)] for c, own in zip(columns, matches, strict=True)]
+        taken = {self.find(c) for c in claimed if isinstance(c, str)}.union(*named)
         positions: list[int] = []
-        for column in columns:
-            matches = self._matching(column) if isinstance(column, str) else []
-            positions += (
-                [at for at in matches if at not in positions] if matches else [self.find(column)]
-            )
+        for own, exact in zip(matches, named, strict=True):
+            positions += exact or [at for at in own if at not in taken]
+            taken.update(own)
+        if columns and not positions:
+            raise DataError(f"other arguments take all the columns that match {listed(columns)}")
         if len(set(positions)) < len(positions):
             raise DataError(f"a column is listed twice in {listed(map(repr, columns))}")
         return positions

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, on_host
-from ..data.levels import as_level, distinct
+from ..arrays import on_host
+from ..data.levels import as_level, count_levels, distinct
 from ..data.table import Column, Kind, Table
 from ..errors import DataError, listed
 from ..limits import MOST_LEVELS
@@ -47,7 +47,7 @@ def choose(
     `overrides` has a family, or None to leave it out, for any column or tuple of columns. Given
     `columns`, all of those and no others are modelled.
     """
-    parts, taken = _overridden(table, overrides)
+    parts, taken = _overridden(table, overrides, claimed)
     conditions = [name for part in parts for name in part.conditions]
     if columns is None:
         offered = table.unclaimed([*claimed, *conditions])
@@ -55,7 +55,7 @@ def choose(
             table, [at for at in offered if at not in taken], bool(parts)
         )
     else:
-        offered = table.locate(Gaussian(columns=columns).outcomes or ())
+        offered = table.locate(Gaussian(columns=columns).outcomes or (), [*claimed, *conditions])
         kinds = {at: table.kind(at) for at in offered if at not in taken}
         left_out = []
     censored = [at for at in kinds if table.is_censored(at)]
@@ -114,11 +114,13 @@ def _title(family: Family) -> str:
     return type(family).__name__ + inner
 
 
-def _overridden(table: Table, overrides: Mapping[Any, Any]) -> tuple[list[Family], list[int]]:
+def _overridden(
+    table: Table, overrides: Mapping[Any, Any], claimed: Sequence[Any]
+) -> tuple[list[Family], list[int]]:
     parts, taken = [], []
     for key, family in overrides.items():
         names: Sequence[Column] = key if isinstance(key, tuple) else [key]
-        positions = table.locate(names) if table.names else list(map(table.find, names))
+        positions = table.locate(names, claimed) if table.names else list(map(table.find, names))
         taken += positions
         if family is None:
             continue
@@ -142,26 +144,26 @@ def _useless(table: Table, position: int, kind: str) -> str | None:
     if _KEY.fullmatch(name) or _CAMEL_KEY.fullmatch(name):
         return "identifiers"
     if kind == "numbers":
-        return "identifiers" if name and _counts_rows(table.first_cells(position, 200)) else None
+        return "identifiers" if name and _counts_rows(table, position) else None
     first = [cell for cell in map(as_level, table.first_cells(position, 200)) if cell is not None]
     if sum(n for cell, n in Counter(first).items() if _DATE.fullmatch(str(cell))) > 0.8 * len(
         first
     ):
         return "dates"
     try:
-        seen, places = distinct(table, position)
+        distinct(table, position)  # the first part may already have too many
     except DataError:
         return "identifiers or free text"
-    present = np.array([cell is not None for cell in seen])
-    if not present.any():
-        return None if table.all_levels else "empty"
-    count = len(set(seen) - {None})
-    cells = np.bincount(places)[present].sum()
-    many = count > MOST_LEVELS / 2 or (count > cells / 2 and count > 8)
+    counts = [count for level, count in count_levels(table, position).items() if level is not None]
+    if not counts:
+        return "empty"
+    many = len(counts) > MOST_LEVELS / 2 or len(counts) > max(sum(counts) / 2, 8)
     return "identifiers or free text" if many else None
 
 
-def _counts_rows(cells: Array) -> bool:
+def _counts_rows(table: Table, position: int) -> bool:
     """Whether each number is one more than the last, as no measurement is."""
-    cells = on_host(cells)
-    return cells.dtype.kind in "fiu" and len(cells) >= 20 and bool((np.diff(cells) == 1).all())
+    firsts = (on_host(table.first_cells(position, count)) for count in (20, table.n_rows))
+    return table.n_rows >= 20 and all(
+        cells.dtype.kind in "fiu" and (np.diff(cells) == 1).all() for cells in firsts
+    )

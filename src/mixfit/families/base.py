@@ -1,6 +1,5 @@
 """What the EM driver needs from a family."""
 
-import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -45,9 +44,13 @@ class Family(ABC):
 
     def __post_init__(self) -> None:
         if self.columns is not None:
-            given: Any = [self.columns] if np.isscalar(self.columns) else self.columns
-            columns = tuple(int(c) if isinstance(c, numbers.Integral) else c for c in given)
-            if not columns or not all(isinstance(column, str | int) for column in columns):
+            given: Any = (
+                self.columns
+                if np.iterable(self.columns) and not isinstance(self.columns, str)
+                else [self.columns]
+            )
+            columns = tuple(c.item() if isinstance(c, np.generic) else c for c in given)
+            if not columns or not all(isinstance(c, str) or type(c) is int for c in columns):
                 raise DataError(f"columns must be names or positions, not {self.columns!r}")
             self._set(columns=columns)
 
@@ -203,7 +206,7 @@ class Family(ABC):
     def positions(self, table: Table, claimed: Sequence[Any] = ()) -> list[int]:
         """The modelled columns: those named, or all that no other argument has `claimed`."""
         if self.outcomes:
-            return table.locate(self.outcomes)
+            return table.locate(self.outcomes, claimed)
         positions = table.unclaimed([*claimed, *self.conditions])
         if not positions:
             raise DataError("no column is left to model")
@@ -222,7 +225,10 @@ class Family(ABC):
         """This family with the names of its columns in `table`, and what it must learn there."""
         if table.names is None:
             return self
-        return replace(self, columns=[table.names[at] for at in self.positions(table, claimed)])
+        return replace(
+            self,
+            columns=[table.names[at] for at in self.positions(table, [*claimed, *self.conditions])],
+        )
 
     def following(self, earlier: Self) -> Self:
         """This family with whatever a fit had learnt about the columns in an `earlier` one."""

@@ -21,7 +21,8 @@ class Comparison:
     """Rows by known group and likeliest component. Those of unknown group are not counted.
 
     Attributes:
-        counts: (levels, k), in the order of `levels` and `components`.
+        counts: (levels, k), in the order of `levels` and `components`. Weights that are not
+            whole are scaled to a mean of one.
     """
 
     name: str
@@ -31,12 +32,15 @@ class Comparison:
 
     @classmethod
     def of(cls, model: Mixture, found: Array, inputs: Inputs, known: Any) -> "Comparison":
-        source, position = per_row(inputs.table, "known groups", known)
+        source, position = per_row(inputs.whole_table(), "known groups", known)
         levels, k = observed_levels(source, position), len(model.weights)
         codes = encode(source, [position], [levels])[0][:, 0]
         codes = codes if inputs.empty is None else codes[~inputs.empty]
         cells = np.nan_to_num(codes, nan=len(levels)).astype(int) * k + found
-        counts = np.bincount(cells, inputs.rows.weights, (len(levels) + 1) * k).reshape(-1, k)
+        weights = inputs.rows.weights
+        if weights is not None and (weights % 1).any():  # they are no counts, so only ratios matter
+            weights = weights / weights[weights > 0].mean()
+        counts = np.bincount(cells, weights, (len(levels) + 1) * k).reshape(-1, k)
         return cls(str(source.key(position)), levels, component_names(model), counts[:-1])
 
     @property
@@ -57,7 +61,7 @@ class Comparison:
 
     def summary(self) -> Summary:
         rows = zip(self.levels, self.counts, strict=True)
-        table = [[str(level), *(f"{count:,.10g}" for count in own)] for level, own in rows]
+        table = [[str(level), *(f"{count:,.0f}" for count in own)] for level, own in rows]
         above = f"Agreement with {self.name}: adjusted Rand index {self.adjusted_rand:.2f}"
         return Summary(
             [f"{above} (1 is perfect, 0 is chance)"], [["", *self.components], *table], []

@@ -29,7 +29,7 @@ class Redrawn:
     def show(self, model: Mixture, rescale: bool) -> Panel:
         ax = self.ax
         limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
-        for artist in [*ax.lines, *ax.collections, *ax.patches]:
+        for artist in [*ax.lines, *ax.collections, *ax.patches, *ax.texts]:
             artist.remove()
         ax.relim()
         ax.autoscale()

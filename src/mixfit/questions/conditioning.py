@@ -197,9 +197,7 @@ def predictive(
         raise DataError(f"column {target!r} is the end of an interval; use the model's ppf")
     own, cells = piece.family, piece.of(values)
     if isinstance(own, Regression):
-        if (lacking := np.isnan(cells[:, 1])).any():
-            row = table.row_name(int(lacking.argmax()))
-            raise DataError(f"{row} lacks a predictor: it needs {listed(own.conditions)}")
+        weights[np.isnan(cells[:, 1])] = np.nan
         return Margin(
             weights,
             lambda rows: own.distributions(piece.parameters, cells[rows]),

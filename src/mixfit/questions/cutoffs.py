@@ -69,9 +69,12 @@ class Cutoff:
 def places(names: list[Any], given: Any) -> list[int]:
     """Of a component or a list of them, by name or number."""
     own: list[Any] = [given] if np.isscalar(given) else list(given)
-    if unknown := [one for one in own if one not in names and one not in range(len(names))]:
+    known: dict[Any, int] = {place: place for place in range(len(names))} | {
+        n: at for at, n in enumerate(names)
+    }
+    if unknown := [one for one in own if not np.isscalar(one) or one not in known]:
         raise DataError(f"no component {unknown[0]!r}: there are {listed(names)}")
-    return [names.index(one) if one in names else int(one) for one in own]
+    return [known[one] for one in own]
 
 
 def _groups(
@@ -111,7 +114,8 @@ def cutoff(
     above = (middles[1], having.mixed("mean")) >= (middles[0], without.mixed("mean"))
     crossings, rising = _crossings(margin, negative, positive)
     if value is not None:
-        value = finite_array("value", value).item()
+        if np.ndim(value := finite_array("value", value)):
+            raise DataError("value must be one number")
     elif specificity is not None:
         value = without.quantile(probability("specificity", specificity), upper=not above)
     elif sensitivity is not None:

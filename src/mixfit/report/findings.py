@@ -80,7 +80,7 @@ def _traits(piece: Piece) -> Iterator[Trait]:
         gaps = (chances - overall) / np.sqrt(overall * (1 - overall) + 1e-9)
         gaps = gaps if type(family) is Categorical else np.abs(gaps)
         for component, own in enumerate(gaps):
-            for at in np.argsort(-own)[:_MOST_TRAITS]:
+            for at in np.sort(np.argsort(-own)[:_MOST_TRAITS]):
                 words = f"{chances[component, at]:.0%} {labels[at]}"
                 yield (
                     component,

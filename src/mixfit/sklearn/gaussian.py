@@ -17,6 +17,7 @@ from ..families import Gaussian
 from ..families.gaussian.structures import ALIASES, STRUCTURES
 from ..history import Step
 from ..mixture import Mixture
+from ..reading import read_inputs
 from ..result import Fit
 from .base import Density, numbers, seed_of
 
@@ -101,7 +102,7 @@ class GaussianMixture(Density):
                 seed=seed_of(self.random_state),
                 **options,
             )
-            starts = [searched.model] if self.reg_covar or self.max_iter is not None else []
+            starts = [searched.model] * self._steps_as_theirs
         runs = [
             self._run(X, start, options, self.lower_bound_ if warm else -np.inf) for start in starts
         ]
@@ -118,6 +119,11 @@ class GaussianMixture(Density):
             )
         return self
 
+    @property
+    def _steps_as_theirs(self) -> bool:
+        """With a limit, a tolerance or a ridge, the steps and their stopping rule are theirs."""
+        return self.tol is not None or self.max_iter is not None or bool(self.reg_covar)
+
     def _their_starts(self, X: Array, family: Gaussian) -> Iterator[Mixture]:
         """scikit-learn makes them itself, so that the same seed gives the same ones."""
         kind = _nearest(family)
@@ -132,17 +138,15 @@ class GaussianMixture(Density):
             theirs = mixture.GaussianMixture(
                 self.n_components, covariance_type=kind, max_iter=0, random_state=state, **given
             )
+            theirs.covariances_ = None  # given precisions and no step, it would lack this
             yield _from_attributes(theirs.fit(X), family, kind, by_precision=True)
 
     def _run(
         self, X: Array, start: Mixture, options: dict[str, Any], before: float
     ) -> tuple[Fit, list[float], bool]:
-        """With a limit, a tolerance or a ridge, the steps and their stopping rule are theirs."""
-        if self.tol is None and self.max_iter is None and not self.reg_covar:
+        if not self._steps_as_theirs:
             return _as_run(api.fit(X, start=start, callback=self._printed, **options))
-        mass = (
-            len(X) if options["sample_weight"] is None else float(np.sum(options["sample_weight"]))
-        )
+        mass = read_inputs(X, None, None, options["sample_weight"], None, start).rows.total_weight
         bounds = [before]
         tol = 1e-6 / mass if self.tol is None else self.tol
 
@@ -155,7 +159,10 @@ class GaussianMixture(Density):
             if settled():
                 raise StopIteration
 
-        steps = _MOST_STEPS if self.max_iter is None else self.max_iter
+        most = (
+            _MOST_STEPS if tol else mixture.GaussianMixture().max_iter
+        )  # no step meets a tol of 0
+        steps = most if self.max_iter is None else self.max_iter
         fit = api.fit(
             X, start=start, accelerate=False, tol=0, max_iter=steps, callback=watch, **options
         )

@@ -115,7 +115,8 @@ class MixtureClassifier(ClassifierMixin, _Options):
         check_classification_targets(y)
         weights = _check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
         # One reading of the columns serves every class, or their densities could not be compared.
-        rivals = self.family if isinstance(self.family, list) else [self.family]
+        listing = self.family if isinstance(self.family, list) else [self.family]
+        rivals = [Gaussian(own) if isinstance(own, str) else own for own in listing]
         families = [
             _named(read_inputs(X, own, None, weights, None, None).spanned()) for own in rivals
         ]
@@ -133,7 +134,10 @@ class MixtureClassifier(ClassifierMixin, _Options):
             own = weights[y == label]
             with warnings.catch_warnings(record=True) as notes:
                 warnings.simplefilter("always")
-                fit = self._fit(rows, families if families[1:] else families[0], own)
+                try:
+                    fit = self._fit(rows, families if families[1:] else families[0], own)
+                except DataError as error:
+                    raise DataError(f"in class {label}: {error}") from None
             if fit.degenerate or fit.model.family.measure() != families[0].measure():
                 singular.append(label)
                 ridged = [_ridged(family, X, weights) for family in families]
