@@ -57,8 +57,9 @@ class Search:
         affordable = _ROUND_WORK / (len(ground.rows) * self._cost)
         enough = min(10 + self.n_parameters, _MOST_STARTS)  # few parameters have few maxima
         self._count = math.ceil(effort * min(max(affordable, _FEWEST_STARTS), enough))
-        # Where passes are dear, a sample is mostly overfitted: long runs on it would mislead.
-        self._laps = min(max(int(12 * affordable), 2), _MOST_LAPS) if ground.sampled else _MOST_LAPS
+        # Where passes are dear, races are short. A sample is then mostly overfitted, too.
+        laps = max(12 * affordable, 2) if ground.sampled else max(40 * effort * affordable, 5)
+        self._laps = min(int(laps), _MOST_LAPS)
         self._patience = 1 + (k > 2 and self._laps > 5) + (k > 10 and self._laps > 5)  # idle rounds
 
     @property

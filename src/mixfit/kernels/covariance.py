@@ -162,9 +162,17 @@ def factorize(
 
 
 @helper
-def _subtract_row(matrix: Array, target: int, factor: float, source: int) -> None:
-    for column in range(matrix.shape[1]):
-        matrix[target, column] -= factor * matrix[source, column]
+def _subtract_rows(matrix: Array, target: int, factors: Array, start: int, stop: int) -> None:
+    """Subtract these rows, times their factors, from another. Four at a time saves on stores."""
+    row = matrix[target]
+    for j in range(start, stop - 3, 4):
+        a, b, c, d = matrix[j], matrix[j + 1], matrix[j + 2], matrix[j + 3]
+        p, q, r, s = factors[j], factors[j + 1], factors[j + 2], factors[j + 3]
+        for column in range(len(row)):
+            row[column] -= p * a[column] + q * b[column] + r * c[column] + s * d[column]
+    for j in range(stop - (stop - start) % 4, stop):
+        for column in range(len(row)):
+            row[column] -= factors[j] * matrix[j, column]
 
 
 @helper
@@ -177,8 +185,7 @@ def _scale_rows(matrix: Array, scales: Array) -> None:
 @helper
 def _whiten(lower: Array, scales: Array, matrix: Array) -> None:
     for i in range(len(lower)):
-        for j in range(i):
-            _subtract_row(matrix, i, lower[i, j], j)
+        _subtract_rows(matrix, i, lower[i], np.intp(0), i)
     _scale_rows(matrix, scales)
 
 
@@ -187,9 +194,8 @@ def solve(lower: Array, scales: Array, matrix: Array) -> None:
     """Multiply `matrix` by the inverse covariance, in place."""
     _whiten(lower, scales, matrix)
     _scale_rows(matrix, scales)
-    for i in range(len(lower) - 1, 0, -1):
-        for j in range(i):
-            _subtract_row(matrix, j, lower[i, j], i)
+    for j in range(len(lower) - 2, -1, -1):
+        _subtract_rows(matrix, j, lower[:, j], j + 1, len(lower))
 
 
 @kernel(given(2), given(3))
