@@ -205,6 +205,8 @@ def pomegranate(case, table, steps):
     options = {
         "StudentT": {"dofs": 5, "covariance_type": "diag"},
     }.get(case.pomegranate, {})
+    # Its lognormal density is that of log x.
+    jacobian = float(x.double().log().sum()) if case.pomegranate == "LogNormal" else 0
 
     def model(**settings):
         parts = [getattr(distributions, case.pomegranate)(**options) for _ in range(K)]
@@ -214,7 +216,7 @@ def pomegranate(case, table, steps):
 
     def fit():
         fitted = model().fit(x)
-        return lambda: float(fitted.log_probability(x).double().sum())
+        return lambda: float(fitted.log_probability(x).double().sum()) - jacobian
 
     started = model(max_iter=1).fit(x[:5000])
     return best_time(lambda: (started.summarize(x), started.from_summaries()), 0.5), *default_time(

@@ -82,6 +82,12 @@ def test_the_search_and_the_rest_of_a_fit(device, tmp_path):
     assert ours.plot(tmp_path / "fit.png").axes
 
 
+def test_the_search_on_a_sample_of_float32_rows(device):
+    x = random_gaussians(2, 3, spread=5).sample(100_000, seed=0).astype(np.float32)
+    ours, wanted = mf.fit(torch.tensor(x, device=device), k=3), mf.fit(x, k=3)
+    assert abs(ours.loglik - wanted.loglik) < 1e-6 * len(x)
+
+
 @pytest.mark.parametrize("kind", [torch.float16, torch.bfloat16, torch.int32])
 def test_other_types_and_layouts(kind, device):
     model = random_gaussians(4, 2)

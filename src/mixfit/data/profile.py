@@ -59,11 +59,11 @@ class Profile:
     def sampled(self) -> Rows:
         rows = self.rows
         if self.n_rows <= _SAMPLE:
-            return rows.weighty()
+            return rows.weighty().on_host()
         chosen = np.random.default_rng(0).choice(self.n_rows, _SAMPLE, replace=False)
         if self.n_rows < len(rows):
             chosen = np.flatnonzero(rows.weights_or_ones())[chosen]
-        return rows[chosen]
+        return rows[chosen].on_host()
 
     @cached_property
     def sample(self) -> Array:

@@ -1,11 +1,11 @@
 """torch tensors, which are checked on their own device."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..arrays import Array, on_host
 from ..errors import DataError
-from .table import LARGEST, ArrayTable, Kind, Table
+from .table import LARGEST, ArrayTable, Column, Kind, Table
 
 
 class TensorTable(ArrayTable):
@@ -24,6 +24,9 @@ class TensorTable(ArrayTable):
         table = ArrayTable(on_host(self.array).reshape(self._shape))
         table.names = self.names
         return table
+
+    def with_columns(self, columns: Mapping[Column, Array]) -> Any:
+        return self.array.new_tensor(self.on_host().with_columns(columns))
 
     def cells(self, position: int) -> Array:
         return on_host(self.array[:, position])

@@ -93,6 +93,7 @@ def unexplained(passes: Pass, parameters: Parameters) -> Array:
     size, worst, logpdfs = 2**20, np.empty(0, int), np.empty(0)
     for index, block in enumerate(passes.rows.blocks(size)):
         logpdf = on_host(passes.over(block).predict(parameters, "logpdf")[0])
+        logpdf = logpdf.astype(float, copy=False)  # a tensor's may be float32
         if block.weights is not None:
             logpdf[block.weights == 0] = np.inf
         some = logpdf[::7]
