@@ -29,6 +29,18 @@ def test_one_columns_distribution_agrees_with_draws(name):
         assert model.pdf([mode]) >= model.pdf([mode - step, mode + step]).max()
 
 
+def test_many_points_are_taken_in_blocks(monkeypatch):
+    q = np.random.default_rng(0).random((50, 50))
+    pairs = random_gaussians(2, 3)
+    rows = pairs.sample(2500, seed=0)
+    whole = pairs.predict_interval(rows, 1)
+    monkeypatch.setattr("mixfit.questions.margins._BLOCK", 1)
+    x = TWO.isf(q)
+    assert_allclose(0.7 * stats.norm.sf(x) + 0.3 * stats.norm.sf(x, 4, 2), q)
+    assert_allclose(TWO.cdf(x), 1 - q)
+    assert_allclose(pairs.predict_interval(rows, 1), whole)
+
+
 def test_the_far_tails_and_the_ends():
     wanted = 0.7 * stats.norm.sf(60) + 0.3 * stats.norm.sf(60, 4, 2)
     assert TWO.sf(60) == pytest.approx(wanted) and TWO.isf(wanted) == pytest.approx(60)

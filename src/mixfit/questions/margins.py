@@ -11,6 +11,8 @@ from ..families import Family, Noise, ZeroInflated
 from ..families.parameters import Parameters
 from ..families.pieces import Piece, pieces
 
+_BLOCK, _FEWEST = 2**16, 2**10  # values of all components at once, and the fewest points
+
 
 class _Zero:
     """A point mass at zero, with SciPy's methods. Beside densities it is not drawn, but wins."""
@@ -61,9 +63,23 @@ class Margin(NamedTuple):
         return np.concatenate([np.broadcast_to(p, (*shape, p.shape[-1])) for p in parts], axis=-1)
 
     def mixed(self, method: str, x: Any = None, rows: Any = 0) -> Array:
-        weights = self.weights[rows]
-        with np.errstate(invalid="ignore"):
-            return np.where(weights > 0, self.each(method, x, rows) * weights, 0).sum(axis=-1)
+        if np.size(x) > self._block:
+            return self._by_blocks(lambda x, rows: self.mixed(method, x, rows), x, rows)
+        weights, values = self.weights[rows], self.each(method, x, rows)
+        if not weights.all():  # an empty component's value may be infinite
+            values = np.where(weights > 0, values, 0)
+        return np.einsum("...c,...c->...", values, weights)
+
+    @property
+    def _block(self) -> int:
+        return max(_BLOCK // self.weights.shape[1], _FEWEST)
+
+    def _by_blocks(self, function: Callable[[Array, Any], Array], x: Array, rows: Any) -> Array:
+        """So that memory does not grow with points times components."""
+        blocks = [slice(start, start + self._block) for start in range(0, x.size, self._block)]
+        flat, each = x.ravel(), np.broadcast_to(rows, x.shape).ravel()
+        parts = [function(flat[block], each[block] if np.ndim(rows) else rows) for block in blocks]
+        return np.concatenate(parts).reshape(x.shape)
 
     def only(self, components: Any) -> "Margin":
         weights = self.weights * np.isin(np.arange(self.weights.shape[1]), components)
@@ -79,6 +95,8 @@ class Margin(NamedTuple):
         from scipy.optimize.elementwise import find_root
 
         q, rows = np.broadcast_arrays(np.asarray(q, float), rows)
+        if q.size > self._block:
+            return self._by_blocks(lambda q, rows: self.quantile(q, upper, rows), q, rows)
         # The smaller tail keeps its digits.
         above, tail = (q > 0.5) ^ upper, np.minimum(q, 1 - q)
         ends = np.where(
