@@ -160,7 +160,7 @@ def _crossings(margin: Margin, negative: list[int], positive: list[int]) -> tupl
         return (having - without).clip(-1e300, 1e300)
 
     x = margin.grid(1e-15 if margin.discrete else 1e-100)
-    odds = log_odds(x)
+    odds = margin.by_blocks(lambda x, _: log_odds(x), x)
     x = x[(odds == odds) & (odds != 0)]
     odds = odds[(odds == odds) & (odds != 0)]
     changes = np.flatnonzero((odds[:-1] > 0) != (odds[1:] > 0))

@@ -64,7 +64,7 @@ class Margin(NamedTuple):
 
     def mixed(self, method: str, x: Any = None, rows: Any = 0) -> Array:
         if np.size(x) > self._block:
-            return self._by_blocks(lambda x, rows: self.mixed(method, x, rows), x, rows)
+            return self.by_blocks(lambda x, rows: self.mixed(method, x, rows), x, rows)
         weights, values = self.weights[rows], self.each(method, x, rows)
         if not weights.all():  # an empty component's value may be infinite
             values = np.where(weights > 0, values, 0)
@@ -74,7 +74,7 @@ class Margin(NamedTuple):
     def _block(self) -> int:
         return max(_BLOCK // self.weights.shape[1], _FEWEST)
 
-    def _by_blocks(self, function: Callable[[Array, Any], Array], x: Array, rows: Any) -> Array:
+    def by_blocks(self, function: Callable[[Array, Any], Array], x: Array, rows: Any = 0) -> Array:
         """So that memory does not grow with points times components."""
         blocks = [slice(start, start + self._block) for start in range(0, x.size, self._block)]
         flat, each = x.ravel(), np.broadcast_to(rows, x.shape).ravel()
@@ -96,7 +96,7 @@ class Margin(NamedTuple):
 
         q, rows = np.broadcast_arrays(np.asarray(q, float), rows)
         if q.size > self._block:
-            return self._by_blocks(lambda q, rows: self.quantile(q, upper, rows), q, rows)
+            return self.by_blocks(lambda q, rows: self.quantile(q, upper, rows), q, rows)
         # The smaller tail keeps its digits.
         above, tail = (q > 0.5) ^ upper, np.minimum(q, 1 - q)
         ends = np.where(
