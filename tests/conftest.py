@@ -39,3 +39,14 @@ def mixfit(capsys, monkeypatch, tmp_path):
         return printed
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def tensors_as_on_a_gpu(monkeypatch):
+    """NumPy takes a CPU tensor silently, which would hide code that fails for a card's."""
+
+    def refuse(*_, **__):
+        raise TypeError("a tensor reached NumPy without on_host")
+
+    if torch := sys.modules.get("torch"):
+        monkeypatch.setattr(torch.Tensor, "__array__", refuse)

@@ -36,7 +36,7 @@ def test_steps_and_predictions(d, k, structure, device):
         method = getattr(model, name)
         result = method(tensor)
         assert result.device == tensor.device
-        assert_allclose(result.cpu(), method(x), atol=1e-10)
+        assert_allclose(result.cpu().numpy(), method(x), atol=1e-10)
         assert_allclose(method(x, device=device), method(x), atol=1e-10)
 
 
@@ -78,8 +78,17 @@ def test_the_search_and_the_rest_of_a_fit(device, tmp_path):
     with pytest.warns(mf.FitWarning, match="row 7"):
         ours, wanted = mf.fit(tensor, k=3, sample_weight=weights), mf.fit(x, k=3)
     assert (ours.loglik, ours.icl) == pytest.approx((wanted.loglik, wanted.icl), rel=1e-4)
-    assert_allclose(ours.model.predict_proba(tensor)[7].cpu(), ours.model.weights)
+    assert_allclose(ours.model.predict_proba(tensor)[7].cpu().numpy(), ours.model.weights)
     assert ours.plot(tmp_path / "fit.png").axes
+
+
+def test_a_tensors_values_serve_as_arguments(device):
+    model = random_gaussians(2, 3)
+    x = model.sample(50, seed=0)
+    tensor = torch.tensor(x, device=device)
+    assert_same_model(model.condition({0: tensor[0, 0]}), model.condition({0: x[0, 0]}))
+    ours, wanted = (model.predict_interval(a, 1, component=model.predict(a)) for a in (tensor, x))
+    assert_allclose(ours, wanted)
 
 
 def test_the_search_on_a_sample_of_float32_rows(device):
@@ -94,7 +103,7 @@ def test_other_types_and_layouts(kind, device):
     tensor = torch.tensor(3 * model.sample(5000, seed=0), device=device).to(kind).T.contiguous().T
     x = tensor.double().cpu().numpy()
     assert_same_model(mf.step(model, tensor), mf.step(model, x), tolerance(device))
-    assert_array_equal(model.predict(tensor).cpu(), model.predict(x))
+    assert_array_equal(model.predict(tensor).cpu().numpy(), model.predict(x))
 
 
 @needs_gpu

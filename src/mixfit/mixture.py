@@ -334,7 +334,8 @@ class Mixture:
         """
         if not isinstance(given, Mapping | None) or not (given or named):
             raise DataError("give columns with their values, as in condition({'height': 170})")
-        known: dict[Any, Any] = {**(given or {}), **named}
+        cells: dict[Any, Any] = {**(given or {}), **named}
+        known = {column: on_host(cell) for column, cell in cells.items()}
         return self._settled(*conditioning.conditioned(self.family, self.parameters, known))
 
     def _settled(self, family: Family, parameters: Parameters) -> "Mixture":
@@ -360,7 +361,7 @@ class Mixture:
         margin = conditioning.predictive(self.family, self.parameters, table, column)
         lacking = np.isnan(margin.weights[:, 0])
         if component is not None:
-            known = cutoffs.places(self.groups, component)
+            known = cutoffs.places(self.groups, on_host(component))
             if np.ndim(component) and len(known) != table.n_rows:
                 raise DataError("component must be one for all the rows, or one for each")
             margin = margin._replace(weights=np.eye(len(self.weights))[known] + 0 * margin.weights)
