@@ -35,7 +35,7 @@ def plain(value: Any) -> Any:
         return describe(value)
     if isinstance(value, Mapping):
         return {name: plain(inner) for name, inner in value.items()}
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray | np.number | np.bool_):
         return value.tolist() if np.isfinite(value).all() else plain(value.tolist())
     if isinstance(value, list | tuple):
         return list(map(plain, value))

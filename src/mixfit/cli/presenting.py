@@ -1,7 +1,6 @@
 """What the commands print, and `mixfit show` and `mixfit report`."""
 
 import json
-import math
 import os
 import shlex
 import sys
@@ -9,14 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
 from .. import api
 from ..errors import counted
 from ..inference.bootstrap import Bootstrap
 from ..mixture import Mixture, load
-from ..model_file import describe
+from ..model_file import describe, plain
 from ..result import Fit
 from ..summary import Summary, estimates_table
 from . import common
@@ -150,14 +148,4 @@ def _of_fit(result: Fit, answers: dict[str, Any], errors: bool) -> dict[str, Any
 
 
 def _print_json(facts: dict[str, Any]) -> None:
-    def plain(value: Any) -> Any:
-        """JSON has no NaN or infinity."""
-        if isinstance(value, np.ndarray | np.generic):
-            return value.tolist() if np.isfinite(value).all() else plain(value.tolist())
-        if isinstance(value, dict):
-            return {name: plain(inner) for name, inner in value.items()}
-        if isinstance(value, list | tuple):
-            return list(map(plain, value))
-        return None if isinstance(value, float) and not math.isfinite(value) else value
-
     print(json.dumps(plain(facts)))

@@ -53,14 +53,10 @@ class Tasks(Parted):
         """A Dask array, DataFrame or Series."""
         if hasattr(collection, "chunks"):
             collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
-        blocks = list(
-            np.ravel(collection.to_delayed())
-            if hasattr(collection, "chunks")
-            else collection.to_delayed()
-        )
-        starts = (
-            np.cumsum([0, *collection.chunks[0]]) if hasattr(collection, "chunks") else [np.nan]
-        )
+            blocks = list(np.ravel(collection.to_delayed()))
+            starts = np.cumsum([0, *collection.chunks[0]])
+        else:
+            blocks, starts = list(collection.to_delayed()), np.array([np.nan])
         places = [
             (0, f" of partition {place}") if np.isnan(starts[-1]) else (int(starts[place]), "")
             for place in range(len(blocks))

@@ -57,6 +57,11 @@ class Rows:
     def total_weight(self) -> float:
         return len(self) if self.weights is None else float(self.weights.sum())
 
+    @property
+    def are_counted(self) -> bool:
+        """Whether the weights are whole, and so stand for repeated rows."""
+        return self.weights is None or bool((self.weights % 1 == 0).all())
+
     def weights_or_ones(self) -> Array:
         return np.ones(len(self)) if self.weights is None else self.weights
 

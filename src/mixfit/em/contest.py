@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, on_host
+from ..arrays import Array
 from ..data.profile import Profile
+from ..data.rows import Rows
 from ..families import Family
 from ..passes import Pass
 from .climb import Climb
@@ -75,7 +76,7 @@ class Contest:
         profile = profile.counting(profile.count * (1 - 1 / FOLDS))
         # A probability of exactly zero would make one held-out row count for everything.
         folded = replace(self, prior=self.prior or 0.01 * self.families[0].discrete)
-        for held in _folds(weights, self.rng):
+        for held in _folds(passes.rows, self.rng):
             training, test = (replace(passes.rows, weights=part) for part in (weights - held, held))
             scored = None
             for candidate, search in folded.screen(passes.over(training), profile):
@@ -89,9 +90,7 @@ class Contest:
                 if scored is None:  # a level that no training row has is impossible for all alike
                     scored = test
                     if not math.isfinite(totals.loglik[0]):
-                        possible = (
-                            on_host(own.over(test).predict(parameters, "logpdf")[0]) > -np.inf
-                        )
+                        possible = own.over(test).predict_on_host(parameters, "logpdf") > -np.inf
                         scored = replace(test, weights=held * possible)
                         totals = own.over(scored).sweep(parameters)
                 yield candidate, float(totals.loglik[0])
@@ -110,9 +109,10 @@ def until_hopeless(goal: float, horizon: int) -> Callable[[Any], None]:
     return watch
 
 
-def _folds(weights: Array, rng: np.random.Generator) -> Iterator[Array]:
+def _folds(rows: Rows, rng: np.random.Generator) -> Iterator[Array]:
     """The weight that each fold holds out. Whole weights are repeated rows, and are shared out."""
-    if weights.max() > 1 and (weights % 1 == 0).all():
+    weights = rows.weights_or_ones()
+    if weights.max() > 1 and rows.are_counted:
         left = weights.astype(np.int64)
         for folds_left in range(FOLDS, 0, -1):
             held = rng.binomial(left, 1 / folds_left)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array, on_host
+from ..arrays import Array
 from ..data.profile import Profile
 from ..data.rows import UNKNOWN, Rows
 from ..families.base import Family
@@ -92,8 +92,7 @@ def unexplained(passes: Pass, parameters: Parameters) -> Array:
     """
     size, worst, logpdfs = 2**20, np.empty(0, int), np.empty(0)
     for index, block in enumerate(passes.rows.blocks(size)):
-        logpdf = on_host(passes.over(block).predict(parameters, "logpdf")[0])
-        logpdf = logpdf.astype(float, copy=False)  # a tensor's may be float32
+        logpdf = passes.over(block).predict_on_host(parameters, "logpdf")
         if block.weights is not None:
             logpdf[block.weights == 0] = np.inf
         some = logpdf[::7]

@@ -139,8 +139,8 @@ def bootstrap(
     rows = inputs.rows.weighty().on_host()
     if parametric:
         rows = replicates.spelled_out(rows)
-    elif rows.weights is None or (rows.weights % 1 == 0).all():
-        rows = rows.collapsed() if model.family.repeats else rows
+    elif rows.are_counted and model.family.repeats:
+        rows = rows.collapsed()
     held = rows.values.size + sum(array.size for array in model.parameters.values()) * 30
     size = min(max(_BATCH_VALUES // held, 1), _BATCH_RUNS)
     sizes = [len(part) for part in np.array_split(range(count), -(-count // size))]

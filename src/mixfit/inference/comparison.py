@@ -38,7 +38,7 @@ class Comparison:
         codes = codes if inputs.empty is None else codes[~inputs.empty]
         cells = np.nan_to_num(codes, nan=len(levels)).astype(int) * k + found
         weights = inputs.rows.weights
-        if weights is not None and (weights % 1).any():  # they are no counts, so only ratios matter
+        if weights is not None and not inputs.rows.are_counted:  # then only their ratios matter
             weights = weights / weights[weights > 0].mean()
         counts = np.bincount(cells, weights, (len(levels) + 1) * k).reshape(-1, k)
         return cls(str(source.key(position)), levels, component_names(model), counts[:-1])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, on_host
+from ..arrays import Array
 from ..data.rows import UNKNOWN, Rows, number_rows
 from ..families.parameters import Parameters
 from ..mixture import Mixture
@@ -25,9 +25,7 @@ def posteriors(passes: Pass, parameters: Parameters) -> Iterator[tuple[Rows, Arr
     """Blocks of the rows, with their probabilities (n, k). A labelled row is certain."""
     k = parameters["weights"].shape[1]
     for block in passes.rows.blocks(2**19 // k + 1):
-        shares = on_host(passes.over(block).predict(parameters, "proba")[0]).astype(
-            float, copy=False
-        )
+        shares = passes.over(block).predict_on_host(parameters, "proba")
         if block.labels is not None:
             known = block.labels != UNKNOWN
             shares[known] = block.labels[known, None] == np.arange(k)

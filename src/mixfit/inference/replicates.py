@@ -10,14 +10,10 @@ from ..mixture import Mixture
 _MOST_ROWS = 10**8
 
 
-def _are_counts(rows: Rows) -> bool:
-    return rows.weights is None or bool((rows.weights % 1 == 0).all())
-
-
 def resampled(rows: Rows, count: int, rng: np.random.Generator) -> Reweighted:
     """Whole weights are repeated rows, each drawn by itself. Other weights stay with their rows."""
     weights = rows.weights_or_ones()
-    if rows.weights is not None and _are_counts(rows):
+    if rows.weights is not None and rows.are_counted:
         drawn: Array = rng.multinomial(round(rows.total_weight), weights / weights.sum(), count)
     else:
         n = len(rows)
@@ -27,7 +23,7 @@ def resampled(rows: Rows, count: int, rng: np.random.Generator) -> Reweighted:
 
 def spelled_out(rows: Rows) -> Rows:
     """With each row repeated as often as it counts, ready for `simulated`."""
-    if rows.weights is None or not _are_counts(rows):
+    if rows.weights is None or not rows.are_counted:
         return rows
     if rows.total_weight > max(_MOST_ROWS, len(rows)):
         raise DataError(

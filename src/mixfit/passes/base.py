@@ -5,7 +5,7 @@ import sys
 from abc import ABC, abstractmethod
 from typing import Any, Literal, Self
 
-from ..arrays import Array
+from ..arrays import Array, on_host
 from ..data.rows import Rows
 from ..families.base import Family
 from ..families.parameters import Parameters, Totals
@@ -26,6 +26,10 @@ class Pass(ABC):
     @abstractmethod
     def predict(self, parameters: Parameters, output: Output) -> tuple[Any, bool]:
         """One of the `Predictions` for every row, and whether any row has zero density."""
+
+    def predict_on_host(self, parameters: Parameters, output: Output) -> Array:
+        """Log-densities or probabilities as a float64 array, even for rows in a tensor."""
+        return on_host(self.predict(parameters, output)[0]).astype(float, copy=False)
 
     @abstractmethod
     def over(self, rows: Rows) -> "Pass":

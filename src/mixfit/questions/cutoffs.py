@@ -84,7 +84,8 @@ def _groups(
     if negative is None and positive is None:
         if len(names) != 2:
             raise DataError(f"of {len(names)} components, say which are positive= (--positive)")
-        positive = int(margin.each("ppf", 0.5).argmax()) if np.ptp(margin.each("ppf", 0.5)) else 1
+        medians = margin.each("ppf", 0.5)
+        positive = int(medians.argmax()) if np.ptp(medians) else 1
     given = [None if side is None else places(names, side) for side in (negative, positive)]
     rest = [place for place in range(len(names)) if place not in (given[0] or given[1] or [])]
     low, high = (rest if side is None else side for side in given)
@@ -161,8 +162,8 @@ def _crossings(margin: Margin, negative: list[int], positive: list[int]) -> tupl
 
     x = margin.grid(1e-15 if margin.discrete else 1e-100)
     odds = margin.by_blocks(lambda x, _: log_odds(x), x)
-    x = x[(odds == odds) & (odds != 0)]
-    odds = odds[(odds == odds) & (odds != 0)]
+    signed = (odds == odds) & (odds != 0)
+    x, odds = x[signed], odds[signed]
     changes = np.flatnonzero((odds[:-1] > 0) != (odds[1:] > 0))
     roots = [brentq(log_odds, x[at], x[at + 1], xtol=1e-13 * (x[at + 1] - x[at])) for at in changes]
     return np.array(roots), odds[changes] < 0
