@@ -99,3 +99,14 @@ def test_imputing_keeps_the_kind_of_table(convert):
     filled = filled if isinstance(filled, pd.DataFrame) else filled.to_pandas()
     assert filled["kind"].tolist() == list("abba") and filled["id"].tolist() == [1] * 4
     assert filled["size"].tolist() == pytest.approx([0.1, 9, 9, 1])
+
+
+@pytest.mark.parametrize("first", [1.0, np.nan])
+@pytest.mark.parametrize(
+    "convert", [lambda columns: pd.DataFrame(columns, copy=False), pl.DataFrame, pa.table]
+)
+def test_imputing_gives_a_copy(convert, first):
+    columns = {"a": np.array([first, 2.0]), "b": np.array([3.0, 4.0])}
+    filled = mf.Mixture(mf.Gaussian(), means=[[1, 0]], sds=1).impute(given := convert(columns))
+    columns["b"][:] = 0
+    assert filled is not given and np.asarray(filled).tolist() == [[1, 3], [2, 4]]

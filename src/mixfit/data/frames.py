@@ -87,7 +87,7 @@ class FrameTable(Table):
         return not self.frame[:, position].dtype.is_numeric() and super().is_censored(position)
 
     def with_columns(self, columns: Mapping[Column, Array]) -> Any:
-        frame = self.frame
+        frame = _copied(self.frame)
         for key, cells in columns.items():
             name = key if isinstance(key, str) else frame.columns[key]
             old = None if isinstance(key, str) else frame[:, key]
@@ -103,6 +103,13 @@ class FrameTable(Table):
                 new = nw.new_series("new", given, backend=frame.implementation)
             frame = frame.with_columns(new.alias(name))
         return (frame[:, 0] if self._series and frame.shape[1] == 1 else frame).to_native()
+
+
+def _copied(frame: nw.DataFrame[Any]) -> nw.DataFrame[Any]:
+    """Polars' and Arrow's own clones share their buffers, which may be a caller's NumPy arrays."""
+    if frame.implementation.is_pandas_like():
+        return frame.clone()
+    return frame[np.arange(len(frame))]
 
 
 def from_frame(data: Any) -> Table | None:
