@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..data.profile import Profile
 from ..data.rows import Rows
 from ..data.table import Table
-from . import newton, terms
+from . import newton, terms, wild
 from .base import Family, require_width
 from .gaussian import flaws
 from .gaussian.structures import STRUCTURES
@@ -61,6 +61,14 @@ class Columnwise(Family):
     def split(self, columns: Array) -> tuple[Array, Any]:
         """A block's modelled columns, and its rows' sizes (1, n), or just 1."""
         return (columns[:-1], columns[-1:]) if self.sized_by_row else (columns, 1)
+
+    def concerns(self, parameters: Parameters, profile: Profile) -> list[str]:
+        values = profile.rows.values
+        if not self.discrete:
+            return wild.in_columns(values, profile, positive=True)
+        if self.sized_by_row:
+            return wild.in_counts(values[:, :-1], values[:, -1], profile)
+        return wild.in_counts(values, None, profile)
 
     def neutral(self, rows: Rows, k: int) -> Parameters:
         half = np.full((1, k, rows.values.shape[1] - self.sized_by_row), 0.5)

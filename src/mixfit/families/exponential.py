@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..data.profile import Profile
 from ..data.table import Table
-from . import terms
+from . import terms, wild
 from .columnwise import Continuous
 from .parameters import Fixed, Parameters, Statistics, Summarise, Sweep, Totals, keeping, ratio
 from .ranges import POSITIVE
@@ -49,6 +49,10 @@ class Exponential(Continuous):
 
     def bulk(self, parameters: Parameters, profile: Profile) -> tuple[Array, Array]:
         return 1 / parameters["rates"], 1 / parameters["rates"]
+
+    def concerns(self, parameters: Parameters, profile: Profile) -> list[str]:
+        """Values near zero are its likeliest."""
+        return wild.in_columns(profile.rows.values, profile, positive=False)
 
     def features(self, values: Array) -> Array:
         return np.cbrt(values)  # close to Gaussian, and finite at zero

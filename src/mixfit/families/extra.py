@@ -190,7 +190,7 @@ class ZeroInflated(Extra):
         if len(positions) != 1 or self.family.itemised:
             raise DataError("ZeroInflated is for one column of numbers; name it with columns=")
         cells = table.host_numbers(positions)[0][:, 0]
-        zeros = np.where(cells == cells, cells == 0, np.nan)
+        zeros = np.where(np.isnan(cells), np.nan, cells == 0)
         if not self.discrete:
             table = Overlay(table, positions[0], np.where(cells == 0, np.nan, cells))
         return table, zeros
@@ -212,6 +212,12 @@ class ZeroInflated(Extra):
 
     def _extra_cells(self, uniforms: Array) -> Array:
         return 0 * uniforms
+
+    def concerns(self, parameters: Parameters, profile: Profile) -> list[str]:
+        """A zero is never wild here, and many zeros make no other count so."""
+        values = profile.rows.values.copy()
+        values[values[:, -1] == 1, 0] = np.nan
+        return super().concerns(parameters, profile.of(replace(profile.rows, values=values)))
 
     def pseudo_rows(self, profile: Profile) -> Array:
         rows = super().pseudo_rows(profile)
