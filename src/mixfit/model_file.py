@@ -59,9 +59,10 @@ def _family(described: Any, functions: Sequence[Any]) -> Family:
         options["families"] = [_family(part, functions) for part in options["families"]]
     if isinstance(options.get("density"), dict):
         wanted = options["density"]["function"]
-        options["density"] = next((f for f in functions if _name(f) == wanted), None)
-        if options["density"] is None:
+        matches = [function for function in functions if _name(function) == wanted]
+        if not matches or any(other is not matches[0] for other in matches):
             raise _LacksFunction(wanted)
+        options["density"] = matches[0]
     return FAMILIES[name](**options)
 
 
@@ -121,7 +122,7 @@ def read(path: FilePath, build: Callable[..., Model], functions: Sequence[Any]) 
     except _LacksFunction as error:
         raise DataError(
             f"{path} needs the function {error!s:.60}, which a model file cannot hold: "
-            "pass it to mixfit.load after the path"
+            "pass it, and no other of that name, to mixfit.load after the path"
         ) from None
     except KeyError as error:
         raise DataError(f"{path} is damaged: it lacks {error}") from None

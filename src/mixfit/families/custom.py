@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +15,7 @@ from ..data.profile import Profile
 from ..data.rows import Rows
 from ..data.table import Table
 from ..errors import DataError, listed
-from . import newton, terms
+from . import newton, scipy_shapes, terms, wild
 from .charts import Chart
 from .columnwise import Continuous, Newton
 from .parameters import Fixed, Flaw, Parameters, Statistics, Summarise, Sweep, Totals
@@ -32,8 +31,9 @@ class Custom(Continuous, Newton):
     """Components of any distribution of one value. The M-step is numerical.
 
     Args:
-        density: A SciPy distribution, such as `scipy.stats.gumbel_r`, or its name. Or a function
-            `f(x, **parameters)` that gives the log-density, and broadcasts as NumPy does.
+        density: A SciPy distribution, such as `scipy.stats.gumbel_r` or the class
+            `scipy.stats.Normal`, or its name. Or a function `f(x, **parameters)` that gives the
+            log-density, and broadcasts as NumPy does.
         bounds: For each parameter, its range `(low, high)`, or a number at which to hold it.
             SciPy's need none: their shapes are free, and so are `loc` and `scale` unless they would
             move an end of the support.
@@ -57,13 +57,12 @@ class Custom(Continuous, Newton):
         super().__post_init__()
         from scipy import stats
 
-        kinds = stats.rv_continuous, stats.rv_discrete
-        name = getattr(self.density, "name", None)
-        if isinstance(name, str) and getattr(stats, name, None) is self.density:
+        name = getattr(self.density, "name", None) or getattr(self.density, "__name__", None)
+        if isinstance(name, str) and vars(stats).get(name) is self.density and self.scipy:
             self._set(density=name)
-        if isinstance(self.density, str) and not isinstance(vars(stats).get(self.density), kinds):
+        if isinstance(self.density, str) and not self.scipy:
             raise DataError(f"scipy.stats has no distribution {self.density!r}")
-        if isinstance(getattr(self.density, "dist", None), kinds):
+        if not self.scipy and hasattr(self.density, "logcdf"):  # one with its numbers set
             raise DataError(
                 "give the distribution itself, as in stats.gamma, and numbers as bounds="
             )
@@ -80,15 +79,11 @@ class Custom(Continuous, Newton):
 
     @cached_property
     def scipy(self) -> Any:
-        from scipy import stats
-
-        if isinstance(self.density, stats.rv_continuous | stats.rv_discrete):
-            return self.density
-        return vars(stats)[self.density] if isinstance(self.density, str) else None
+        return scipy_shapes.classic(self.density)
 
     @cached_property
     def _all_bounds(self) -> dict[str, Any]:
-        usual = _usual_bounds(self.scipy) if self.scipy else {}
+        usual = scipy_shapes.usual_bounds(self.scipy) if self.scipy else {}
         if usual and (unknown := (self.bounds or {}).keys() - usual.keys()):
             raise DataError(
                 f"{self.scipy.name} has the parameters {listed(usual)}, not {listed(unknown)}"
@@ -115,8 +110,13 @@ class Custom(Continuous, Newton):
 
     def label(self) -> str:
         name = self.scipy.name if self.scipy else getattr(self.density, "__name__", "Custom")
-        held = [f"{n} = {v:g}" for n, v in self._all_bounds.items() if type(v) is not tuple]
-        return name + f" ({', '.join(held)})" * bool(held)
+        bounds = (self.bounds or {}) if self._is_class else self._all_bounds
+        held = [f"{n} = {v:g}" for n, v in bounds.items() if type(v) is not tuple]
+        return f"{name} ({', '.join(held)})" if held else name
+
+    @property
+    def _is_class(self) -> bool:
+        return getattr(self.scipy, "complete", False)
 
     def _shown(self) -> dict[str, Any]:
         return {name: value for name, value in self.options().items() if name != "unit"}
@@ -134,7 +134,7 @@ class Custom(Continuous, Newton):
         except (TypeError, ValueError) as error:
             wanted = f"f(x, {', '.join(self._all_bounds)}) for NumPy arrays"
             raise DataError(f"{self.label()} must work as {wanted}: {error}") from error
-        return np.where(x == x, np.where(logs < np.inf, logs, -np.inf), 0)
+        return np.where(np.isnan(x), 0, np.where(logs < np.inf, logs, -np.inf))
 
     @np.errstate(all="ignore")
     def require_support(self, table: Table, cells: Array, positions: list[int]) -> None:
@@ -169,7 +169,9 @@ class Custom(Continuous, Newton):
         ones = np.ones(parameters[self.estimated[0]].shape)
         width = self._arguments(parameters).get("scale", self.unit or 1.0)
         kinds = self.ranges.items()
-        if self.scipy:
+        if self._is_class:
+            width = self._arguments(parameters).get("sigma", self.unit or 1.0)
+        elif self.scipy:
             return beside(*(ones * (width if name == "loc" else 1) for name, _ in kinds))
         return beside(*(ones * (width if own == REAL else 1) for _, own in kinds))
 
@@ -182,7 +184,7 @@ class Custom(Continuous, Newton):
             own,
             self.units(own),
             logs,
-            np.where(logs > -np.inf, shares, 0) * (x == x),
+            np.where(logs > -np.inf, shares, 0) * ~np.isnan(x),
         )
 
     def maximize(
@@ -209,7 +211,24 @@ class Custom(Continuous, Newton):
         return 5 * super().row_cost(parameters)
 
     def matching(self, means: Array, variances: Array) -> Parameters:
-        return {name: own.bound(0 * means) for name, own in self.ranges.items()}
+        return {name: value + 0 * means for name, value in self._usual.items()}
+
+    @cached_property
+    def _usual(self) -> dict[str, float]:
+        """The middle of each range, unless shapes that limit each other rule that out."""
+        middles = {name: float(own.bound(np.zeros(()))) for name, own in self.ranges.items()}
+        if not self.scipy:
+            return middles
+        names = scipy_shapes.shape_names(self.scipy)
+        for shapes in [list[float](), *scipy_shapes.allowed(self.scipy)[0].tolist()]:
+            tried = middles | {n: v for n, v in zip(names, shapes, strict=False) if n in middles}
+            inside = all(own.low < tried[n] < own.high for n, own in self.ranges.items())
+            # Newton's differences need room on each side.
+            nudges = 1e-3 * np.concatenate([np.eye(len(tried)), -np.eye(len(tried))])
+            around = dict(zip(tried, (nudges + list(tried.values())).T, strict=True))
+            if inside and not np.isnan(self.scipy.support(**self._all_bounds | around)[0]).any():
+                return tried
+        return middles
 
     def guess(self, blank: Parameters, columns: Array, shares: Array) -> Parameters:
         """What a parameter means is unknown, so try each as each of a few moments."""
@@ -257,6 +276,11 @@ class Custom(Continuous, Newton):
             return np.full(parameters["weights"].shape, Flaw.NONE)
         return super().flaws(parameters, profile, bounded)
 
+    def concerns(self, parameters: Parameters, profile: Profile) -> list[str]:
+        if self.discrete:
+            return wild.in_counts(profile.rows.values, None, profile)
+        return wild.in_columns(profile.rows.values, profile, positive=False)
+
     def location(self, parameters: Parameters) -> Array:
         if self.scipy:
             return self.scipy.median(**self._arguments(parameters))
@@ -303,36 +327,3 @@ def _range(low: float, high: float) -> Range:
     ends = [abs(end) for end in (low, high) if math.isfinite(end)]
     margin = 1e-10 * max(ends) or 1e-100
     return Range(low, high, least=max(low + margin, -1e100), most=min(high - margin, 1e100))
-
-
-def _usual_bounds(distribution: Any) -> dict[str, Any]:
-    """SciPy states no ranges in public, but its support is NaN where a shape is not allowed.
-
-    A shape that must be a whole number has None.
-    """
-    names = (distribution.shapes or "").replace(",", " ").split()
-
-    def support(shapes: Sequence[float]) -> Array:
-        with warnings.catch_warnings(record=True) as complaints:
-            warnings.simplefilter("always")
-            ends = np.array(distribution.support(*shapes), float)
-        return ends * np.nan if complaints else ends
-
-    tried = product([2.0, 0.5, 4.0], repeat=len(names))
-    valid = next((s for s in tried if not np.isnan(support(s)).any()), (1.0,) * len(names))
-    bounds, supports = dict[str, Any](), [support(valid)]
-    for place, name in enumerate(names):
-        values = -0.5, 0.25, 50.5, valid[place] * 1.01
-        own = [support([*valid[:place], value, *valid[place + 1 :]]) for value in values]
-        negative, small, large, fraction = (not np.isnan(ends).any() for ends in own)
-        supports += [ends for ends in own if not np.isnan(ends).any()]
-        low = (-np.inf if large else -1.0) if negative else 0.0 if small else 1.0
-        bounds[name] = (low, np.inf if large or valid[place] > 1 else 1.0) if fraction else None
-    if hasattr(distribution, "logpmf"):
-        return bounds | {"loc": 0}
-    # A location would move any end that the shapes leave in place, and a scale any but zero.
-    ends = [
-        end[0] for end in np.transpose(supports) if np.isfinite(end[0]) and (end == end[0]).all()
-    ]
-    scale = 1.0 if any(ends) or distribution.name == "vonmises" else (0.0, np.inf)  # it is periodic
-    return bounds | {"loc": 0.0 if ends else (-np.inf, np.inf), "scale": scale}
