@@ -102,3 +102,37 @@ def test_drawn_lives_are_seen_and_open_ends_stay_open():
     assert lives.sample(given={"e": [0, 1]}).e.tolist() == [1, 1]
     model = mf.Mixture(mf.Censored(mf.Gaussian(), "a", "b"), means=[3], sds=[1])
     assert_allclose(model.impute([[7, np.nan], [np.nan] * 2]), [[7, np.inf], [3, 3]])
+
+
+def test_values_between_limits_are_not_ignored(mixfit):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"low": rng.uniform(1, 2, 200), "high": 9.0, "lead": rng.normal(3, 1, 200)}
+    )
+    family = mf.Censored(mf.Gaussian(), "low", "high")
+    by_arrays = mf.Censored(mf.Gaussian(), table["low"], table["high"])
+    for data, own in (table, family), (table["lead"], by_arrays):
+        with pytest.raises(mf.DataError, match="'lead' may hold values"):
+            mf.fit(data, own, 1)
+    table.to_csv("lab.csv", index=False)
+    words = "fit", "lab.csv", "--lower", "low", "--upper", "high", "-k", 1
+    assert "'lead' may hold values" in mixfit(*words, status=1).err
+    mixfit(*words, "-c", "lead", "-o", "m")
+    assert mf.load("m").mean() == pytest.approx(table["lead"].mean(), abs=0.1)
+
+
+def test_intervals_beside_other_columns(mixfit):
+    edges = np.arange(-4.0, 5)
+    counts = (1e4 * np.diff(stats.norm.cdf(edges))).round()
+    bins = pd.DataFrame({"a": edges[:-1], "b": edges[1:], "n": counts, "share": counts / 1e4})
+    model = mf.fit(bins, mf.Censored(mf.Gaussian(), "a", "b"), 1, sample_weight="n").model
+    assert_allclose([model.mean(), model.std()], [0, 1], atol=0.005)
+
+    x = np.random.default_rng(0).normal(40, 5, (2, 100))
+    visits = pd.DataFrame({"a": x[0] - 1, "b": x[0] + 1, "age": x[1]})
+    alone = mf.fit(visits[["a", "b"]], mf.Censored(mf.Gaussian(), "a", "b"), 1).model
+    assert mf.fit(visits, mf.Censored(mf.Gaussian(), "a", "b", intervals=True), 1).model == alone
+    assert mf.fit(visits, mf.Product(alone.family, mf.Gaussian()), 1).converged
+    visits.to_csv("v.csv", index=False)
+    mixfit("fit", "v.csv", "--lower", "a", "--upper", "b", "-c", "a", "-c", "b", "-k", 1, "-o", "m")
+    assert_same_model(mf.load("m"), alone, 1e-6)

@@ -68,7 +68,10 @@ class Modelling:
         elif len(whole) < len(self.families) or not (whole or implied or limits or self.noise):
             built = [self._by_column(table, claimed, whole)]
         else:
-            intervals = all(isinstance(end, str) for end in ends.values()) and not self.columns
+            intervals = all(isinstance(end, str) for end in ends.values())
+            if intervals and self.columns:  # naming both ends says that they are the data
+                both = {table.key(table.find(str(end))) for end in ends.values()}
+                limits["intervals"] = intervals = set(matching(table, self.columns)) == both
             # Left to choose k, too narrow a family would invent groups.
             wider = [_WIDER[implied]] if implied and choosing else []
             built = [_named(name) for name in whole or [implied or "gaussian", *wider]]

@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, cast
 
@@ -17,7 +17,8 @@ from ..data.profile import Profile
 from ..data.rows import Rows, number_rows
 from ..data.table import LARGEST, Column, Overlay, Table
 from ..errors import DataError, listed
-from . import newton
+from . import newton, schemes, wild
+from .columnwise import Continuous
 from .composite import Wrapper
 from .counts import named, row_option
 from .parameters import Fixed, Parameters, Statistics, Summarise, Sweep, Totals, lines
@@ -38,18 +39,22 @@ class Censored(Wrapper):
         event: For survival times: 1 where the value was seen, and 0 where the row lasted longer.
             One for each row, or a column's name.
         step: The unit to which values were rounded, so that each means ± half of it.
+        intervals: Confirms that `lower` and `upper` are the data, whatever other columns there are.
 
     Cells such as `<0.5` and `>100` need no argument. `ND`, `BDL` and `<LOD` need `lower`.
 
     If `lower` and `upper` are both given by row and the family names no column, there is no value:
     they are each row's interval, as in a histogram. Equal ends are an exact value, and an empty or
-    infinite end is open. A `Mixture` of it takes the family's parameters.
+    infinite end is open. A fit refuses if another column looks like a value between such limits.
+
+    A `Mixture` of it takes the family's parameters.
     """
 
     lower: Any = None
     upper: Any = None
     event: Any = None
     step: float | None = None
+    intervals: bool = field(default=False, kw_only=True)
 
     repeats = True
     width = 3  # the value if it is exact, then the interval; beside an exact value, its limits
@@ -66,6 +71,15 @@ class Censored(Wrapper):
             raise DataError(f"lower, {self.lower:g}, must be below upper, {self.upper:g}")
         if self._intervals and (self.event is not None or self.step):
             raise DataError("event and step are for a column of values; name it with columns=")
+        if self.intervals and not self._intervals:
+            raise DataError("intervals needs lower and upper by row, and no column of values")
+
+    def options(self) -> dict[str, Any]:
+        """`intervals` only guides a fit, so a model file does without it."""
+        return {name: value for name, value in super().options().items() if name != "intervals"}
+
+    def _shown(self) -> dict[str, Any]:
+        return self.options() | ({"intervals": True} if self.intervals else {})
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -113,14 +127,28 @@ class Censored(Wrapper):
 
     def bound(self, table: Table, claimed: Sequence[Any]) -> Self:
         self.positions(table, claimed)
-        return self if self._intervals else super().bound(table, claimed)
+        if not self._intervals:
+            return super().bound(table, claimed)
+        if not self.intervals:
+            self._refuse_ignored_values(table.on_host(), claimed)
+        return self
+
+    def _refuse_ignored_values(self, table: Table, claimed: Sequence[Any]) -> None:
+        ends = self._end(table, "lower", -np.inf), self._end(table, "upper", np.inf)
+        others = table.unclaimed([*claimed, *named(self.lower, self.upper)])
+        if found := schemes.measured_between(table, others, *ends):
+            raise DataError(
+                f"{listed(map(table.column_name, found))} may hold values of which lower and upper "
+                "are the limits: if so, name it with columns= (-c). If they are each row's "
+                "interval, give intervals=True (or -c for each of the two)"
+            )
 
     def value_names(self, table: Table) -> list[str]:
         return [table.column_name(at) for at in self.positions(table)[:1]] or ["the values"]
 
     def spanning(self, profile: Profile, rivals: Sequence[Any]) -> tuple[Self, list[str]]:
         exact, lower, upper = profile.rows.weighty().values.T
-        if (exact == exact).any() or (upper - lower < np.inf).any() or self._by_row:
+        if not np.isnan(exact).all() or (upper - lower < np.inf).any() or self._by_row:
             return self, []
         raise DataError(f"every value in {profile.column_names[0]} is censored: check the limits")
 
@@ -134,7 +162,7 @@ class Censored(Wrapper):
             return np.broadcast_to(default if option is None else option, table.n_rows)
         source, position = per_row(table, name, option)
         ends = source.on_host().numbers([position])[:, 0]
-        return np.where(ends == ends, ends, default)
+        return np.where(np.isnan(ends), default, ends)
 
     def read(self, table: Table) -> tuple[Array, Array | None]:
         table, positions = table.on_host(), self.positions(table) or [0]
@@ -169,7 +197,7 @@ class Censored(Wrapper):
                 values = _lasting(values, seen == 0)
         # The family judges the exact values, and that each interval reaches into its support.
         exact, _, upper = values.T
-        judged = np.where((exact == exact) | (upper == np.inf), exact, upper)
+        judged = np.where(~np.isnan(exact) | (upper == np.inf), exact, upper)
         replace(self.family, columns=[positions[-1]]).read(Overlay(table, positions[-1], judged))
         empty = np.isnan(upper)
         return values, empty if empty.any() else None
@@ -236,7 +264,7 @@ class Censored(Wrapper):
         """To the family a censored row is a missing one. Its interval then corrects for that."""
         own, family = self.own(parameters, 0), cast(Tailed, self.family)
         of_exact = self.family.add_log_densities(own, columns[:1], joint)
-        rows = np.flatnonzero(np.isnan(columns[0]) & (columns[1] == columns[1]))
+        rows = np.flatnonzero(np.isnan(columns[0]) & ~np.isnan(columns[1]))
         if not len(rows):
             return lambda shares: [of_exact(shares)]
         ends = columns[1:].take(rows, axis=1)
@@ -289,15 +317,23 @@ class Censored(Wrapper):
         return super()._flaws(parameters, profile, bounded)
 
     def concerns(self, parameters: Parameters, profile: Profile) -> list[str]:
+        notes = self._of_limits(parameters, profile)
+        if isinstance(self.family, Continuous):
+            return notes + super().concerns(parameters, profile)
+        if "dfs" in self.family.estimated:  # far rows are what a t's tails are for
+            return notes
+        return notes + wild.in_columns(profile.rows.values[:, :1], profile, positive=False)
+
+    def _of_limits(self, parameters: Parameters, profile: Profile) -> list[str]:
         rows = profile.rows.weighty()
-        exact = rows.values[:, 0] == rows.values[:, 0]
+        exact = ~np.isnan(rows.values[:, 0])
         if exact.all() and isinstance(self.lower, str) and isinstance(self.upper, str):
             hint = "If lower and upper are each row's interval, name no column of values."
             return [] if self._intervals else [f"No value reaches its limits. {hint}"]
         if exact.all() and self.event is None:
             return ["No value is censored: check the limits, or give lower, upper, event or step."]
         own = profile.sample
-        own = own[(own[:, 0] == own[:, 0]) | (own[:, 2] - own[:, 1] < np.inf)]
+        own = own[~np.isnan(own[:, 0]) | (own[:, 2] - own[:, 1] < np.inf)]
         if self._by_row or not len(own):
             return []
         seen = self.expect(parameters, Rows(own)).counts[0] * profile.count / len(profile.sample)
@@ -336,23 +372,23 @@ class Censored(Wrapper):
         """Rows are censored as they were: at the same limits, or into the same bins."""
         x = super().draw(parameters, labels, values, rng)[:, 0]
         exact, lower, upper = values.T
-        seen = exact == exact
-        if self._intervals and (upper - lower < np.inf).any():
-            edges = np.unique(np.r_[-np.inf, lower[lower == lower], upper[upper == upper], np.inf])
-            bins = edges.searchsorted(x).clip(1)
-            return _from_intervals(
-                np.where(seen, x, edges[bins - 1]), np.where(seen, x, edges[bins])
-            )
+        seen = ~np.isnan(exact)
+        if self._intervals and schemes.are_bins(lower[~seen], upper[~seen]):
+            return _from_intervals(*np.where(seen, x, schemes.binned(x, lower, upper)))
         left = ~seen & np.isinf(lower)
         right = ~seen & np.isinf(upper)
         half = (self.step or 0) / 2
         low = np.select([seen, left], [lower, upper - half], -np.inf)
         high = np.select([seen, right], [upper, lower + half], np.inf)
-        if (self.event is not None or self._intervals) and right.any():
-            # An event hides when its row would have been censored: at some later such time.
-            times = np.r_[np.sort(lower[right]), np.inf]
-            first = times.searchsorted(exact[seen])
-            high[seen] = times[rng.integers(first, np.maximum(len(times) - 1, first + 1))]
+        # Only an exact value keeps its limits, and an event never shows when follow-up would end.
+        with np.errstate(invalid="ignore"):
+            places = np.select([seen, left, right], [exact, low, high], (lower + upper) / 2)
+        hidden = ~seen | self._intervals
+        later = schemes.next_limits(places, right, rng)
+        high = np.where(hidden | (self.event is not None), np.minimum(high, later), high)
+        low = np.where(hidden, np.maximum(low, -schemes.next_limits(-places, left, rng)), low)
+        if self._intervals:
+            return _from_intervals(*schemes.inspected(x, values, low, high, rng))
         low = np.fmax(low, self.lower) if type(self.lower) is float else low
         high = np.fmin(high, self.upper) if type(self.upper) is float else high
         return self._censored((x / self.step).round() * self.step if self.step else x, low, high)
@@ -367,14 +403,14 @@ class Censored(Wrapper):
     def written(self, values: Array) -> list[Array]:
         exact, lower, upper = values.T
         if self._intervals:
-            return [np.where(exact == exact, exact, end) for end in (lower, upper)]
+            return [np.where(np.isnan(exact), end, exact) for end in (lower, upper)]
         half = (self.step or 0) / 2
         with np.errstate(invalid="ignore"):
             ends = np.isinf(lower), np.isinf(upper)
             x = np.select(ends, [upper - half, lower + half], (lower + upper) / 2)
         x = np.fmin(x, self.lower, out=x, where=ends[0]) if type(self.lower) is float else x
         x = np.fmax(x, self.upper, out=x, where=ends[1]) if type(self.upper) is float else x
-        return [np.where(exact == exact, exact, x)]
+        return [np.where(np.isnan(exact), x, exact)]
 
     def drawn_conditions(self, n: int) -> dict[str, Array]:
         """Nothing ends a drawn life early."""
@@ -406,8 +442,8 @@ def _from_intervals(lower: Array, upper: Array) -> Array:
 def _lasting(values: Array, censored: Array) -> Array:
     """Rows that outlasted their recorded time."""
     exact, lower, upper = values.T
-    censored = censored & (upper == upper)
-    lower[censored] = np.where(exact == exact, exact, np.where(np.isinf(lower), upper, lower))[
+    censored = censored & ~np.isnan(upper)
+    lower[censored] = np.where(np.isnan(exact), np.where(np.isinf(lower), upper, lower), exact)[
         censored
     ]
     exact[censored], upper[censored] = np.nan, np.inf
@@ -418,8 +454,8 @@ def _lasting(values: Array, censored: Array) -> Array:
 def stand_ins(values: Array) -> Array:
     """A plausible number (n, 1) for each row, for starts. Equal intervals get different ones."""
     exact, lower, upper = values.T
-    ends = np.where(exact == exact, exact, np.where(np.isinf(upper), lower, upper))
-    present = ends[ends == ends]
+    ends = np.where(np.isnan(exact), np.where(np.isinf(upper), lower, upper), exact)
+    present = ends[~np.isnan(ends)]
     spread = (present.std() if len(present) else 0) or 1.0
     lower = np.where(np.isinf(lower), upper - spread, lower)
     lower = np.maximum(lower, 0) if (present > 0).all() else lower

@@ -11,6 +11,7 @@ from ..arrays import Array, side_by_side
 from ..data.table import Column, Table
 from ..errors import DataError
 from .base import Family
+from .censored import Censored
 from .composite import Composite
 from .parameters import Parameters
 
@@ -79,8 +80,13 @@ class Product(Composite):
         rest: list[Column] = [table.key(at) for at in offered if at not in taken]
         if not self.outcomes and not rest:
             raise DataError("no column is left for the part of the Product that names none")
-        parts = (part if part.outcomes else part.with_options(columns=rest) for part in self.parts)
-        return type(self)(*(part.bound(table, claimed) for part in parts))
+        parts, modelled = [], {*taken, *(() if self.outcomes else offered)}
+        for part in self.parts:
+            part = part if part.outcomes else part.with_options(columns=rest)
+            # Intervals look for a column of values, and must pass over those of the other parts.
+            others = modelled - set(part.positions(table)) if isinstance(part, Censored) else ()
+            parts.append(part.bound(table, [*claimed, *map(table.key, others)]))
+        return type(self)(*parts)
 
     def sized(self, parameters: Parameters) -> Self:
         if not self.outcomes:
