@@ -12,10 +12,11 @@ from .checks import finite_array, generator, probability
 from .data.parted import Parted
 from .data.rows import Rows
 from .data.sources import as_source, as_table
-from .data.table import Column, Table
+from .data.table import Column
 from .errors import DataError, counted
-from .families import Family, Product
+from .families import Family, Product, redundancy
 from .families.parameters import Parameters, reordered
+from .families.redundancy import Reading, like
 from .files import FilePath
 from .passes import open_pass
 from .passes.base import Output
@@ -23,6 +24,7 @@ from .questions import conditioning, cutoffs, margins
 from .questions.cutoffs import Cutoff
 from .questions.margins import Margin
 from .questions.outliers import Outliers, outliers
+from .questions.predictive import predictive
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +42,7 @@ class Mixture:
     Methods take data, `n_jobs` and `device` as `fit` does, and give tensors for tensors and
     lazy Dask arrays for Dask collections. Missing cells are integrated out, so a row with none has
     log-density 0 and the weights as probabilities, and `predict` gives it the largest component.
+    A row that breaks the rule of a constant or collinear column gets a far lower density.
     """
 
     family: Family
@@ -183,12 +186,10 @@ class Mixture:
         """The probability that each row came from each component: (n, k)."""
         return self._predict(data, "proba", self.weights, n_jobs, device)
 
-    def read(self, data: Any) -> tuple[Table, Array, Array | None]:
-        """Data as a table, as the family's values, and the mask that `Family.read` gives."""
+    def read(self, data: Any) -> Reading:
+        """Data as the family's values, with what any redundant columns add to them."""
         table = as_table(data, self.family.ragged).standing_for(self.family.inputs)
-        values, empty = self.family.read(table)
-        self.family.check_values(self.parameters, values)
-        return table, values, empty
+        return redundancy.read(self.family, self.parameters, table)
 
     def _predict(
         self, data: Any, output: Output, prior: Any, n_jobs: int | None, device: Any
@@ -203,11 +204,17 @@ class Mixture:
                 device=device,
             )
             return source.joined(one, np.empty(shape, np.int64 if output == "label" else float))
-        table, values, empty = self.read(source)
-        with open_pass(self.family, Rows(values), n_jobs, device) as rows:
+        reading = self.read(source)
+        table = reading.table
+        with open_pass(self.family, Rows(reading.values), n_jobs, device) as rows:
             result, impossible = rows.predict(self.parameters, output)
-            if empty is not None and not self.family.sets_weights:
-                result[empty] = result.new_tensor(prior) if is_tensor(result) else prior
+        if reading.empty is not None and not self.family.sets_weights:
+            result[reading.empty] = like(result, prior)
+        for view in reading.oblique_views():
+            with open_pass(view.family, Rows(view.values), n_jobs) as rows:
+                result[view.rows] = like(result, rows.predict(view.parameters, output)[0])
+        if reading.penalties is not None and output == "logpdf":
+            result -= like(result, reading.penalties)
         if impossible and output != "logpdf":
             lost = np.isneginf(on_host(self.logpdf(table, device=device)))
             if lost.any():
@@ -221,7 +228,7 @@ class Mixture:
         Numbers get their conditional mean, rounded if they are counts, and levels the likeliest.
         Arrays and tables keep their type; a file gives a pandas DataFrame.
         """
-        return rowwise.impute(self.family, self.parameters, *self.read(data)[:2])
+        return rowwise.impute(self.read(data))
 
     def sample(
         self,
@@ -248,9 +255,11 @@ class Mixture:
         return 1 - (shares.amax(dim=1) if is_tensor(shares) else shares.max(axis=1))
 
     def outliers(self, data: Any, tail: float = 0.01, seed: Any = 0) -> Outliers:
-        """Each row's score, and whether it is among the least likely `tail` of the model's rows."""
-        values = on_host(self.read(data)[1])
-        return outliers(self.family, self.parameters, values, tail, generator(seed))
+        """Each row's score, and whether it is among the least likely `tail` of the model's rows.
+
+        With `Noise`, the score is that of the other components alone.
+        """
+        return outliers(self.read(data), tail, generator(seed))
 
     # One column's distribution, as scipy.stats names it. Censored values count as they truly are.
 
@@ -324,7 +333,7 @@ class Mixture:
         """The mixture of one column or a list of them, by name or position."""
         wanted: list[Any] = [columns] if np.isscalar(columns) else list(columns)
         wanted = conditioning.find(conditioning.modelled(self.family, self.parameters), wanted)
-        return self._settled(*conditioning.restricted(self.family, self.parameters, wanted))
+        return self._settled(*conditioning.restricted(self.family, self.parameters, wanted, {}))
 
     def condition(self, given: Mapping[Column, Any] | None = None, /, **named: Any) -> "Mixture":
         """The mixture of the other columns, in a row that has these values.
@@ -358,7 +367,7 @@ class Mixture:
 
         table = as_table(data).on_host()
         tail = (1 - probability("level", level)) / 2
-        margin = conditioning.predictive(self.family, self.parameters, table, column)
+        margin, determined = predictive(self.family, self.parameters, table, column)
         lacking = np.isnan(margin.weights[:, 0])
         if component is not None:
             known = cutoffs.places(self.groups, on_host(component))
@@ -371,6 +380,7 @@ class Mixture:
         index = data.index if isinstance(data, pd.DataFrame | pd.Series) else None
         frame = pd.DataFrame({"mean": margin.mixed("mean", rows=rows), **quantiles}, index)
         frame.loc[lacking] = np.nan
+        frame.loc[~np.isnan(determined)] = determined[~np.isnan(determined), None].repeat(4, axis=1)
         return frame.rename_axis(columns=margin.name or None)
 
     def save(self, path: FilePath) -> None:

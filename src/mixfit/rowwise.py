@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import limits
-from .arrays import Array, on_host
+from .arrays import Array
 from .checks import whole_number
 from .data.levels import distinct
 from .data.rows import Rows
@@ -13,6 +13,7 @@ from .data.table import Column, Table
 from .errors import DataError, counted
 from .families import Family, Product
 from .families.parameters import Parameters
+from .families.redundancy import Reading, View
 from .passes import open_pass
 
 _BLOCK = 2**19  # numbers held at once
@@ -51,23 +52,20 @@ def assembled(family: Family, drawn: dict[str, Array], given: Table | None) -> A
     return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
 
 
-def impute(family: Family, parameters: Parameters, table: Table, values: Array) -> Any:
+def impute(reading: Reading) -> Any:
+    family, table = reading.family, reading.table
     positions = family.positions(table)
     gaps = [_missing(table, position) for position in positions]
-    rows = np.flatnonzero(np.any(gaps, axis=0))
+    wanted = np.any(gaps, axis=0)
+    rows = np.flatnonzero(wanted)
     if not len(rows):
         return table.with_columns({})
-    size = _BLOCK // (values.shape[1] + parameters["weights"].size) + 1
-    filled = list[Array]()
-    with open_pass(family, Rows(on_host(values)[rows].astype(float))) as passes:
-        for block in passes.rows.blocks(size):
-            proba, impossible = passes.over(block).predict(parameters, "proba")
-            if impossible:
-                row = table.row_name(rows[size * len(filled) + proba.sum(axis=1).argmin()])
-                raise DataError(f"{row} has zero probability under every component")
-            guesses = family.fill(parameters, block, proba)
-            filled.append(np.where(family.gaps(block.values), guesses, block.values))
-    written = family.written(np.concatenate(filled))
+    filled = np.empty((len(rows), reading.values.shape[1]))
+    for view in reading.views():
+        if (own := wanted[view.rows]).any():
+            view = view._replace(rows=view.rows[own], values=view.values[own].astype(float))
+            filled[rows.searchsorted(view.rows)] = view.restored(_filled(view, table))
+    written = family.written(filled)
     if len(written) != len(positions):
         raise DataError("tosses are modelled only by their sum; to fill each, use Bernoulli")
     columns = dict[Column, Array]()
@@ -79,6 +77,20 @@ def impute(family: Family, parameters: Parameters, table: Table, values: Array) 
             cells[missing] = guesses[missing[rows]]
             columns[position] = cells
     return table.with_columns(columns)
+
+
+def _filled(view: View, table: Table) -> Array:
+    family, parameters, filled = view.family, view.parameters, list[Array]()
+    size = _BLOCK // (view.values.shape[1] + parameters["weights"].size) + 1
+    with open_pass(family, Rows(view.values)) as passes:
+        for block in passes.rows.blocks(size):
+            proba, impossible = passes.over(block).predict(parameters, "proba")
+            if impossible:
+                row = table.row_name(view.rows[size * len(filled) + proba.sum(axis=1).argmin()])
+                raise DataError(f"{row} has zero probability under every component")
+            guesses = family.fill(parameters, block, proba)
+            filled.append(np.where(family.gaps(block.values), guesses, block.values))
+    return np.concatenate(filled)
 
 
 def _missing(table: Table, position: int) -> Array:

@@ -71,7 +71,7 @@ def _with_predictions(
             seen = Overlay(table, table.width, np.full(table.n_rows, np.nan), name=estimate)
     chances = model.predict_proba(seen, device=device)
     logpdf = model.logpdf(seen, device=device)
-    empty = None if model.family.sets_weights else model.read(seen)[2]
+    empty = None if model.family.sets_weights else model.read(seen).empty
     empty = np.zeros(table.n_rows, bool) if empty is None else empty
     if empty.any() and seen is table:
         common.tell(f"{counted(empty.sum(), 'row')} {lacking(model.family)} got no group")

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..data.rows import Rows, number_rows
-from ..data.table import ArrayTable, Column, Overlay, Table
+from ..data.rows import Rows
+from ..data.table import ArrayTable, Column
 from ..errors import DataError, listed
 from ..families import (
     Binomial,
@@ -15,24 +15,27 @@ from ..families import (
     Covariates,
     Family,
     Gaussian,
+    Noise,
     Poisson,
     Product,
     Regression,
     StudentT,
 )
 from ..families.columnwise import Columnwise
+from ..families.composite import leaves
 from ..families.gaussian.spreads import matrices
 from ..families.parameters import Parameters
 from ..families.pieces import Piece, pieces
+from ..families.redundancy import Reading, read, relations_of, system_of, whole
 from ..passes import open_pass
-from .margins import Margin, extra_of
+from .margins import extra_of
 
 # A family and one run of its estimated parameters, which are yet to be settled.
 Model = tuple[Family, Parameters]
 
 
 def modelled(family: Family, parameters: Parameters) -> list[Column]:
-    spare = len(getattr(family, "redundant", ()))
+    spare = sum(len(relations_of(leaf)) for leaf in leaves(family))
     return list(family.outcomes or range(family.dimension(parameters) + spare))
 
 
@@ -47,7 +50,7 @@ def find(columns: list[Column], wanted: Sequence[Column]) -> list[Column]:
     return list(wanted)
 
 
-def _conditional(
+def conditional(
     family: Gaussian, parameters: Parameters, kept: Array, known: Array, rows: Array
 ) -> Parameters:
     """The `kept` columns' parameters, with a run for each of the rows of `known` columns."""
@@ -68,29 +71,50 @@ def _conditional(
     return own
 
 
-def _restricted(piece: Piece, wanted: list[Column], row: Array) -> Model | None:
-    """One plain family on the `wanted` columns, given those of its values that `row` has."""
+def free_among(piece: Piece, columns: Sequence[int]) -> list[int]:
+    """Those of a Gaussian's columns that do not follow from earlier ones among them."""
+    return system_of(piece).free(columns) if piece.family.redundant else list(columns)
+
+
+def _gaussian(piece: Piece, kept: list[int], row: Array) -> Model:
+    """A Gaussian or a t on the `kept` columns, given the cells that `row` has."""
+    family, parameters = piece.family, whole(piece)
+    known = np.array(free_among(piece, np.flatnonzero(~np.isnan(row)).tolist()), int)
+    free = free_among(piece, [*known.tolist(), *kept])[len(known) :]
+    own = conditional(family, parameters, np.array(free or kept[:1]), known, row[None, known])
+    if not free:  # a model needs one column that varies, so the first is made very narrow
+        width = 1e-9 * (np.abs(own["means"]).max() or 1)
+        own["covariances"] = np.full(own["covariances"].shape, width**2)
+    relations = []
+    if spare := [column for column in kept if column not in (free or kept[:1])]:
+        slopes, intercepts = system_of(piece).in_terms_of(spare, [*known, *free])
+        intercepts += slopes[:, : len(known)] @ row[known]
+        for column, intercept, line in zip(spare, intercepts, slopes[:, len(known) :], strict=True):
+            relations.append((kept.index(column), intercept, line if line.any() else ()))
+    collinear = any(relation.coefficients for relation in family.redundant)
+    diagonal = family.structure.diagonal and not collinear
+    if diagonal:
+        own["covariances"] = own["covariances"].diagonal(axis1=2, axis2=3)[..., None]
+    plain = family.structure.curved or collinear or (isinstance(family, StudentT) and len(known))
+    code = ("diag" if diagonal else "full") if plain else family.covariance
+    return family.with_options(covariance=code, redundant=relations), own
+
+
+def _restricted(piece: Piece, wanted: list[Column], known: Mapping[Column, Any]) -> Model | None:
+    """One plain family on the `wanted` columns, given any of its own that are `known`."""
     family, parameters = piece.family, piece.parameters
     columns = modelled(family, parameters)
-    used = family.used(columns)
     names = [column for column in wanted if column in columns]
     if not names:
         return None
-    if spare := [name for name in names if name not in used]:
-        raise DataError(f"column {spare[0]!r} is constant or collinear, and not in the fit")
-    kept = np.array([used.index(name) for name in names])
+    kept = [columns.index(name) for name in names]
     places = [wanted.index(name) for name in names] if piece.around else None
     options: dict[str, Any] = {"columns": names if isinstance(names[0], str) else places}
     if isinstance(family, Gaussian):
-        known = np.flatnonzero(row == row)
-        own = _conditional(family, parameters, kept, known, row[None, known])
-        plain = family.structure.curved or (isinstance(family, StudentT) and len(known))
-        diagonal = family.structure.diagonal
-        code = ("diag" if diagonal else "full") if plain else family.covariance
-        if diagonal:
-            own["covariances"] = own["covariances"].diagonal(axis1=2, axis2=3)[..., None]
-        return family.with_options(covariance=code, redundant=(), **options), own
-    if names == used:
+        row = ArrayTable(np.array([[known.get(column) for column in columns]], object))
+        family, own = _gaussian(piece, kept, row.numbers(range(len(columns)))[0])
+        return family.with_options(**options), own
+    if names == columns:
         return family.with_options(**options), {name: parameters[name] for name in family.estimated}
     if not isinstance(family, Columnwise | Categorical):
         raise DataError(f"the columns of a {family.label()} cannot be taken apart")
@@ -101,40 +125,50 @@ def _restricted(piece: Piece, wanted: list[Column], row: Array) -> Model | None:
     return family.with_options(**options), own
 
 
+def _with_noise(piece: Piece, wanted: list[Column], known: Mapping[Column, Any]) -> Model:
+    """The noise is even over the ranges of the `wanted` columns."""
+    usual, arrays = restricted(piece.family, piece.parameters, wanted, known)
+    columns = modelled(piece.family, piece.parameters)
+    free = [columns.index(name) for name in usual.used(wanted)]
+    bounds = [extra_of(piece, column).support() for column in free]
+    given = [columns.index(name) for name in known if name in columns]
+    if relations_of(piece.family) and free[0] not in free_among(piece, [*given, free[0]]):
+        # The column is determined, in the noise as in the other components.
+        bounds = [arrays["means"].mean() + np.sqrt(arrays["covariances"].max()) * np.r_[-1, 1]]
+    return Noise(usual, bounds), {f"0/{name}": array for name, array in arrays.items()}
+
+
 def restricted(
-    family: Family, parameters: Parameters, wanted: list[Column], row: Array | None = None
+    family: Family, parameters: Parameters, wanted: list[Column], known: Mapping[Column, Any]
 ) -> Model:
     """The mixture of the `wanted` columns, with the weights as they are."""
-    own = pieces(family, parameters, 0 if row is None else len(row))
+    own = pieces(family, parameters, 0)
+    if isinstance(family, Noise):
+        noisy, arrays = _with_noise(own[0], wanted, known)
+        return noisy, arrays | {"weights": parameters["weights"]}
     if any(piece.around is not None and not isinstance(piece.around, Product) for piece in own):
         raise DataError(f"the columns of a {family.label()} mixture cannot be taken apart")
-    parts = [
-        model
-        for piece in own
-        if (
-            model := _restricted(
-                piece, wanted, np.empty(0) if row is None else piece.of(row[None])[0]
-            )
-        )
-    ]
+    parts = [model for piece in own if (model := _restricted(piece, wanted, known))]
     if not parts:
         raise DataError("no column is left")
     if len(parts) == 1:
         return parts[0][0], parts[0][1] | {"weights": parameters["weights"]}
-    whole = {
+    joined = {
         f"{at}/{name}": a for at, (_, arrays) in enumerate(parts) for name, a in arrays.items()
     }
-    return Product(*(part for part, _ in parts)), whole | {"weights": parameters["weights"]}
+    return Product(*(part for part, _ in parts)), joined | {"weights": parameters["weights"]}
 
 
-def _posterior(family: Family, parameters: Parameters, values: Array) -> Array:
-    with open_pass(family, Rows(values)) as passes:
-        shares, impossible = passes.predict(parameters, "proba")
-    if impossible:
-        raise DataError(
-            f"row {shares.sum(axis=1).argmin()} has zero probability under every component"
-        )
-    return shares
+def posterior(reading: Reading) -> Array:
+    """Each row's responsibilities (n, k)."""
+    found = np.empty((len(reading.values), reading.parameters["weights"].shape[1]))
+    for view in reading.views():
+        with open_pass(view.family, Rows(view.values)) as passes:
+            found[view.rows], impossible = passes.predict(view.parameters, "proba")
+        if impossible:
+            row = view.rows[found[view.rows].sum(axis=1).argmin()]
+            raise DataError(f"row {row} has zero probability under every component")
+    return found
 
 
 def conditioned(family: Family, parameters: Parameters, given: Mapping[Column, Any]) -> Model:
@@ -152,8 +186,10 @@ def conditioned(family: Family, parameters: Parameters, given: Mapping[Column, A
         table = ArrayTable(
             np.array([[known.get(at) for at in range(max(map(int, columns)) + 1)]], object)
         )
-    values = family.read(table)[0].astype(float)
-    parameters = parameters | {"weights": _posterior(family, parameters, values)}
+    reading = read(family, parameters, table)
+    if reading.penalties is not None:
+        raise DataError("these values break the rule of a constant or collinear column")
+    values, parameters = reading.values.astype(float), parameters | {"weights": posterior(reading)}
     if isinstance(family, Covariates):
         parameters = family.own(parameters, 0)
         values = values[:, family.spans[0]]
@@ -163,7 +199,7 @@ def conditioned(family: Family, parameters: Parameters, given: Mapping[Column, A
         return _at_predictors(family, parameters, values)
     if wanted == outcomes:
         return family, parameters
-    return restricted(family, parameters, wanted, values[0])
+    return restricted(family, parameters, wanted, known)
 
 
 def _at_predictors(family: Regression, parameters: Parameters, values: Array) -> Model:
@@ -178,79 +214,3 @@ def _at_predictors(family: Regression, parameters: Parameters, values: Array) ->
         "means": means,
         "covariances": parameters["sds"][..., None] ** 2,
     }
-
-
-def predictive(
-    family: Family, parameters: Parameters, table: Table, column: Column | None
-) -> Margin:
-    """For each row, the distribution of one column given the rest. The table need not have it."""
-    outcomes = modelled(family, parameters)
-    if column is None and len(outcomes) > 1:
-        raise DataError(f"say which column to predict: one of {listed(map(repr, outcomes))}")
-    [target] = outcomes if column is None else find(outcomes, [column])
-    values = _without(family, table, target, list(family.inputs or outcomes))
-    family.check_values(parameters, values)
-    weights = _posterior(family, parameters, values)
-    parts = pieces(family, parameters, values.shape[1])
-    piece = next((p for p in parts if target in modelled(p.family, p.parameters)), None)
-    if piece is None:
-        raise DataError(f"column {target!r} is the end of an interval; use the model's ppf")
-    own, cells = piece.family, piece.of(values)
-    if isinstance(own, Regression):
-        weights[np.isnan(cells[:, 1])] = np.nan
-        return Margin(
-            weights,
-            lambda rows: own.distributions(piece.parameters, cells[rows]),
-            extra_of(piece, 0),
-            own.discrete,
-            own.parsed.response_name * (own.parsed.response_name != target),
-        )
-    used = own.used(modelled(own, piece.parameters))
-    if target not in used or not hasattr(own, "margin"):
-        raise DataError(f"column {target!r} is not a number that the model predicts; try impute")
-    place = used.index(target)
-    if not isinstance(own, Gaussian):
-        sizes = cells[:, -1:] if own.sized_by_row else np.ones((len(cells), 1))
-        return Margin(
-            weights,
-            lambda rows: piece.distribution(place, sizes[rows]),
-            extra_of(piece, place),
-            own.discrete,
-        )
-    cells, given = cells[:, : len(used)], dict[str, Array]()
-    numbers, firsts = number_rows(np.isnan(cells))
-    for rows, first in zip(
-        np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()),
-        firsts,
-        strict=False,
-    ):
-        known = np.flatnonzero(cells[first] == cells[first])
-        for name, array in _conditional(
-            own, piece.parameters, np.array([place]), known, cells[np.ix_(rows, known)]
-        ).items():
-            given.setdefault(name, np.empty((len(cells), *array.shape[1:])))[rows] = array
-    return Margin(
-        weights,
-        lambda rows: own.margins({n: a[rows] for n, a in given.items()}, 0),
-        extra_of(piece, place),
-        False,
-    )
-
-
-def _without(family: Family, table: Table, target: Column, inputs: list[Column]) -> Array:
-    """The table's values with the target column missing, whether it has that column or not."""
-    blank = np.full(table.n_rows, np.nan)
-    others = [name for name in inputs if name != target]
-    if table.names is None and table.width == len(others):
-        table = ArrayTable(
-            np.insert(
-                np.column_stack([table.cells(at) for at in range(table.width)]) * 1.0,
-                inputs.index(target),
-                np.nan,
-                axis=1,
-            )
-        )
-    table = table.standing_for(inputs)
-    if isinstance(target, str) and table.names is not None and not table.has(target):
-        return family.read(Overlay(table, table.width, blank, name=target))[0]
-    return family.read(Overlay(table, table.find(target), blank))[0]

@@ -1,44 +1,61 @@
 """The distribution of one column: its tails, quantiles, moments and modes."""
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
+from ..data.table import ArrayTable
 from ..errors import DataError
-from ..families import Family, Noise, ZeroInflated
+from ..families import Family, Noise, Regression, ZeroInflated
+from ..families.composite import leaves
+from ..families.gaussian.span import lift, used_columns
 from ..families.parameters import Parameters
 from ..families.pieces import Piece, pieces
+from ..families.redundancy import relations_of, whole
 
 _BLOCK, _FEWEST = 2**16, 2**10  # values of all components at once, and the fewest points
 
 
-class _Zero:
-    """A point mass at zero, with SciPy's methods. Beside densities it is not drawn, but wins."""
+@dataclass(frozen=True)
+class _Point:
+    """A point mass, with SciPy's methods."""
+
+    at: float
 
     def mean(self) -> float:
+        return self.at
+
+    def var(self) -> float:
         return 0.0
 
     def ppf(self, q: Array) -> Array:
-        return 0 * q
+        return self.at + 0 * q
 
     def cdf(self, x: Array) -> Array:
-        return np.heaviside(x, 1)
+        return np.where(np.isnan(x), np.nan, x >= self.at)
 
     def sf(self, x: Array) -> Array:
         return 1 - self.cdf(x)
 
     def pmf(self, x: Array) -> Array:
-        return 1.0 * (x == 0)
+        return 1.0 * (x == self.at)
 
     def logpmf(self, x: Array) -> Array:
         return np.log(self.pmf(x))
 
+    def pdf(self, x: Array) -> Array:
+        """A mass has no height that a curve of densities could show."""
+        return 0 * x
+
     def logpdf(self, x: Array) -> Array:
+        """At its own point, a mass outweighs any density."""
         return self.logpmf(x) + 700
 
-    var, isf, pdf = mean, ppf, ppf
+    isf = ppf
 
 
 class Margin(NamedTuple):
@@ -97,6 +114,8 @@ class Margin(NamedTuple):
         q, rows = np.broadcast_arrays(np.asarray(q, float), rows)
         if q.size > self._block:
             return self.by_blocks(lambda q, rows: self.quantile(q, upper, rows), q, rows)
+        if isinstance(self.extra, _Point) and not self.discrete:
+            return self._quantile_with_jump(q, upper, rows)
         # The smaller tail keeps its digits.
         above, tail = (q > 0.5) ^ upper, np.minimum(q, 1 - q)
         ends = np.where(
@@ -129,10 +148,18 @@ class Margin(NamedTuple):
                 x[open_] = (
                     found.x.round() if self.discrete else found.x.clip(low[open_], high[open_])
                 )
-        if isinstance(self.extra, _Zero) and not self.discrete:  # the jump is found only nearly
-            top, level = self.mixed("cdf", 0 * q, rows), 1 - q if upper else q
-            x[(level <= top) & (level > top - self.weights[rows][..., -1])] = 0
         return x[()] + 0.0
+
+    def _quantile_with_jump(self, q: Array, upper: bool, rows: Array) -> Array:
+        """The point mass itself, or else a quantile of the other components."""
+        weights = self.weights[:, :-1] + 1e-300 * ~self.weights[:, :-1].any(axis=1, keepdims=True)
+        others = weights.sum(axis=1)
+        rest = self._replace(weights=weights / others[:, None], extra=None)
+        point, mass = np.full(q.shape, self.extra.at), self.weights[rows, -1]
+        before = rest.mixed("sf" if upper else "cdf", point, rows) * (1 - mass)
+        share = np.where(q < before, q, q - mass) / others[rows]
+        x = rest.quantile(np.where(q == 1, 1, share.clip(0, 1)), upper, rows)
+        return np.where((q >= before) & (q <= before + mass) & (mass > 0), point, x)[()]
 
     def grid(self, tail: float) -> Array:
         """Points that are close together wherever a component has its mass."""
@@ -172,16 +199,38 @@ class Margin(NamedTuple):
             ).x
         modes[peaks == 0] = self.quantile(0.0)  # the density falls from the end of its support
         modes[peaks == len(x) - 1] = self.quantile(1.0)
-        return np.union1d(modes, [0.0]) if isinstance(self.extra, _Zero) else modes
+        return np.union1d(modes, [0.0]) if isinstance(self.extra, _Point) else modes
 
 
 def extra_of(piece: Piece, column: int) -> Any:
+    """The extra component's distribution in one of all the columns, redundant ones included."""
     from scipy import stats
 
     if isinstance(piece.around, Noise):
-        low, high = piece.around.bounds[column]
-        return stats.uniform(low, high - low)
-    return _Zero() if isinstance(piece.around, ZeroInflated) else None
+        # A sum of uniform columns is taken for a uniform with its mean and variance.
+        relations, bounds = relations_of(piece.family), np.array(piece.around.bounds)
+        middle = lift(relations, bounds.mean(axis=1))[column]
+        sides = lift(relations, np.diag(np.ptp(bounds, axis=1)), intercepts=False)[:, column]
+        width = math.hypot(*sides) or 1e-9 * (abs(middle) or 1)  # a constant has none
+        return stats.uniform(middle - width / 2, width)
+    if not isinstance(piece.around, ZeroInflated):
+        return None
+    own = piece.family
+    return _Point(_transformed_zero(own) if isinstance(own, Regression) else 0.0)
+
+
+def _transformed_zero(family: Regression) -> float:
+    """Zero on the response's scale: minus infinity for a logarithm."""
+
+    def transformed(*cells: float) -> Array:
+        table = ArrayTable(np.array(cells)).standing_for(family.outcomes)
+        return family.parsed.read_response(table)
+
+    try:
+        return float(transformed(0)[0])
+    except DataError:  # it is not finite, so see which way it runs off
+        near, far = transformed(1e-9, 1e-3)
+        return math.copysign(math.inf, near - far)
 
 
 def margins(family: Family, parameters: Parameters) -> list[Margin]:
@@ -190,9 +239,8 @@ def margins(family: Family, parameters: Parameters) -> list[Margin]:
     for piece in pieces(family, parameters, 0):
         own = piece.family
         if own.dimension(piece.parameters) and not hasattr(own, "margin"):
-            hint = "; give the predictors to condition or predict_interval" * bool(
-                own.takes("formula")
-            )
+            hint = "; give the predictors to condition or predict_interval"
+            hint = hint if own.takes("formula") else ""
             raise DataError(f"a {own.label()} mixture has no such distribution of a number{hint}")
         option = "trials" if own.takes("trials") else "exposure"
         size = getattr(own, option, None)
@@ -201,13 +249,15 @@ def margins(family: Family, parameters: Parameters) -> list[Margin]:
             raise DataError(
                 f"this needs one number of {option}: use model.using({option}=...), or --{option}"
             )
+        relations = relations_of(own)
+        constants = {r.column: _Point(r.intercept) for r in relations if not any(r.coefficients)}
+        piece = piece._replace(parameters=whole(piece)) if relations else piece
         for column in range(own.dimension(piece.parameters)):
-            usual = piece.distribution(column, size)
-            found.append(
-                Margin(
-                    parameters["weights"], _constant(usual), extra_of(piece, column), own.discrete
-                )
-            )
+            if column in constants:
+                found.append(Margin(np.ones((1, 1)), _constant(constants[column]), None, False))
+            else:
+                usual, extra = _constant(piece.distribution(column, size)), extra_of(piece, column)
+                found.append(Margin(parameters["weights"], usual, extra, own.discrete))
     return found
 
 
@@ -220,4 +270,5 @@ def margin(family: Family, parameters: Parameters) -> Margin:
         raise DataError(
             f"this is for one column, not {d}: choose one with -c, or model.marginal(column)"
         )
-    return margins(family, parameters)[0]
+    relations = [relation for leaf in leaves(family) for relation in relations_of(leaf)]
+    return margins(family, parameters)[used_columns(relations, 1 + len(relations))[0]]

@@ -1,5 +1,7 @@
 """Rows that a model finds surprising."""
 
+import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +10,16 @@ from ..arrays import Array
 from ..checks import probability
 from ..data.rows import Rows, number_rows
 from ..errors import DataError
-from ..families import Family
+from ..families import Censored, Covariates, Family, Noise, Regression, ZeroInflated
 from ..families.parameters import Parameters
+from ..families.pieces import pieces
+from ..families.redundancy import Reading
 from ..passes import Pass, open_pass
 
 _SMALLEST_TAIL = 1e-5
 _BEYOND = 2000, 200  # draws beyond the threshold: for one pattern of gaps, and for each of many
-_FEWEST_DRAWS, _MOST_DRAWS = 200, 10**7
+_FEWEST_BEYOND, _FEWEST_DRAWS, _MOST_DRAWS = 10, 200, 10**7
+_OVERHANG = 0.1  # of the noise's range: new rows may pass bounds that were taken from old ones
 _COMMON = 32  # patterns
 _BLOCK = 2**21  # values drawn at once
 
@@ -22,7 +27,8 @@ _BLOCK = 2**21  # values drawn at once
 class Outliers(NamedTuple):
     """Each row's score, −ln(density), the score that only the tail's share exceeds, and which do.
 
-    The threshold is one number, or one for each row if they differ in which cells are missing.
+    The threshold is one number, or one for each row if they differ in which cells are missing
+    or censored. A row that the model could not have made is flagged whatever its score.
     """
 
     scores: Array
@@ -30,28 +36,94 @@ class Outliers(NamedTuple):
     flagged: Array
 
 
-def outliers(
-    family: Family, parameters: Parameters, values: Array, tail: float, rng: np.random.Generator
-) -> Outliers:
+def outliers(reading: Reading, tail: float, rng: np.random.Generator) -> Outliers:
     """The threshold comes from simulated rows, with the trials and predictors of the real ones."""
     if probability("tail", tail) < _SMALLEST_TAIL:
         raise DataError(f"tail must be at least {_SMALLEST_TAIL:g}: the threshold is simulated")
-    gaps = family.gaps(values)
+    scores, thresholds = np.empty((2, len(reading.values)))
+    impossible = np.zeros(len(scores), bool)
+    for view in reading.views():
+        share = min(1, 4 / len(reading.obliques)) if view.oblique else 1
+        with open_pass(view.family, Rows(view.values)) as passes:
+            scores[view.rows] = _scores(passes, view.parameters)
+            thresholds[view.rows] = _thresholds(passes, view.parameters, tail, share, rng)
+            impossible[view.rows] = _beyond_noise(passes, view.parameters, scores[view.rows])
+    if reading.penalties is not None:
+        scores += reading.penalties
+        impossible |= reading.penalties > 0
+    threshold = float(thresholds[0]) if (thresholds == thresholds[0]).all() else thresholds
+    return Outliers(scores, threshold, (scores > threshold + 1e-9) | impossible)
+
+
+def _noise(family: Family) -> Noise | None:
+    inner = family.family if isinstance(family, Covariates) else family
+    return inner if isinstance(inner, Noise) else None
+
+
+def _scores(passes: Pass, parameters: Parameters) -> Array:
+    """Noise is left out: its even density would give every far row the same score."""
+    if _noise(passes.family):
+        weights = parameters["weights"].copy()
+        weights[:, -1] = 0
+        parameters = parameters | {"weights": weights}
+    return -passes.predict(parameters, "logpdf")[0]
+
+
+def _beyond_noise(passes: Pass, parameters: Parameters, scores: Array) -> Array | bool:
+    """The rows that only the noise explains, though they lie well outside its bounds."""
+    if not (noise := _noise(passes.family)):
+        return False
+    low, high = np.transpose(noise.bounds)
+    offsets = np.abs(passes.rows.values[:, : len(low)] - (low + high) / 2) / (high - low)
+    noisy = passes.predict(parameters, "logpdf")[0] + scores > math.log(2)
+    return noisy & (offsets > 0.5 + _OVERHANG).any(axis=1)
+
+
+def _thresholds(
+    passes: Pass, parameters: Parameters, tail: float, share: float, rng: np.random.Generator
+) -> Array:
+    """One for each row, from this `share` of the usual number of draws."""
+    gaps = passes.family.gaps(passes.rows.values)
     numbers, firsts = number_rows(gaps)
     order = numbers.argsort(kind="stable")
     sizes = np.bincount(numbers)
     starts, thresholds = sizes.cumsum() - sizes, np.empty(len(firsts))
-    count = int(min(_BEYOND[len(firsts) > 4] / tail, _MOST_DRAWS))
-    with open_pass(family, Rows(values)) as passes:
-        scores = -passes.predict(parameters, "logpdf")[0]
-        for patterns in _alike(sizes, gaps[firsts].sum(axis=1)):
-            each = max(count // len(patterns), _FEWEST_DRAWS)
-            places = rng.integers(sizes[patterns, None], size=(len(patterns), each))
-            like = order[starts[patterns, None] + places]
-            simulated = _simulated(passes, parameters, like.ravel(), rng).reshape(like.shape)
-            thresholds[patterns] = _quantiles(simulated, 1 - tail)
-    threshold = thresholds[numbers] if len(firsts) > 1 else float(thresholds[0])
-    return Outliers(scores, threshold, scores > threshold + 1e-9)
+    beyond = max(share * _BEYOND[len(firsts) > 4 or share < 1], _FEWEST_BEYOND)
+    count = int(min(beyond / tail, _MOST_DRAWS))
+    units = _log_units(passes.family, parameters, gaps.shape[1])
+
+    def offsets(values: Array) -> Array:
+        return ~np.isnan(values[:, list(units)]) @ np.array(list(units.values()))
+
+    for patterns in _alike(sizes, gaps[firsts].sum(axis=1)):
+        each = max(count // len(patterns), _FEWEST_DRAWS)
+        places = rng.integers(sizes[patterns, None], size=(len(patterns), each))
+        like = order[starts[patterns, None] + places]
+        simulated = [
+            _scores(passes.over(Rows(new)), parameters) - offsets(new)
+            for new in _simulated(passes, parameters, like.ravel(), rng)
+        ]
+        thresholds[patterns] = _quantiles(np.concatenate(simulated).reshape(like.shape), 1 - tail)
+    return thresholds[numbers] + offsets(passes.rows.values)
+
+
+def _log_units(family: Family, parameters: Parameters, width: int) -> dict[int, float]:
+    """The log of a typical spread, for each value that has a density in some rows only.
+
+    The others are censored or zero, and have a probability. Density times spread compares with
+    that, whatever the column's unit.
+    """
+    units = {}
+    for piece in pieces(family, parameters, width):
+        if isinstance(piece.around, Censored | ZeroInflated) and not piece.family.discrete:
+            if isinstance(piece.family, Regression):
+                spreads = piece.parameters["sds"].ravel()
+            else:
+                spreads = np.subtract(*piece.distribution(0).ppf(np.array([[0.75], [0.25]])))
+            weights = piece.parameters["weights"][0] + 1e-300
+            logs = np.log(spreads.clip(1e-300, 1e300))
+            units[piece.span.start] = float(np.average(logs, weights=weights))
+    return units
 
 
 def _alike(sizes: Array, missing: Array) -> list[Array]:
@@ -62,15 +134,13 @@ def _alike(sizes: Array, missing: Array) -> list[Array]:
 
 def _simulated(
     passes: Pass, parameters: Parameters, like: Array, rng: np.random.Generator
-) -> Array:
-    """The scores of new rows with the conditions and gaps of these."""
-    family, values, scores = passes.family, passes.rows.values, []
+) -> Iterator[Array]:
+    """Blocks of new rows with the conditions and gaps of these."""
+    family, values = passes.family, passes.rows.values
     for rows in np.array_split(like, len(like) * values.shape[1] // _BLOCK + 1):
         real = values[rows].astype(float)
         drawn = family.draw(parameters, family.draw_labels(parameters, real, rng), real, rng)
-        new = Rows(np.where(family.gaps(real), np.nan, drawn))
-        scores.append(-passes.over(new).predict(parameters, "logpdf")[0])
-    return np.concatenate(scores)
+        yield np.where(family.gaps(real), np.nan, drawn)
 
 
 def _quantiles(scores: Array, share: float) -> Array:
