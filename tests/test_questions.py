@@ -198,3 +198,25 @@ def test_a_point_mass_at_zero():
 def test_the_higher_group_is_positive_and_named():
     cutoff = mf.Mixture(mf.Gaussian(), means=[5, 0], sds=1, names=["case", "control"]).cutoff()
     assert cutoff.positive_above and "(component case)" in str(cutoff)
+
+
+@pytest.mark.parametrize(("response", "zero"), [("log(y)", -np.inf), ("sqrt(y + 1)", 1), ("y", 0)])
+def test_a_zero_is_predicted_on_the_scale_of_the_response(response, zero):
+    family = mf.ZeroInflated(mf.Regression(f"{response} ~ x"))
+    model = mf.Mixture(family, [0.8, 0.2], coefficients=[[5, 2]], sds=[0.5])
+    median, upper = stats.norm(7, 0.5).ppf([0.3 / 0.8, 0.775 / 0.8])
+    assert_allclose(model.predict_interval({"x": [1]}), [[5.6 + 0.2 * zero, median, zero, upper]])
+
+
+def test_an_interval_stays_in_the_range_of_its_function():
+    x = np.random.default_rng(0).normal(size=60)
+    fit, z = mf.fit(np.r_[x[:57], x[57:] + 30], k=2), stats.norm.ppf([0.025, 0.975])
+    shares = stats.logistic.cdf(np.log(3 / 57) + z * np.sqrt(1 / 3 + 1 / 57))
+    assert_allclose(fit.interval(lambda model: model.weights[1])[2:], shares, rtol=1e-3)
+    percents = fit.interval(lambda model: 100 * model.weights)
+    assert_allclose([percents.upper[0], percents.lower[0]], 100 * (1 - shares), rtol=1e-3)
+    variance = fit.interval(lambda model: model.sds[1, 0] ** 2)
+    assert_allclose(variance[2:], x[57:].var() * np.exp(z * np.sqrt(2 / 3)), rtol=1e-3)
+
+    wide = mf.fit(9 * (x - x.mean()) + 0.4, k=1).interval(mf.Mixture.mean)
+    assert_allclose(wide[2:], 0.4 + z * 9 * x.std() / np.sqrt(60), rtol=1e-3)

@@ -16,7 +16,8 @@ from ..mixture import Mixture
 from ..questions.cutoffs import Cutoff
 from ..summary import quantities
 from .estimates import Estimates, Interval, flattened, wald
-from .information import Errors, Information
+from .information import Errors
+from .nearby import Nearby
 from .recipe import Recipe
 
 if TYPE_CHECKING:
@@ -30,13 +31,13 @@ class Doubt:
         self, model: Mixture, inputs: Inputs, recipe: Recipe, converged: bool, degenerate: bool
     ) -> None:
         self.model = model
-        self._information: Information | None = None
+        self._information: Nearby | None = None
         cause = "the fit is degenerate"
         if not degenerate:
             with recipe.problem(
                 model.family, inputs.for_passes, model.k, inputs.profile
             ) as problem:
-                information = Information(problem, model.parameters, inputs.profile, converged)
+                information = Nearby(problem, model.parameters, inputs.profile, converged)
             self._information = information if information.at_maximum else None
             cause = "the fit stopped short of its maximum"
             if recipe.takes_no_step:
@@ -68,19 +69,24 @@ class Doubt:
         index = pd.MultiIndex.from_arrays(labels, names=["parameter", "component"])
         return pd.DataFrame(factor @ factor.T, index, index)
 
-    def interval(self, function: Callable[[Mixture], Any], level: float) -> Interval:
-        model = self.model
-        estimate = np.asarray(function(self.model), float)
+    def _of_runs(self, function: Callable[[Mixture], Any]) -> Callable[[Parameters], Array]:
+        """A function of a model as one of a batch of runs, with a line of numbers for each."""
+        family, names = self.model.family, self.model.names
 
         def of_batch(batch: Parameters) -> Array:
             runs = (of_runs(batch, [run]) for run in range(len(batch["weights"])))
-            return np.array(
-                [np.ravel(function(Mixture.of(model.family, run, model.names))) for run in runs],
-                float,
-            )
+            return np.array([np.ravel(function(Mixture.of(family, r, names))) for r in runs], float)
 
-        se = self._errors_of(of_batch).se.reshape(estimate.shape)
-        return Interval(*(part[()] for part in wald(estimate, se, REAL, level)))
+        return of_batch
+
+    def interval(self, function: Callable[[Mixture], Any], level: float) -> Interval:
+        """Symmetric, unless that gives an end which the function cannot take."""
+        estimate, of_batch = np.asarray(function(self.model), float), self._of_runs(function)
+        errors = self._errors_of(of_batch)
+        found = wald(estimate.ravel(), errors.se, REAL, level)
+        if self._information:
+            found = self._information.in_range(found, of_batch, errors)
+        return Interval(*(part.reshape(estimate.shape)[()] for part in found))
 
     def cutoff(self, which: dict[str, Any], level: float) -> Cutoff:
         """That of positive values is symmetric in their logarithm."""
@@ -90,6 +96,7 @@ class Doubt:
             return cutoff
         positive = not model.family.discrete and model.cdf(0) == 0 <= model.ppf(0)
         own = POSITIVE if positive and cutoff.value > 0 else REAL
-        free = self.interval(lambda moved: own.free(np.array(moved.cutoff(**which).value)), level)
-        _, se, lower, upper = map(float, wald(np.array(cutoff.value), free.se, own, level))
+        free = self._of_runs(lambda moved: own.free(np.array(moved.cutoff(**which).value)))
+        [free_se] = self._errors_of(free).se
+        _, se, lower, upper = map(float, wald(np.array(cutoff.value), free_se, own, level))
         return replace(cutoff, se=se, lower=lower, upper=upper, level=level)
