@@ -8,14 +8,14 @@ from . import diagnosis
 from .checkpoints import Checkpoint
 from .checks import generator, real_number
 from .em.ground import Ground
+from .em.prior import Regularization
 from .em.problem import Problem
-from .em.run import Run
 from .em.search import Maximum, Search
 from .errors import DataError, counted
 from .families import Family
 from .families.parameters import Flaw
 from .files import FilePath
-from .fitting import finish, refuse_start
+from .fitting import from_search, from_start, refuse_start
 from .history import Step
 from .inference.recipe import Call, Recipe
 from .inputs import read_fixed, read_settings
@@ -33,10 +33,11 @@ def fit(
     *,
     columns: Any = None,
     sample_weight: Any = None,
+    weight_type: str | None = None,
     labels: Any = None,
     start: Mixture | None = None,
     fixed: Any = None,
-    prior: float = 0,
+    prior: float | None = None,
     effort: float = 1,
     max_iter: int = 10_000,
     tol: float = 1e-4,
@@ -48,7 +49,7 @@ def fit(
     callback: Callable[[Step], object] | None = None,
     progress: bool | None = None,
 ) -> Fit:
-    """Fit a mixture by maximum likelihood.
+    """Fit a mixture by maximum likelihood, regularised where that alone would mislead.
 
     Args:
         data: A list, a 1-D or 2-D array, a pandas, Polars or Arrow table, a file's path, a
@@ -58,15 +59,19 @@ def fit(
             such as `{"visits": Poisson(), "notes": None}` overrules that for some columns.
         k: The number of components. `start` or `labels` can supply it.
         columns: The columns to model, by name, position or a pattern such as "q*".
-        sample_weight: How many times each row counts: an array or a column's name.
+        sample_weight: How much each row counts: an array or a column's name.
+        weight_type: "frequency" if a weight is how often its row was seen, or "sampling" if it is
+            a survey's, whose scale means nothing. By default, whole weights are frequencies and
+            others are sampling weights.
         labels: The component of each row where it is known: an array or a column's name. Whole
             numbers below k are components; text names them, in sorted order. -1, None and NaN
             mean unknown.
         start: Iterate from this model, in its order of components, without a search.
         fixed: Parameters that keep their values from `start`: `["weights"]`, or by component,
             `{"means": [0], "sds": True}`.
-        prior: Fit by maximum a posteriori, with a conjugate prior worth this many typical rows in
-            each component. Any positive value keeps components from collapsing.
+        prior: By default, a fit is regularised only where the plain likelihood collapses or has
+            too few rows for its covariances, and `Fit.regularized` says so. 0 asks for the plain
+            likelihood, and a positive number for a prior worth so many rows in each component.
         effort: Scales the number of starts in the search.
         max_iter: The most steps to take.
         tol: Stop when the total log-likelihood has less than this left to gain. With 0, take
@@ -87,10 +92,11 @@ def fit(
     if isinstance(start, Mixture) and isinstance(family, Family):
         start = start.using(family)
         family = start.family
-    inputs = read_inputs(data, family, k, sample_weight, labels, start, columns).spanned()
+    inputs = read_inputs(data, family, k, sample_weight, labels, start, columns)
+    inputs = inputs.spanned().weighted(weight_type)
     settings = read_settings(max_iter, tol, accelerate)
     held = read_fixed(fixed, start)
-    prior = real_number("prior", prior)
+    prior = None if prior is None else real_number("prior", prior)
     effort = real_number("effort", effort, positive=True)
     if inputs.k is None:
         raise DataError("give the number of components, as in fit(data, k=2), or use select")
@@ -108,28 +114,30 @@ def fit(
         saved = Checkpoint(
             checkpoint, inputs, start and start.contents(), held, prior, effort, repeatable
         )
-    recipe = Recipe(
-        held, prior, effort, settings._replace(foreign_start=bool(start)), n_jobs, device, call
-    )
+    settings = settings._replace(foreign_start=bool(start))
+    recipe = Recipe.of(held, prior, effort, settings, n_jobs, device, call)
     with (
         recipe.problem(inputs.family, rows, k, inputs.profile) as problem,
         Progress(progress) as bar,
     ):
         watchers = [bar.stepped, *filter(None, [saved.stepped if saved else None, callback])]
-        begun = saved.resumed() if saved else None
-        maxima = None if start else list[Maximum]()
-        if begun is None and start:
-            begun = Run((start.using(inputs.family) if inputs.notes else start).parameters, 0)
-        if begun is None:
+        if saved and (resumed := saved.resumed()):
+            if saved.reason and problem.may_regularize:
+                problem = problem.with_prior(Regularization(saved.reason), k, inputs.profile)
+            maxima = None if start else list[Maximum]()
+            result = from_start(inputs, problem, resumed, recipe, maxima, watchers, saved.steps)
+        elif start:
+            begun = (start.using(inputs.family) if inputs.notes else start).parameters
+            result = from_start(inputs, problem, begun, recipe, None, watchers)
+        else:
             ground = Ground(inputs.family, rows, inputs.profile, k, effort, generator(seed))
             search = Search(problem, k, ground, settings, effort, bar.searched)
             search.explore()
-            begun, maxima = search.winner(), search.maxima()
-            if saved:
-                saved.save(begun.parameters, len(begun.path()) - 1)
-        result = finish(
-            inputs, problem, begun, recipe, maxima, watchers, saved.steps if saved else 0
-        )
+            search.confirm()
+            search = search.mended()
+            if saved and search.problem.prior:
+                saved.reason = search.problem.prior.choice.reason
+            result = from_search(inputs, search, recipe, watchers)
         if saved:
             saved.save(result.model.parameters, result.n_iter)
     diagnosis.emit(result.warnings)

@@ -3,13 +3,15 @@
 import hashlib
 import json
 import time
+import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import model_file
-from .em.run import Run
+from .data.held import for_each_part
+from .data.rows import Rows
 from .errors import DataError
 from .families.parameters import Parameters
 from .files import FilePath
@@ -26,17 +28,13 @@ class Checkpoint:
     def __init__(self, path: FilePath, inputs: Inputs, *arguments: Any) -> None:
         """`arguments` are whatever else decides which maximum the fit reaches."""
         self._path, self._inputs, self._due = Path(path), inputs, 0.0
-        sample = inputs.profile.sampled
-        digest = hashlib.sha256(
-            json.dumps(
-                model_file.plain([inputs.family, inputs.k, inputs.n_rows, *arguments])
-            ).encode()
-        )
-        for array in sample.for_kernel():
-            digest.update(np.ascontiguousarray(array).tobytes())
-        self._mark, self.steps = digest.hexdigest(), 0
+        described = model_file.plain([inputs.family, inputs.k, inputs.weight_type, *arguments])
+        sums = list(for_each_part(inputs.for_one_pass, _checksum))
+        self._mark = hashlib.sha256(json.dumps([described, sums]).encode()).hexdigest()
+        self.steps = 0
+        self.reason: str | None = None  # why the search chose a prior, if it did
 
-    def resumed(self) -> Run | None:
+    def resumed(self) -> Parameters | None:
         """The point that an earlier call reached, after so many `steps`."""
         if not self._path.exists():
             return None
@@ -46,15 +44,25 @@ class Checkpoint:
             raise DataError(
                 f"{self._path} is not a checkpoint of this fit and data; remove it, or name another"
             )
-        self.steps = int(saved["steps"])
-        return Run(Mixture(self._inputs.family, **document["parameters"]).parameters, 0)
+        self.steps, self.reason = int(saved["steps"]), saved.get("regularized")
+        return Mixture(self._inputs.family, **document["parameters"]).parameters
 
     def save(self, parameters: Parameters, steps: int) -> None:
         began = time.monotonic()
         contents = Mixture.of(self._inputs.family, dict(parameters), self._inputs.names).contents()
-        model_file.write(self._path, contents | {"checkpoint": {"fit": self._mark, "steps": steps}})
+        state = {"fit": self._mark, "steps": steps, "regularized": self.reason}
+        model_file.write(self._path, contents | {"checkpoint": state})
         self._due = time.monotonic() + max(_SECONDS, (time.monotonic() - began) / _SHARE)
 
     def stepped(self, step: Step) -> None:
         if time.monotonic() > self._due:
             self.save(step.model.parameters, step.iteration)
+
+
+def _checksum(rows: Rows) -> int:
+    """Of every value, weight and label."""
+    checksum = 0
+    for block in rows.blocks(2**20 // rows.values.shape[1] + 1):
+        for array in block.for_kernel():
+            checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
+    return checksum

@@ -9,6 +9,7 @@ from .arrays import Array, on_host
 from .em.run import Settings
 from .errors import FitWarning, counted, listed
 from .families import Binomial, Gaussian, Poisson
+from .families.composite import located
 from .families.parameters import Flaw, Parameters
 from .families.pieces import pieces
 from .inputs import Inputs, lacking
@@ -39,6 +40,20 @@ def of_data(inputs: Inputs) -> list[str]:
     return [left_out, *inputs.notes]
 
 
+def of_weights(inputs: Inputs) -> list[str]:
+    """Unequal sampling weights carry less information than the rows that the criteria count."""
+    rows = inputs.rows
+    if not inputs.profile.sampling or rows.weights is None or len(rows) < inputs.n_rows:
+        return []
+    effective = rows.total_weight**2 / float(rows.weights @ rows.weights)  # Kish's
+    if effective > rows.total_weight / 2:
+        return []
+    return [
+        f"The weights are so unequal that the rows are worth about {effective:,.0f}, and the "
+        'criterion may favour too many groups: compare criterion="heldout".'
+    ]
+
+
 def of_components(inputs: Inputs, parameters: Parameters, flaws: Array) -> list[str]:
     weights = parameters["weights"][0]
     holding = weights * inputs.profile.count > 1e-3
@@ -66,6 +81,20 @@ def of_components(inputs: Inputs, parameters: Parameters, flaws: Array) -> list[
                 "Some components are identical and cannot part: start them apart, or lower k."
             )
     return notes
+
+
+def of_width(inputs: Inputs, parameters: Parameters) -> list[str]:
+    """For a fit that was regularised unasked."""
+    for leaf in located(inputs.family, inputs.profile):
+        if isinstance(leaf.family, Gaussian):
+            _, k, _, d = leaf.own(parameters)["covariances"].shape
+            rows = inputs.profile.count / (k if leaf.family.structure.code[2] == "V" else 1)
+            if d > 1 and rows <= d:
+                return [
+                    f"There are too few rows for covariances in {d} columns, so their correlations "
+                    'come largely from the prior. Compare covariance="diag", or fewer columns.'
+                ]
+    return []
 
 
 def of_identity(inputs: Inputs, parameters: Parameters, n_parameters: int) -> list[str]:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NoReturn
 
 import numpy as np
@@ -10,16 +11,23 @@ import numpy as np
 from . import diagnosis
 from .data.rows import UNKNOWN
 from .em.climb import Climb
+from .em.prior import Regularization
 from .em.problem import Problem
-from .em.run import Run
-from .em.search import Maximum
+from .em.regularizing import for_few_rows, needed
+from .em.run import Run, Settings
+from .em.search import Maximum, Search
 from .errors import DataError
-from .families.parameters import Parameters, reordered
+from .families.parameters import Flaw, Parameters, reordered
 from .history import History, Step
 from .inference.recipe import Recipe
 from .inputs import Inputs
 from .passes import open_pass
 from .result import Fit
+
+Watcher = Callable[[Step], object]
+
+_TUNING = Settings(max_iter=50, tol=0.1, accelerate=True)
+_CHECKS = 10  # steps between looks for a collapse
 
 
 def finish(
@@ -28,7 +36,7 @@ def finish(
     begun: Run,
     recipe: Recipe,
     maxima: Sequence[Maximum] | None = None,
-    watchers: Sequence[Callable[[Step], object]] = (),
+    watchers: Sequence[Watcher] = (),
     steps_before: int = 0,
 ) -> Fit:
     """Take a run to its end. `maxima` come with a search, whose components are then sorted.
@@ -40,7 +48,10 @@ def finish(
     settings = recipe.settings
     order = _order(inputs, begun.parameters) if sort else None
     earlier = [(reordered(point, order), loglik) for point, loglik in begun.path()]
-    start, taken = earlier.pop()[0], len(earlier)
+    start = earlier.pop()[0]
+    if problem.prior and problem.prior.is_tuning:  # the steps so far climbed another objective
+        problem, earlier = _holding_prior(problem, start, searched=maxima is not None), []
+    taken = len(earlier)
     climb = Climb(
         problem, start, settings._replace(max_iter=settings.max_iter - taken - steps_before)
     )
@@ -53,6 +64,9 @@ def finish(
             climb.advance()
             if run.n_iter > before:
                 yield run.batch, run.loglik
+                due = settings.tol and run.n_iter and run.n_iter % _CHECKS == 0
+                if due and problem.flaws(run.batch, inputs.profile).max() == Flaw.COLLAPSED:
+                    return  # a collapse is for good, and may take thousands of steps to complete
 
     history = History()
     with contextlib.suppress(StopIteration):
@@ -68,8 +82,11 @@ def finish(
         )
     if not history:
         refuse_start(inputs, start)
-    if sort:
-        history.reorder(_order(inputs, history[-1].model.parameters))
+    order = _order(inputs, history[-1].model.parameters) if sort else None
+    history.reorder(order)
+    prior = problem.prior
+    choice = prior.choice.reordered(order) if prior else None
+    recipe = recipe._replace(prior=choice, automatic=False)
 
     parameters = history[-1].model.parameters
     loglik = history[-1].loglik
@@ -81,6 +98,7 @@ def finish(
     notes = [
         *diagnosis.of_data(inputs),
         *diagnosis.of_components(inputs, parameters, flaws),
+        *(diagnosis.of_width(inputs, parameters) if prior and not prior.choice.strength else ()),
         *diagnosis.of_identity(inputs, parameters, n_parameters),
         *family.concerns(parameters, inputs.profile),
         *[diagnosis.unconverged(settings, history[-1].iteration)] * unfinished,
@@ -96,7 +114,66 @@ def finish(
         degenerate,
         maxima or [],
         notes,
+        prior.describe() if prior else None,
+        prior.rounding_gain(parameters, inputs.rows.total_weight) if prior else 0.0,
     )
+
+
+def _holding_prior(problem: Problem, start: Parameters, searched: bool) -> Problem:
+    """With the shrinkage that suits the groups to which a start leads."""
+    assert problem.prior
+    if not searched:
+        start = Climb(problem, start, _TUNING).finish()[0].parameters
+    with np.errstate(all="ignore"):
+        return replace(problem, prior=problem.prior.held_at(start, problem.passes.sweep(start)))
+
+
+def from_search(
+    inputs: Inputs,
+    search: Search,
+    recipe: Recipe,
+    watchers: Sequence[Watcher] = (),
+    thorough: bool = True,
+) -> Fit:
+    """Finish a search's winner. Should that turn out to need a prior, search again with one."""
+    problem, winner = search.problem, search.winner(thorough)
+    fit = finish(inputs, problem, winner, recipe, search.maxima(), watchers)
+    if not (choice := _needed(problem, fit, inputs)):
+        return fit
+    search = search.with_prior(choice)
+    search.explore()
+    return _sounder(fit, from_search(inputs, search, recipe, watchers, thorough))
+
+
+def from_start(
+    inputs: Inputs,
+    problem: Problem,
+    start: Parameters,
+    recipe: Recipe,
+    maxima: Sequence[Maximum] | None,
+    watchers: Sequence[Watcher],
+    steps_before: int = 0,
+) -> Fit:
+    """Climb from a model. Should the result need a prior, climb again with one."""
+    profile, k = inputs.profile, start["weights"].shape[1] - inputs.family.extra
+    even = start | {"weights": np.ones(start["weights"].shape)}
+    problem = problem.with_prior(for_few_rows(problem, even, profile), k, profile)
+    rest = Run(start, 0), recipe, maxima, watchers, steps_before
+    fit = finish(inputs, problem, *rest)
+    if not (choice := _needed(problem, fit, inputs)):
+        return fit
+    return _sounder(fit, finish(inputs, problem.with_prior(choice, k, profile), *rest))
+
+
+def _needed(problem: Problem, fit: Fit, inputs: Inputs) -> Regularization | None:
+    """A sound fit that was stopped on its way is left as it is."""
+    ended = fit.converged or fit.degenerate
+    return needed(problem, fit.model.parameters, inputs.profile) if ended else None
+
+
+def _sounder(plain: Fit, regularized: Fit) -> Fit:
+    """No prior helps where all the rows are one value."""
+    return plain if regularized.degenerate else regularized
 
 
 def _order(inputs: Inputs, parameters: Parameters) -> list[int] | None:

@@ -1,6 +1,6 @@
 """The arguments of `fit` and `step`, checked and put in the driver's terms."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -14,6 +14,7 @@ from .data.arguments import read_weights
 from .data.profile import Profile
 from .data.rows import Rows
 from .data.table import Table
+from .data.weights import FREQUENCY, SAMPLING, Weighing
 from .em.run import Settings
 from .errors import DataError, listed
 from .families import Family
@@ -36,6 +37,8 @@ class Inputs:
     notes: tuple[str, ...] = ()  # warnings about the columns
     chosen: tuple[str, ...] = ()  # which family models which columns, if the user did not say
     claims: Mapping[str, str] = field(default_factory=dict)  # other arguments' columns, by role
+    weight_type: str = FREQUENCY
+    weight_scale: float = 1.0  # by which the user's weights have been multiplied
 
     @property
     def n_rows(self) -> int:
@@ -56,12 +59,33 @@ class Inputs:
 
     def row_name(self, row: int) -> str:
         """Where one of `rows` stands in the user's data."""
-        return _row_name(self.table, self.empty, row)
+        return self._row_namer(row)
 
     @cached_property
     def profile(self) -> Profile:
         names = self.family.value_names(self.table)
-        return Profile(self.rows, names, partial(_row_name, self.table, self.empty))
+        return Profile(self.rows, names, self._row_namer, self.weight_type == SAMPLING)
+
+    @property
+    def _row_namer(self) -> Callable[[int], str]:
+        """`row_name`, without a reference back to these inputs."""
+        return partial(_row_name, self.table, self.empty)
+
+    @property
+    def weighing(self) -> Weighing | None:
+        return None if self.rows.weights is None else Weighing.of(self.rows)
+
+    def weighted(self, weight_type: Any) -> "Inputs":
+        """With the kind of weights settled. Sampling weights are scaled to add to the rows."""
+        if not (weighing := self.weighing):
+            if weight_type is not None:
+                raise DataError("weight_type says what sample_weight (--weights) is: give both")
+            return self
+        if (kind := weighing.kind(weight_type)) != SAMPLING:
+            return self if kind == FREQUENCY else replace(self, weight_type=kind)
+        scale = weighing.n_rows / weighing.total
+        rows = replace(self.rows, weights=scale * self.rows.weights_or_ones())
+        return replace(self, rows=rows, weight_type=kind, weight_scale=scale)
 
     def spanned(self, rivals: Sequence[Family] = ()) -> "Inputs":
         """Without the columns that add nothing to the others."""

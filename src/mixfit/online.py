@@ -7,6 +7,7 @@ import numpy as np
 from . import api, diagnosis
 from .checks import real_number
 from .data.rows import Rows
+from .em.prior import Regularization
 from .em.problem import Problem
 from .errors import DataError
 from .families import Family
@@ -38,6 +39,7 @@ class Online:
     Attributes:
         model: The latest `Mixture`, or None before the first batch.
         seen: The total weight of the rows so far.
+        regularized: That of the first batch's fit. If it was, so are the later steps.
     """
 
     def __init__(
@@ -56,7 +58,8 @@ class Online:
             raise DataError("give either a family and k, or a start with the rows that it has seen")
         if start and (unused := options.keys() - {"n_jobs"}):
             raise DataError(f"{unused.pop()} is for fitting a first batch, which a start replaces")
-        if lasting := options.keys() & {"prior", "fixed", "labels", "sample_weight"}:
+        given = {name for name, value in options.items() if name != "prior" or value}
+        if lasting := given & {"prior", "fixed", "labels", "sample_weight"}:
             raise DataError(
                 f"{lasting.pop()} does not apply to Online; give weights and labels to update"
             )
@@ -64,17 +67,17 @@ class Online:
         self._decay = decay
         self._options = options
         self.model = start
+        self.regularized: str | None = None
         self.seen = self._first_seen = real_number("seen", seen, positive=True) if start else 0.0
         self._totals: Totals | None = None  # for rows of total weight one, about the model
 
     def update(self, data: Any, *, sample_weight: Any = None, labels: Any = None) -> Mixture:
         """Take in a batch, and return the new model. A batch that is refused changes nothing."""
-        model = (
-            self.model
-            or api.fit(
-                data, *self._first, sample_weight=sample_weight, labels=labels, **self._options
-            ).model
-        )
+        model, regularized = self.model, self.regularized
+        if not model:
+            options = self._options | {"sample_weight": sample_weight, "labels": labels}
+            first = api.fit(data, self._first[0], self._first[1], **options)
+            model, regularized = first.model, first.regularized
         inputs = read_inputs(data, None, None, sample_weight, labels, model)
         family = inputs.family
         rows = inputs.for_passes
@@ -88,7 +91,12 @@ class Online:
                 window = self._first_seen * (self.seen / self._first_seen) ** self._decay
                 earlier = self._totals or self._expected(model, inputs.rows)
                 totals = earlier.times(window).plus(totals.times(mass)).times(1 / (window + mass))
-            stepped, _ = Problem(passes, {}).step(model.parameters, totals, repeatable=False)
+            choice = Regularization(regularized) if regularized else None
+            problem = Problem(passes, {}).with_prior(choice, model.k, inputs.profile)
+            # The prior is weighed against all the rows so far.
+            count = (self.seen + mass) * (1 if inputs.rows.are_counted else inputs.n_rows / mass)
+            stepped, _ = problem.step(model.parameters, totals.times(count), repeatable=False)
+        self.regularized = regularized
         self._totals = totals._replace(statistics=family.recentred(totals))
         self.model = Mixture.of(family, stepped, inputs.names)
         self.seen, self._first_seen = self.seen + mass, self._first_seen or mass

@@ -13,6 +13,7 @@ from .data.sources import as_source, as_table
 from .errors import DataError, counted
 from .families import Family
 from .families.automatic import choose, with_censoring
+from .families.composite import leaves
 from .inputs import Inputs, count_components, lacking, read_rows
 from .mixture import Mixture
 from .streaming import PartedInputs, Reader, has_row_arrays
@@ -77,6 +78,7 @@ def read_inputs(
 
 
 def with_columns(families: Sequence[Family], columns: Any) -> list[Family]:
-    if any(family.columns is not None or family.outcomes for family in families):
+    named = (all(leaf.outcomes for leaf in leaves(family)) for family in families)
+    if any(named) or any(family.columns is not None for family in families):
         raise DataError("give columns either as an argument or to the families, not to both")
     return [family.with_options(columns=columns) for family in families]

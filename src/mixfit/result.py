@@ -10,6 +10,8 @@ import numpy as np
 from . import diagnosis
 from .arrays import Array
 from .checks import generator, probability, whole_number
+from .data.rows import Rows
+from .data.weights import QUESTION, SAMPLING, UNCLEAR
 from .em.search import Maximum
 from .errors import DataError, counted
 from .files import FilePath
@@ -35,23 +37,31 @@ if TYPE_CHECKING:
 
 _MOST_LISTED = 200  # parameters
 _MOST_INFORMED = 1000  # parameters, for which a bootstrap first consults the information
+_SAME = 1e-10  # the relative change in a log-likelihood that is not rounding
 _QUICK_WORK = 2**35  # about a second, in the units of `Family.row_cost`
 
 
 class Fit:
     """A fitted model, with how it was reached.
 
-    It refers to the data and does not copy it: plots, `icl` and `entropy` read it when asked.
+    It refers to the data and does not copy it. Errors, plots, `icl` and `entropy` read it when
+    asked, and refuse if it has been changed.
 
     Attributes:
         model: The fitted `Mixture`.
         loglik: Its total log-likelihood, with all constants.
         n_parameters: How many numbers were estimated.
         n_rows: The rows used; `n_missing` more had no modelled value.
-        total_weight: Their number, or the sum of their weights.
+        total_weight: Their number, or the sum of their weights. Sampling weights are first
+            multiplied by `weight_scale`, so that they add to the number of rows.
+        weight_type: "frequency", "sampling", or "unclear" if whole weights look like a survey's.
         converged: Whether the maximum was reached.
         degenerate: Whether a component has collapsed or fits a few rows by chance. Then `loglik`
             and the criteria cannot be compared with those of other fits.
+        regularized: None for a maximum of the plain likelihood. Otherwise, a sentence that says
+            which prior was used, and why.
+        rounding_gain: What `loglik` may owe to regularised components that are as narrow as the
+            data's rounding. The criteria leave it out. It is 0 for other fits.
         n_iter: The steps taken.
         history: Each `Step`, from the start.
         maxima: Each distinct `Maximum` that the search found, best first.
@@ -70,8 +80,11 @@ class Fit:
         degenerate: bool,
         maxima: Sequence[Maximum],
         warnings: list[str],
+        regularized: str | None,
+        rounding_gain: float,
     ) -> None:
         self._inputs, self._recipe, self.history = inputs, recipe, history
+        self.weight_type, self.weight_scale = inputs.weight_type, inputs.weight_scale
         self.model: Mixture = history[-1].model
         self.loglik = loglik
         self.n_iter: int = history[-1].iteration
@@ -81,21 +94,41 @@ class Fit:
         self.converged = converged
         self.degenerate = degenerate
         self.maxima, self.warnings = list(maxima), warnings
+        self.regularized = regularized
+        self.rounding_gain = rounding_gain
         self.selection: Any = None
+
+    def _unchanged(self) -> Inputs:
+        """The data, which shows that it is still the same by giving the same likelihood."""
+        inputs, recipe = self._inputs, self._recipe
+        with open_pass(inputs.family, inputs.for_one_pass, recipe.n_jobs, recipe.device) as passes:
+            loglik = passes.precise().sweep(self.model.parameters).loglik[0]
+        if not abs(loglik - self.loglik) <= _SAME * (abs(self.loglik) + self.total_weight):
+            raise DataError("the data has been changed since the fit: fit it again, or fit a copy")
+        return inputs
+
+    def _require_weight_type(self, wanted: str) -> None:
+        if self.weight_type == UNCLEAR:
+            raise DataError(f"{wanted} cannot be worked out yet: {QUESTION}")
+
+    @property
+    def _deviance(self) -> float:
+        self._require_weight_type("criteria")
+        return -2 * (self.loglik - self.rounding_gain)
 
     @property
     def aic(self) -> float:
         """2 p − 2 loglik. Smaller is better."""
-        return 2 * self.n_parameters - 2 * self.loglik
+        return 2 * self.n_parameters + self._deviance
 
     @property
     def bic(self) -> float:
         """p ln n − 2 loglik, where n is the rows' total weight. Smaller is better."""
-        return self.n_parameters * math.log(self.total_weight) - 2 * self.loglik
+        return self.n_parameters * math.log(self.total_weight) + self._deviance
 
     @cached_property
     def _separation(self) -> Separation:
-        with open_pass(self.model.family, self._inputs.for_passes) as passes:
+        with open_pass(self.model.family, self._unchanged().for_passes) as passes:
             return separation(passes, self.model.parameters)
 
     @property
@@ -119,12 +152,10 @@ class Fit:
 
         It is worked out from the rows that answer every item. None for other families.
         """
-        rows = self._inputs.for_passes
-        return (
-            g_squared(self.model, rows)
-            if self.model.family.itemised and not rows.is_sample
-            else None
-        )
+        if not self.model.family.itemised or self._inputs.for_passes.is_sample:
+            return None
+        self._require_weight_type("G²")
+        return g_squared(self.model, self._unchanged().for_passes)
 
     @property
     def degrees_of_freedom(self) -> int | None:
@@ -143,7 +174,7 @@ class Fit:
 
         It is 0 for a labelled row, and NaN for one that was left out.
         """
-        inputs = self._inputs
+        inputs = self._unchanged()
         inputs.require_rows("uncertainty, unlike model.uncertainty(data),")
         doubts = np.full(inputs.n_rows + inputs.n_empty, np.nan)
         with open_pass(self.model.family, inputs.rows) as passes:
@@ -166,7 +197,7 @@ class Fit:
 
     def compare(self, known: Any) -> Comparison:
         """The rows' likeliest components against groups known otherwise: a column, or an array."""
-        inputs = self._inputs
+        inputs = self._unchanged()
         inputs.require_rows("a comparison with known groups")
         with open_pass(self.model.family, inputs.rows) as passes:
             found = [
@@ -178,7 +209,8 @@ class Fit:
 
     @cached_property
     def _doubt(self) -> Doubt:
-        own = self.model, self._inputs, self._recipe
+        self._require_weight_type("errors")
+        own = self.model, self._unchanged(), self._recipe
         return Doubt(*own, converged=self.converged, degenerate=self.degenerate)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -217,8 +249,9 @@ class Fit:
             parametric: Simulate each from the model, with the data's trials, covariates and gaps.
                 Otherwise draw the data's rows with replacement.
         """
+        self._require_weight_type("the bootstrap")
         with Progress(progress, n := whole_number("n", n, least=2)) as bar:
-            own = self.model, self._inputs, self._recipe
+            own = self.model, self._unchanged(), self._recipe
             result = bootstrap(*own, n, bool(parametric), generator(seed), bar)
         if self.n_parameters <= _MOST_INFORMED:
             result.doubts = self.tabulated().remarks
@@ -233,8 +266,9 @@ class Fit:
         """Test this number of components against one more, with n replicates simulated from it."""
         if self.degenerate:
             raise DataError("the fit is degenerate, so its likelihood cannot be tested")
+        self._require_weight_type("the test")
         with Progress(progress, n := whole_number("n", n, least=2)) as bar:
-            return ratio_test(self.model, self._inputs, self._recipe, n, generator(seed), bar)
+            return ratio_test(self.model, self._unchanged(), self._recipe, n, generator(seed), bar)
 
     # Tables and pictures.
 
@@ -247,22 +281,30 @@ class Fit:
         level = probability("level", level)
         model = self.model
         rows = counted(self.n_rows, "row")
-        if abs(self.total_weight - self.n_rows) > 1e-9 * self.n_rows:
+        clear = self.weight_type != UNCLEAR
+        if self.weight_type == SAMPLING:
+            rows += " with sampling weights"
+        elif abs(self.total_weight - self.n_rows) > 1e-9 * self.n_rows:
             rows += f" of total weight {self.total_weight:,.10g}"
         state = "converged in " if self.converged else "stopped after "
         state += counted(self.n_iter, "step")
+        criterion = f", BIC {self.bic:,.2f}" if clear else ""
         above = [
             f"{counted(model.k, 'component')}, {model.family.label()}; {rows}",
-            f"log-likelihood {self.loglik:,.3f}, {counted(self.n_parameters, 'parameter')}, "
-            f"BIC {self.bic:,.2f}; {'as given' if self._recipe.takes_no_step else state}",
+            f"log-likelihood {self.loglik:,.3f}, {counted(self.n_parameters, 'parameter')}"
+            f"{criterion}; {'as given' if self._recipe.takes_no_step else state}",
         ]
-        if self.g_squared is not None:
+        if self.regularized:
+            above.append(self.regularized)
+        if clear and self.g_squared is not None:
             freedom = self.degrees_of_freedom or 0
             shown = f"{freedom:,}" if freedom < 1e9 else "over a billion"
             above.append(f"G² {self.g_squared:,.3f} on {shown} degrees of freedom")
         above += self._inputs.chosen if self._inputs.chosen[1:] or self._inputs.notes else ()
         below = [f"Warning: {warning}" for warning in self.warnings]
-        if errors is None and not (errors := self.errors_are_quick):
+        if not clear:
+            below.insert(0, f"There are no errors or criteria yet: {QUESTION}.")
+        elif errors is None and not (errors := self.errors_are_quick):
             below.insert(0, "For standard errors, ask for summary(errors=True), or give --errors.")
         if not errors:
             return Summary(above, estimates_table(model), below)
@@ -285,6 +327,10 @@ class Fit:
     def _repr_html_(self) -> str:
         return self.summary(errors=False)._repr_html_()
 
+    @property
+    def _rows(self) -> Rows:
+        return self._unchanged().rows.on_host()
+
     def plot(
         self, path: FilePath | None = None, *, ax: Any = None, cutoff: Cutoff | float | None = None
     ) -> "Figure":
@@ -293,23 +339,19 @@ class Fit:
 
         if not isinstance(cutoff, Cutoff | None):
             cutoff = self.cutoff(value=cutoff)
-        return plot_model(self.model, self._inputs.rows.on_host(), path, ax, cutoff=cutoff)
+        return plot_model(self.model, self._rows, path, ax, cutoff=cutoff)
 
     def plot_qq(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
         """The data's quantiles against the model's, with the band in which they should lie."""
         from .plots import checks, on_axes
 
-        return on_axes(
-            partial(checks.draw_quantiles, self.model, self._inputs.rows.on_host()), path, ax
-        )
+        return on_axes(partial(checks.draw_quantiles, self.model, self._rows), path, ax)
 
     def plot_uncertainty(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
         """How sure the assignment of each component's rows is."""
         from .plots import checks, on_axes
 
-        return on_axes(
-            partial(checks.draw_uncertainty, self.model, self._inputs.rows.on_host()), path, ax
-        )
+        return on_axes(partial(checks.draw_uncertainty, self.model, self._rows), path, ax)
 
     def plot_convergence(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
         """The log-likelihood still to gain at each step."""
@@ -323,13 +365,13 @@ class Fit:
         """The fitted model beside the traces of how it converged, and the `truth` if known."""
         from .plots import plot_history
 
-        return plot_history(self.history, self._inputs.rows.on_host(), truth, path)
+        return plot_history(self.history, self._rows, truth, path)
 
     def animate(self, path: FilePath, *, truth: Mixture | None = None) -> None:
         """Write `plot_history`, step by step, as a GIF."""
         from .plots import save_animation
 
-        save_animation(self.history, self._inputs.rows.on_host(), truth, path)
+        save_animation(self.history, self._rows, truth, path)
 
     def report(self, path: FilePath, *answers: Any, command: str | None = None) -> None:
         """Write one HTML file that explains the fit, and needs no network.
@@ -340,5 +382,5 @@ class Fit:
         """
         from .report import Subject, write_report
 
-        own = self._inputs, self._recipe, self.history, self.summary(), self.entropy
+        own = self._unchanged(), self._recipe, self.history, self.summary(), self.entropy
         write_report(Subject(*own, self.warnings, self.selection, answers, command), path)

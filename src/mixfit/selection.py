@@ -24,6 +24,7 @@ class Entry(NamedTuple):
 
     fit: Fit
     heldout: float | None
+    screened: bool = False  # whether it had only a short search
 
     def value(self, criterion: str) -> float:
         return getattr(self if criterion == "heldout" else self.fit, criterion)
@@ -90,8 +91,10 @@ class Selection:
                 "smallest_group": fit.smallest_group,
                 "converged": fit.converged,
                 "degenerate": fit.degenerate,
+                "regularized": bool(fit.regularized),
+                "screened": screened,
             }
-            for fit, heldout in self._entries[:most]
+            for fit, heldout, screened in self._entries[:most]
         ]
 
     @cached_property
@@ -111,7 +114,13 @@ class Selection:
         shown = sorted({*range(min(_SHOWN, len(kinds))), *map(kinds.index, kinds)})
         for entry in (self._entries[place] for place in shown):
             fit = entry.fit
-            name = fit.model.family.label() + " (degenerate)" * fit.degenerate
+            marks = {
+                "degenerate": fit.degenerate,
+                "regularised": fit.regularized,
+                "screened": entry.screened,
+            }
+            remarks = ", ".join(mark for mark, holds in marks.items() if holds)
+            name = fit.model.family.label() + (f" ({remarks})" if remarks else "")
             numbers = (
                 f"{fit.loglik:,.2f}",
                 f"{fit.n_parameters:,}",
@@ -132,6 +141,8 @@ class Selection:
         if len(shown) < len(self.fits):
             above += f"; {len(shown)} are shown"
         below = [*self._advice, *(f"Warning: {note}" for note in self.warnings)]
+        if any(self._entries[place].screened for place in shown):
+            below.insert(0, "A screened model had a short search, and may be below its maximum.")
         return Summary([above], table, below)
 
     def reason(self) -> str:

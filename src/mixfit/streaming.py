@@ -1,6 +1,6 @@
 """The inputs of a fit whose data comes in parts. Each is read once, and gives a sample's share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
@@ -13,9 +13,9 @@ from .data.arguments import read_labels
 from .data.held import Held, HeldRemotely, Sampled, hold, sample_of
 from .data.levels import count_levels
 from .data.parted import Parted
-from .data.profile import Profile
 from .data.rows import UNKNOWN, Rows
 from .data.table import ArrayTable, Table
+from .data.weights import Weighing
 from .errors import DataError
 from .families import Family
 from .families.composite import Composite
@@ -51,6 +51,7 @@ class Digest(NamedTuple):
     n_empty: int
     empty_names: list[str]
     notes: tuple[str, ...]
+    weighing: Weighing | None
 
 
 class Reader(NamedTuple):
@@ -115,8 +116,10 @@ def _prepared(reader: Reader, parts: int, table: Table) -> tuple[Rows, Digest]:
         places = np.flatnonzero(~empty)[places]
         lacking = np.flatnonzero(empty)
     names = list(map(table.row_name, lacking[:6]))
-    digest = Digest(sample, places, n_rows, len(lacking), names, table.notes)
-    return rows.collapsed() if family.repeats else rows, digest
+    weighing = None if rows.weights is None else Weighing.of(rows)
+    digest = Digest(sample, places, n_rows, len(lacking), names, table.notes, weighing)
+    # Errors under sampling weights need each row's own.
+    return rows.collapsed() if family.repeats and not weighing else rows, digest
 
 
 @dataclass(frozen=True)
@@ -171,8 +174,14 @@ class PartedInputs(Inputs):
     def empty_names(self) -> Iterable[str]:
         return islice((name for digest in self.digests for name in digest.empty_names), 6)
 
-    def row_name(self, row: int) -> str:
-        return _row_name(self.digests, row)
+    @property
+    def _row_namer(self) -> Callable[[int], str]:
+        return partial(_row_name, self.digests)
+
+    @property
+    def weighing(self) -> Weighing | None:
+        parts = [digest.weighing for digest in self.digests if digest.weighing]
+        return Weighing.joined(parts) if parts else None
 
     def require_rows(self, purpose: str) -> None:
         if self.for_passes.is_sample or self.n_empty:
@@ -180,11 +189,6 @@ class PartedInputs(Inputs):
 
     def whole_table(self) -> Table:
         return self.source.whole()
-
-    @cached_property
-    def profile(self) -> Profile:
-        names = self.family.value_names(self.table)
-        return Profile(self.rows, names, partial(_row_name, self.digests))
 
     @property
     def for_one_pass(self) -> Rows:
@@ -194,7 +198,8 @@ class PartedInputs(Inputs):
     def for_passes(self) -> Rows:
         partial = len(self.rows) < self.n_rows
         rows = self.rows.collapsed() if self.family.repeats and not partial else self.rows
-        return Sampled(rows.values, rows.weights, rows.labels, held=self.held, partial=partial)
+        own = rows.values, rows.weights, rows.labels
+        return Sampled(*own, held=self.held, partial=partial, scale=self.weight_scale)
 
     def _read_again(self, family: Family, notes: tuple[str, ...]) -> Inputs:
         try:

@@ -52,7 +52,15 @@ Trials = Annotated[str | None, option(_ROWS, "Binomial trials: a column, or one 
 Exposure = Annotated[
     str | None, option(_ROWS, "What counts were made over: a column, or one number.")
 ]
-Weights = Annotated[str | None, option(_ROWS, "How many times each row counts.")]
+Weights = Annotated[str | None, option(_ROWS, "How much each row counts.")]
+WeightType = Annotated[
+    str | None,
+    option(
+        _ROWS,
+        "frequency (how often a row was seen) or sampling (a survey's). "
+        "Default: frequency for whole weights, sampling for others.",
+    ),
+]
 Labels = Annotated[str | None, option(_ROWS, "Known groups; blank where unknown.")]
 
 

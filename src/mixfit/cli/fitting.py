@@ -86,6 +86,7 @@ def fit(
         bool, option(_MODEL, "Add a component that is always zero.", "--zero-inflated")
     ] = False,
     weights: common.Weights = None,
+    weight_type: common.WeightType = None,
     labels: common.Labels = None,
     lower: Annotated[
         str | None,
@@ -113,8 +114,13 @@ def fit(
         ),
     ] = None,
     prior: Annotated[
-        float, option(_STEERING, "A prior worth this many rows in each component.")
-    ] = 0,
+        float | None,
+        option(
+            _STEERING,
+            "A prior worth this many rows in each component; 0 for the plain likelihood. "
+            "Default: one only where the fit would collapse or has too few rows.",
+        ),
+    ] = None,
     effort: Annotated[float, option(_STEERING, "Scales the search.")] = 1,
     max_iter: Annotated[int, option(_STEERING, "The most steps to take.")] = 10_000,
     tol: Annotated[
@@ -200,6 +206,7 @@ def fit(
     )
     shared: dict[str, Any] = {
         "sample_weight": weights,
+        "weight_type": weight_type,
         "prior": prior,
         "effort": effort,
         "seed": seed,

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from .. import api
+from ..data.weights import QUESTION, UNCLEAR
 from ..errors import counted
 from ..inference.bootstrap import Bootstrap
 from ..mixture import Mixture, load
@@ -20,7 +21,10 @@ from ..summary import Summary, estimates_table
 from . import common
 from .writing import write_rows
 
-_FACTS = "n_rows", "n_missing", "loglik", "n_parameters", "aic", "bic", "converged", "degenerate"
+_FACTS = (
+    *("n_rows", "n_missing", "weight_type", "loglik", "n_parameters"),
+    *("converged", "degenerate", "regularized", "n_iter"),
+)
 
 
 def show(model: common.ModelFile, as_json: common.AsJson = False) -> None:
@@ -43,6 +47,7 @@ def report(
         "report.html"
     ),
     weights: common.Weights = None,
+    weight_type: common.WeightType = None,
     labels: common.Labels = None,
     trials: common.Trials = None,
     exposure: common.Exposure = None,
@@ -55,7 +60,8 @@ def report(
     common.protect([model, file], [output])
     start = common.with_sizes(load(model), trials, exposure)
     table = common.read(file, separator, decimal, header, sheet)
-    result = api.fit(table, start=start, sample_weight=weights, labels=labels, max_iter=0, tol=0)
+    rows: dict[str, Any] = {"sample_weight": weights, "weight_type": weight_type, "labels": labels}
+    result = api.fit(table, start=start, max_iter=0, tol=0, **rows)
     save_report(result, {}, output)
 
 
@@ -120,11 +126,15 @@ def _of_model(model: Mixture) -> dict[str, Any]:
 
 def _of_fit(result: Fit, answers: dict[str, Any], errors: bool) -> dict[str, Any]:
     choice = result.selection
-    facts = {name: getattr(result, name) for name in (*_FACTS, "n_iter")}
+    facts = {name: getattr(result, name) for name in _FACTS}
+    clear = result.weight_type != UNCLEAR
+    facts |= {name: getattr(result, name) if clear else None for name in ("aic", "bic")}
     facts["warnings"] = result.warnings + (choice.warnings if choice else [])
-    if result.g_squared is not None:
+    if not clear:
+        facts["warnings"].append(f"There are no errors or criteria yet: {QUESTION}.")
+    if clear and result.g_squared is not None:
         facts |= {"g_squared": result.g_squared, "degrees_of_freedom": result.degrees_of_freedom}
-    if errors or result.errors_are_quick:
+    if errors or (clear and result.errors_are_quick):
         facts["estimates"] = result.tabulated().records()
     if choice:
         facts["candidates"] = choice.records()

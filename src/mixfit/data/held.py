@@ -1,9 +1,9 @@
 """Parts that have been read once, and are kept as rows for the passes: on disk, or on workers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -135,10 +135,23 @@ class Sampled(Rows):
 
     held: Held | HeldRemotely = field(kw_only=True)
     partial: bool = field(kw_only=True)  # False if it has every row
+    scale: float = field(default=1.0, kw_only=True)  # by which the held weights are multiplied
 
     @property
     def is_sample(self) -> bool:
         return self.partial
+
+
+def for_each_part(rows: Rows, function: Callable[[Rows], Result]) -> Iterable[Result]:
+    """Apply a function to all the rows that these are, or stand for."""
+    if not isinstance(rows, Sampled):
+        return [function(rows)]
+    scaled = partial(_on_scaled, function, rows.scale)
+    return map(scaled, rows.held) if isinstance(rows.held, Held) else rows.held.map(scaled)
+
+
+def _on_scaled(function: Callable[[Rows], Result], scale: float, rows: Rows) -> Result:
+    return function(rows if scale == 1 else replace(rows, weights=scale * rows.weights_or_ones()))
 
 
 def sample_of(rows: Rows, parts: int, size: int) -> tuple[Array, Array]:

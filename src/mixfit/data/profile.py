@@ -17,11 +17,16 @@ class Profile:
     """Each fact is worked out when it is first needed."""
 
     def __init__(
-        self, rows: Rows, column_names: Sequence[str], row_name: Callable[[int], str]
+        self,
+        rows: Rows,
+        column_names: Sequence[str],
+        row_name: Callable[[int], str],
+        sampling: bool = False,
     ) -> None:
         self.rows = rows
         self.column_names = column_names
         self.row_name = row_name
+        self.sampling = sampling  # whether the weights are a survey's, and not counts
         self.n_rows = len(rows) if rows.weights is None else int(np.count_nonzero(rows.weights))
         self.alone = True  # whether these are all the values that the model has
         self._parts: dict[tuple[int, int], Profile] = {}
@@ -36,7 +41,7 @@ class Profile:
 
     def of(self, rows: Rows, span: slice = slice(None)) -> "Profile":
         """The profile of other values for the same rows."""
-        other = Profile(rows, self.column_names[span], self.row_name)
+        other = Profile(rows, self.column_names[span], self.row_name, self.sampling)
         other.count = self.count
         return other
 
@@ -108,17 +113,27 @@ class Profile:
         return self._gaps[np.arange(len(self._gaps)), (self._distinct - 1) // 2]
 
     @cached_property
+    def steps(self) -> Array:
+        """The smallest gap between a column's values: the unit to which it is rounded, if it is."""
+        return np.nan_to_num(self._gaps[:, 0], posinf=0)
+
+    @cached_property
+    def variances(self) -> Array:
+        return Rows(self.sample).moments(full=False)[1][:, 0]
+
+    @cached_property
     def finest_sds(self) -> Array:
         """The smallest spread that each column can show: half the step to which it is rounded.
 
         The step tells nothing without ties, with two values, or if the whole column varies less.
-        Then only a spread far below the usual gap is too small.
+        Then a spread is too small if it is far below the usual gap, or less than a quarter of a row
+        could give it.
         """
         counts = np.einsum("t,tj->j", self.sampled.weights_or_ones(), self._present)
         half = self._gaps[:, 0] / 2
-        variances = Rows(self.sample).moments(full=False)[1][:, 0]
-        rounded = (self._distinct < counts) & (self._distinct > 2) & (variances > half**2)
-        finest = np.where(rounded, half, np.minimum(half, 1e-4 * self.usual_gaps))
+        rounded = (self._distinct < counts) & (self._distinct > 2) & (self.variances > half**2)
+        least = np.maximum(np.minimum(half, 1e-4 * self.usual_gaps), half / np.sqrt(self.count))
+        finest = np.where(rounded, half, least)
         return np.where((self._present.sum(axis=0) < 2) & (len(self.sample) > 1), 0, finest)
 
     @cached_property
@@ -129,6 +144,11 @@ class Profile:
         *_, second, first = np.sort(np.r_[0, counts])
         common = first >= max(counts.sum() / 10, 5 * second) and len(values) > 2
         return values[counts.argmax()] if common else None
+
+    @cached_property
+    def medians(self) -> Array:
+        counts = self._present.sum(axis=0)
+        return self._sorted[np.arange(len(counts)), (counts - 1).clip(0) // 2]
 
     @cached_property
     def bulk(self) -> tuple[Array, Array]:

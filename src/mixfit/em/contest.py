@@ -15,6 +15,7 @@ from ..passes import Pass
 from .climb import Climb
 from .ground import Ground
 from .partitions import Standing
+from .prior import Regularization
 from .problem import Problem
 from .run import Settings
 from .search import Search
@@ -34,7 +35,8 @@ class Contest:
     families: Sequence[Family]
     ks: Sequence[int]  # ascending
     settings: Settings
-    prior: float
+    prior: Regularization | None
+    automatic: bool  # whether a candidate may be given a prior where it needs one
     effort: float
     rng: np.random.Generator
     tick: Callable[[], None]
@@ -43,6 +45,21 @@ class Contest:
     def rough(self) -> Settings:
         """Settings that are enough to tell who is in contention."""
         return self.settings._replace(tol=self.settings.tol and max(self.settings.tol, 0.1))
+
+    def _search(self, passes: Pass, profile: Profile, k: int, ground: Ground) -> Search:
+        problem = Problem(passes, {}, self.automatic).with_prior(self.prior, k, profile)
+        return Search(problem, k, ground, self.settings, self.effort, self.tick)
+
+    def explored(
+        self, candidate: Candidate, passes: Pass, profile: Profile, rng: np.random.Generator
+    ) -> Search:
+        """The very search that a fit of this candidate alone would make."""
+        family, k = self.families[candidate.family], candidate.k
+        ground = Ground(family, passes.rows, profile, k, self.effort, rng)
+        search = self._search(passes.of(family), profile, k, ground)
+        search.explore()
+        search.confirm()
+        return search.mended()
 
     def screen(self, passes: Pass, profile: Profile) -> Iterator[tuple[Candidate, Search]]:
         """A search for each candidate, after one round.
@@ -55,15 +72,17 @@ class Contest:
         smaller: dict[int, Standing] = {}
         for k in self.ks:
             fresh = ground.partitions.fresh(k, fresh_count if k > 1 else 1)
+            fresh += ground.partitions.telling(k) if k > 1 else []
             lent: dict[str, Array] = {}
             best = -math.inf
             for index, family in enumerate(self.families):
-                problem = Problem(passes.of(family), {}).with_prior(self.prior, k, profile)
-                search = Search(problem, k, ground, self.settings, self.effort, self.tick)
+                search = self._search(passes.of(family), profile, k, ground)
                 starts = fresh + list({id(labels): labels for labels in lent.values()}.values())
                 if index in smaller:
                     starts += ground.partitions.grown(smaller[index], k, grown_count)
-                search.attempt(starts if k > 1 else fresh, _LAPS)
+                starts = starts if k > 1 else fresh
+                search.attempt(starts, _LAPS)
+                search = search.mended(starts, _LAPS)
                 smaller[index] = search.standing()
                 lent["last"] = smaller[index].labels
                 if (merit := search.merit()) > best:
@@ -75,7 +94,8 @@ class Contest:
         weights = passes.rows.weights_or_ones()
         profile = profile.counting(profile.count * (1 - 1 / FOLDS))
         # A probability of exactly zero would make one held-out row count for everything.
-        folded = replace(self, prior=self.prior or 0.01 * self.families[0].discrete)
+        slight = Regularization.asked(0.01 if self.families[0].discrete else None)
+        folded = replace(self, prior=self.prior or slight)
         for held in _folds(passes.rows, self.rng):
             training, test = (replace(passes.rows, weights=part) for part in (weights - held, held))
             scored = None

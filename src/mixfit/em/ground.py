@@ -34,7 +34,7 @@ class Ground:
     ) -> None:
         self._family = family
         self._whole = rows
-        self._whole_profile = profile
+        self.whole_profile = profile
         self._rng = rng
         cost = family.row_cost(neutral(family, Rows(rows.values[:2]), k))
         size = min(max(_SAMPLE_WORK // cost, _SMALLEST_SAMPLE), _LARGEST_SAMPLE)
@@ -49,9 +49,9 @@ class Ground:
 
     def _cover(self, size: float, certain: Array) -> None:
         whole, self._size = self._whole, int(size)
-        self.sampled = whole.is_sample or min(self._whole_profile.n_rows, len(whole)) > 2 * size
+        self.sampled = whole.is_sample or min(self.whole_profile.n_rows, len(whole)) > 2 * size
         self.scale = 1.0  # the weight of all the rows that one row here stands for
-        self.profile, self.certain = self._whole_profile, certain  # where those rows are here
+        self.profile, self.certain = self.whole_profile, certain  # where those rows are here
         if self.sampled:
             self.scale = whole.total_weight / self._size
             self.rows = self._draw(certain)

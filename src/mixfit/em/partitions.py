@@ -10,10 +10,12 @@ from ..arrays import Array
 from ..data.rows import number_rows, standardised
 from ..families.parameters import Parameters
 from ..passes import Pass
+from . import directions
 
 NO_GROUP = -1
 
 _KMEANS_WORK = 2**33  # rows × features × centres × rounds: about half a second
+_DROWNING = 4  # with so many features, noise in most can hide the groups in one
 
 
 class Standing(NamedTuple):
@@ -104,6 +106,24 @@ class Partitions:
             lambda: self._with_clump(k),
         ]
         partitions = [kinds[index % len(kinds)]() for index in range(count)]
+        for labels in partitions:
+            labels[self._strays] = NO_GROUP
+        return partitions
+
+    def random(self, k: int, count: int) -> list[Array]:
+        """Groups that hardly differ, and leave it to EM how to part."""
+        return list(self._rng.integers(k, size=(count, self._n), dtype=np.int32))
+
+    @cached_property
+    def _projected(self) -> list[Array]:
+        if self._d < _DROWNING or not self._standard.any():
+            return []
+        found = directions.telling(self._standard, self._weights, self._rng)
+        return [np.einsum("ij,jt->it", own, self._standard, order="C") for own in found]
+
+    def telling(self, k: int) -> list[Array]:
+        """k-means on only those columns and directions that look bimodal."""
+        partitions = [self._kmeans(own, self._weights, k, rounds=10) for own in self._projected]
         for labels in partitions:
             labels[self._strays] = NO_GROUP
         return partitions

@@ -9,10 +9,12 @@ from ..arrays import Array
 from ..data.profile import Profile
 from ..data.rows import Rows
 from ..families.base import Family
-from ..families.parameters import Fixed, Parameters, Totals, of_runs
+from ..families.parameters import Fixed, Flaw, Parameters, Totals, of_runs
 from ..passes import Pass
+from .prior import Prior, Regularization
 
 _TINY = float(np.finfo(float).tiny)
+_FEWEST_ROWS = 2.5  # in the average component
 _STRIDES = 0.5, 0.2, 0.05, 0.01, 1e-3, 1e-5, 0
 
 
@@ -22,7 +24,8 @@ class Problem:
 
     passes: Pass
     fixed: Fixed
-    prior: Pass | None = None  # over the pseudo-rows of `with_prior`
+    automatic: bool = False  # whether it may be given a prior where it needs one
+    prior: Prior | None = None
 
     @property
     def family(self) -> Family:
@@ -40,14 +43,12 @@ class Problem:
         passes = self.passes.of_runs(runs)
         return self if passes is self.passes else replace(self, passes=passes)
 
-    def with_prior(self, strength: float, k: int, profile: Profile) -> "Problem":
-        """A conjugate prior is the likelihood of made-up rows: `strength` in each component."""
-        if not strength:
-            return self
-        values = self.family.pseudo_rows(profile).astype(float)
-        weights = np.full(k * len(values), strength / len(values))
-        labels = np.arange(k, dtype=np.int32).repeat(len(values))
-        return replace(self, prior=self.passes.over(Rows(np.tile(values, (k, 1)), weights, labels)))
+    def with_prior(self, choice: Regularization | None, k: int, profile: Profile) -> "Problem":
+        return replace(self, prior=Prior(self.family, k, profile, choice)) if choice else self
+
+    @property
+    def may_regularize(self) -> bool:
+        return self.automatic and not self.prior and bool(self.family.spreads)
 
     @cached_property
     def all_labelled(self) -> bool:
@@ -61,7 +62,7 @@ class Problem:
     def sweep(self, parameters: Parameters) -> Totals:
         """The E-step."""
         totals = self.passes.sweep(parameters)
-        return totals.plus(self.prior.sweep(parameters)) if self.prior else totals
+        return self.prior.added_to(totals, parameters) if self.prior else totals
 
     def maximize(
         self, parameters: Parameters, totals: Totals, repeatable: bool = True
@@ -89,10 +90,15 @@ class Problem:
     ) -> tuple[Parameters, Array | None]:
         """The M-step as the family takes it, and the components in which it is bold."""
         sweep = self.sweep if repeatable else None
-        stepped = self.family.maximize(parameters, totals, self.fixed, sweep)
+        stepped = self.family.maximize(
+            self._with_shrinkage(parameters, totals), totals, self.fixed, sweep
+        )
         stepped["weights"] = self.share_out(totals.counts, parameters["weights"])
         bold = stepped.pop("bold", None)
         return self.family.settle(stepped), bold
+
+    def _with_shrinkage(self, parameters: Parameters, totals: Totals) -> Parameters:
+        return parameters | self.prior.on_spreads(parameters, totals) if self.prior else parameters
 
     def share_out(self, counts: Array, weights: Array) -> Array:
         """Weights in proportion to `counts`. The free ones divide what the fixed ones leave."""
@@ -111,12 +117,17 @@ class Problem:
         by_weight = counts / (weights + _TINY) - np.add.reduce(counts, 1, keepdims=True)
         if self.family.sets_weights:
             by_weight = np.zeros(weights.shape)
-        return self.family.score(parameters, totals, stepped) | {"weights": by_weight}
+        return self.family.score(self._with_shrinkage(parameters, totals), totals, stepped) | {
+            "weights": by_weight
+        }
 
     def flaws(self, parameters: Parameters, profile: Profile) -> Array:
         """Each component's `Flaw` (runs, k). A fixed spread cannot shrink."""
         flaws = self.family.flaws(parameters, profile, self.bounded)
-        spreads = self.family.spreads
+        spreads, k = self.family.spreads, flaws.shape[1]
+        only_shrunk = spreads and self.prior and not self.prior.made_up and not self.all_labelled
+        if only_shrunk and k > 1 and profile.count < _FEWEST_ROWS * k:
+            flaws = np.maximum(flaws, Flaw.SPURIOUS)  # the typical group is itself chance
         if spreads and self.fixed.keys() >= set(spreads):
             flaws[:, np.flatnonzero(np.all([self.fixed[name] for name in spreads], axis=0))] = 0
         return flaws

@@ -15,7 +15,6 @@ from .run import Run, Settings
 Judge = Callable[[Parameters], tuple[Array, Array]]
 
 _LAP = 3  # passes between reviews
-_HORIZON = 8  # laps: a run that would need longer to catch up, at its present pace, is dropped
 _TRUSTED_PLACE = 3  # the very first may be on their way to a collapse
 
 
@@ -41,6 +40,7 @@ class Course(NamedTuple):
     settings: Settings
     judge: Judge
     laps: int
+    horizon: int  # laps: a run that would need longer to catch up, at its present pace, is dropped
     settled: float  # a gain in a lap so small that the run's place is known
     overtime: bool  # the first runs on to convergence: until then it is not known to be sound
     tick: Callable[[], None]
@@ -76,7 +76,9 @@ def race(problem: Problem, starts: Parameters, course: Course, to_beat: float) -
             over = run.finished or outcome.soundness == -Flaw.COLLAPSED
             if over or ((settled or lap >= course.laps) and not leads):
                 outcomes.append(outcome._replace(settled=settled or run.converged))
-            elif outcome.merit + _HORIZON * gain >= bar or (leads and outcome.merit >= sound[0]):
+            elif outcome.merit + course.horizon * gain >= bar or (
+                leads and outcome.merit >= sound[0]
+            ):
                 hopeful.add(run)
         marks = {run: run.loglik for run in hopeful}
         climb.keep(hopeful)

@@ -10,8 +10,10 @@ from ..arrays import Array
 from ..families.parameters import Flaw, Parameters, joined
 from .ground import Ground, unexplained
 from .partitions import Standing
+from .prior import Regularization
 from .problem import Problem
 from .race import Course, Outcome, race
+from .regularizing import COLLAPSING, for_few_rows, needed
 from .run import Run, Settings
 from .starts import from_partitions, neutral
 
@@ -19,8 +21,12 @@ from .starts import from_partitions, neutral
 _SETTLED, _SAME = 2e-3, 0.02
 _ROUND_WORK = 2**26  # for one pass of all a round's runs, in the units of `Family.row_cost`
 _NEEDED = 0.1  # a component gains this much log-likelihood for each row of an even share
+_CLEARLY = 0.02  # of evidence, for each row
 _FEWEST_STARTS, _MOST_STARTS = 3, 32
 _MOST_ROUNDS, _MOST_LAPS, _MOST_RIVALS = 12, 20, 3
+_HORIZON = 8  # laps
+# Spare components make the likelihood flat, and the best run may take hundreds of steps to show.
+_PATIENT_LAPS, _PATIENT_HORIZON, _PATIENT_STARTS, _PATIENT_ROUNDS = 150, 300, 128, 3
 
 
 class Maximum(NamedTuple):
@@ -43,14 +49,17 @@ class Search:
         effort: float,
         tick: Callable[[], None],
     ) -> None:
-        self.problem, self._k, self._ground = problem, k, ground
-        self._settings, self._effort, self._tick = settings, effort, tick
-        self._on_ground = problem.over(ground.rows)
         self._blank = neutral(problem.family, ground.rows, k)
+        few = for_few_rows(problem, self._blank, ground.whole_profile)
+        self.problem = problem.with_prior(few, k, ground.whole_profile)
+        self._k, self._ground = k, ground
+        self._settings, self._effort, self._tick = settings, effort, tick
+        self._on_ground = self.problem.over(ground.rows)
         self.n_parameters = problem.count_parameters(self._blank)
         self._rivals: list[Outcome] = []  # the best few that differ; the leader first
         self._ends: list[Outcome] = []
         self._journeys: list[Outcome] = []  # a run with a history to show, if the leader has none
+        self._entered = 0  # starts
         self._plain = False  # whether nothing too small for a sample could matter
 
         self._cost = problem.family.row_cost(self._blank)
@@ -90,13 +99,17 @@ class Search:
     def _enter(self, starts: Parameters, laps: int) -> bool:
         old = self._rivals[:1]
         scale = self._ground.scale
-        overtime = laps == _MOST_LAPS and not self._ground.sampled
+        overtime = laps >= _MOST_LAPS and not self._ground.sampled
         to_beat = old[0].merit + _SETTLED * scale if old and not old[0].soundness else -math.inf
         settings = self._settings._replace(
             tol=(overtime and self._settings.tol) or _SETTLED * scale
         )
-        course = Course(settings, self._judge, laps, _SETTLED * scale, overtime, self._tick)
+        horizon = _PATIENT_HORIZON if laps == _PATIENT_LAPS else _HORIZON
+        course = Course(
+            settings, self._judge, laps, horizon, _SETTLED * scale, overtime, self._tick
+        )
         outcomes = race(self._on_ground, starts, course, to_beat)
+        self._entered += len(starts["weights"])
         self._ends += [
             outcome.bare() for outcome in outcomes if outcome.settled or outcome.soundness
         ]
@@ -123,7 +136,9 @@ class Search:
         ground, weights = self._ground, parameters["weights"]
         flaws = self.problem.flaws(parameters, ground.profile)
         small = (weights < min(0.3 / self._k, 300 / len(ground.rows))).sum(axis=1) * ground.sampled
-        luck = self.problem.family.luck(parameters, ground.profile.count)
+        luck: Array | float = 0.0  # a prior's search climbs the evidence, which has none
+        if not self.problem.prior:
+            luck = self.problem.family.luck(parameters, ground.profile.count)
         return flaws.max(axis=1), (luck + small * (8 + self.n_parameters / self._k)) * ground.scale
 
     def _same(self, one: Outcome, other: Outcome) -> bool:
@@ -147,12 +162,10 @@ class Search:
         if self._trivial:
             self.attempt([np.zeros(len(self._ground.rows), np.int32)])
             return
-        starts = [
-            from_partitions(self._on_ground, self._blank, partitions.fresh(self._k, self._count))
-        ]
-        starts += [
-            rival.run.parameters for rival in self._rivals
-        ]  # `attempt` may have cut them short
+        fresh = partitions.fresh(self._k, self._count) + partitions.telling(self._k)
+        starts = [from_partitions(self._on_ground, self._blank, fresh)]
+        # `attempt` may have cut these short.
+        starts += [rival.run.parameters for rival in self._rivals]
         self._rivals = []
         self._enter(joined(starts), self._laps)
         self._plain = self._is_plain()
@@ -161,13 +174,70 @@ class Search:
             self._patience = max(self._patience - 1, 1) if narrow or self._effort > 1 else 0
         idle = self._patience
         for _ in range(_MOST_ROUNDS * bool(idle)):
-            fresh = self._count // (2 if self._leader.soundness else 4)
-            moved = partitions.moved(self.standing(), self._count - fresh)
-            better = self.attempt(moved + partitions.fresh(self._k, fresh))
+            anew = self._count // (2 if self._leader.soundness else 4)
+            moved = partitions.moved(self.standing(), self._count - anew)
+            better = self.attempt(moved + partitions.fresh(self._k, anew))
             idle = self._patience if better else idle - 1
             self._plain = self._plain and not better
             if not idle:
                 break
+
+    def confirm(self) -> None:
+        """Where passes are cheap, go on patiently until the leader is reached more than once.
+
+        Components that cannot collapse also have maxima that no short race reaches, so unless the
+        starts agreed they get a patient round anyway.
+        """
+        affordable = _ROUND_WORK / 2 / (len(self._ground.rows) * self._cost)
+        if self._trivial or self._plain or self.sampled or self.problem.prior or affordable < 16:
+            return
+        narrow, partitions = bool(self.problem.family.spreads), self._ground.partitions
+        most = self._count if narrow else min(4 * self.n_parameters, _PATIENT_STARTS)
+        third = math.ceil(min(most, affordable) * (1 if narrow else self._effort) / 3)
+        doubted = not narrow and self._k > 2
+        for _ in range(1 if narrow else _PATIENT_ROUNDS):
+            reached = sum(self._same(end, self._leader) for end in self._ends)
+            if self._leader.soundness or (reached > 1 and not doubted):
+                return
+            starts = partitions.moved(self.standing(), third) + partitions.fresh(self._k, third)
+            starts += partitions.random(self._k, third)
+            doubted = self._enter(
+                from_partitions(self._on_ground, self._blank, starts), _PATIENT_LAPS
+            )
+
+    def mended(self, partitions: Sequence[Array] = (), laps: int = _MOST_LAPS) -> "Search":
+        """This search or, if its leader needs a prior, one that has it.
+
+        That explores afresh, unless it is given `partitions` to attempt. Where most starts
+        collapse, the few sound maxima may be poor ones, so the leader must then stand comparison.
+        """
+        parameters, profile = self._leader.run.parameters, self._ground.whole_profile
+        choice = needed(self.problem, parameters, profile)
+        collapsed = sum(end.soundness == -Flaw.COLLAPSED for end in self._ends)
+        if not choice and not (
+            self.problem.may_regularize
+            and 2 * collapsed > self._entered
+            and not self.problem.flaws(parameters, profile).any()
+        ):
+            return self
+        other = self.with_prior(choice or COLLAPSING)
+        assert other.problem.prior
+        if not choice and other.problem.prior.made_up:  # such rows count against any narrow group
+            return self
+        evidence = other._on_ground.sweep(parameters).loglik[0]
+        enough = evidence + _CLEARLY * (self._ground.rows.total_weight + 500)
+        other.attempt([self.standing().labels], laps)
+        if partitions:
+            other.attempt(partitions, laps)
+        else:
+            other.explore()
+        better = other._leader.soundness >= self._leader.soundness
+        return other if better and (choice or other._leader.run.loglik > enough) else self
+
+    def with_prior(self, choice: Regularization) -> "Search":
+        """A new search on the same ground."""
+        problem = self.problem.with_prior(choice, self._k, self._ground.whole_profile)
+        return Search(problem, self._k, self._ground, self._settings, self._effort, self._tick)
 
     def _is_plain(self) -> bool:
         """Whether the starts agree on one sound maximum, in which no component could be spared."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -427,3 +427,37 @@ def leaves(family: Family) -> list[Family]:
     if not isinstance(family, Composite):
         return [family]
     return [leaf for part in family.parts for leaf in leaves(part)]
+
+
+class Leaf(NamedTuple):
+    """A plain family, with the way to it through the composites around it."""
+
+    family: Family
+    profile: Profile  # of its own values
+    path: tuple[tuple[Composite, int], ...]
+
+    @property
+    def prefix(self) -> str:
+        """Of its parameters' names in the whole."""
+        return "".join(f"{place}/" for _, place in self.path)
+
+    def own(self, parameters: Parameters) -> Parameters:
+        for around, place in self.path:
+            parameters = around.own(parameters, place)
+        return parameters
+
+    def totals(self, totals: Totals) -> Totals:
+        for around, place in self.path:
+            totals = around._totals(totals, place)
+        return totals
+
+
+def located(family: Family, profile: Profile) -> list[Leaf]:
+    """The `leaves`, each with its share of the data."""
+    if not isinstance(family, Composite):
+        return [Leaf(family, profile, ())]
+    return [
+        leaf._replace(path=((family, place), *leaf.path))
+        for place, part in enumerate(family.parts)
+        for leaf in located(part, family._profile(profile, place))
+    ]

@@ -9,14 +9,26 @@ from ..arrays import Array
 from ..data.profile import Profile
 from . import terms
 from .columnwise import Continuous
-from .parameters import Fixed, Parameters, Statistics, Summarise, Sweep, Totals, keeping, lines
+from .gaussian.shrinkage import Shrinkable, prior_sums
+from .gaussian.structures import STRUCTURES
+from .parameters import (
+    Fixed,
+    Parameters,
+    Statistics,
+    Summarise,
+    Sweep,
+    Totals,
+    keeping,
+    lines,
+    ratio,
+)
 from .ranges import REAL, Range
 from .tails import beside, normal_tail
 
 _SDS = Range(0, least=1e-13, collapses=True)
 
 
-class Lognormal(Continuous):
+class Lognormal(Continuous, Shrinkable):
     """Lognormal components. A `Mixture` of them takes `log_means` and `log_sds`, those of ln x.
 
     Args:
@@ -26,6 +38,7 @@ class Lognormal(Continuous):
 
     ranges: ClassVar = {"log_means": REAL, "log_sds": _SDS}
     spreads = ("log_sds",)
+    structure = STRUCTURES["VVI"]
 
     def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
         logs = np.log(columns)
@@ -41,6 +54,21 @@ class Lognormal(Continuous):
 
         return summarise
 
+    def covariances(self, parameters: Parameters) -> Array:
+        return parameters["log_sds"][..., None] ** 2
+
+    def own_covariances(self, parameters: Parameters, totals: Totals) -> tuple[Array, Array]:
+        squares = self.recentred(totals)[1].clip(0)
+        return totals.counts, (squares / (totals.counts[..., None] + 1e-300))[..., None]
+
+    def steps(self, profile: Profile) -> Array:
+        """On the scale of the logarithms, at each column's median."""
+        return np.nan_to_num(profile.steps / profile.medians)
+
+    def pseudo_rows(self, profile: Profile) -> Array:
+        """A row with no values, as for a Gaussian."""
+        return np.full((1, profile.rows.values.shape[1]), np.nan)
+
     def maximize(
         self, parameters: Parameters, totals: Totals, fixed: Fixed, sweep: Sweep | None
     ) -> Parameters:
@@ -48,8 +76,10 @@ class Lognormal(Continuous):
         sums, squares = totals.statistics
         old = parameters["log_means"]
         means = keeping(fixed, "log_means", parameters, old + sums / (counts + 1e-300))
-        variances = np.maximum(squares / counts - (means - old) ** 2, 1e-15 * squares / counts)
-        sds = np.where(counts > 0, np.sqrt(variances).clip(_SDS.least), parameters["log_sds"])
+        left = np.maximum(squares - counts * (means - old) ** 2, 1e-15 * squares)
+        more_rows, more_squares = prior_sums(parameters)
+        variances = ratio(left + more_squares, counts + more_rows, parameters["log_sds"] ** 2)
+        sds = np.sqrt(variances).clip(_SDS.least)
         return {"log_means": means, "log_sds": keeping(fixed, "log_sds", parameters, sds)}
 
     def recentred(self, totals: Totals) -> Statistics:
@@ -60,7 +90,8 @@ class Lognormal(Continuous):
         self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
     ) -> Parameters:
         (sums, squares), sds = totals.statistics, parameters["log_sds"]
-        by_sd = (squares / sds**2 - totals.counts[..., None]) / sds
+        more_rows, more_squares = prior_sums(parameters)
+        by_sd = ((squares + more_squares) / sds**2 - totals.counts[..., None] - more_rows) / sds
         return {"log_means": sums / sds**2, "log_sds": by_sd}
 
     def matching(self, means: Array, variances: Array) -> Parameters:

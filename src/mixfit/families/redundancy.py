@@ -12,14 +12,14 @@ from .base import Family
 from .composite import Composite, leaves
 from .extra import Noise
 from .gaussian import Gaussian, span
-from .gaussian.relations import SLACK, Oblique, Relation, System
+from .gaussian.relations import Oblique, Relation, System
 from .gaussian.spreads import matrices, variances
 from .parameters import Parameters
 from .pieces import Piece, pieces
 
-# A broken relation costs a row `_LEAST` of log-density, and then falls off as a narrow t does.
+# Breaking relations costs a row `_LEAST` of log-density, and each then falls off as a narrow t does.
 _LEAST, _DFS = 50.0, 1e4
-_CONSTANT_SCALE = 0.02  # of the other columns' spread
+_SCALE = 0.02  # of the column's spread or, if it is constant, of the others'
 
 
 class View(NamedTuple):
@@ -103,11 +103,11 @@ def like(other: Any, array: Array) -> Any:
 
 
 def _penalties(system: System, errors: Array) -> Array:
-    scales = system.units * np.where(system.constant, _CONSTANT_SCALE, SLACK)
+    scales = _SCALE * system.units
     rows, columns = np.nonzero(errors)
     logs = np.log(errors[rows, columns]) - np.log(scales[columns])
-    each = _LEAST + _DFS / 2 * np.logaddexp(0, 2 * logs - np.log(_DFS))
-    return np.bincount(rows, each, len(errors))
+    each = _DFS / 2 * np.logaddexp(0, 2 * logs - np.log(_DFS))
+    return _LEAST * errors.any(axis=1) + np.bincount(rows, each, len(errors))
 
 
 def relations_of(family: Family) -> tuple[Relation, ...]:

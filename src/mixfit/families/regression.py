@@ -13,11 +13,12 @@ from ..data.profile import Profile
 from ..data.rows import Rows, standardised
 from ..data.table import Column, Table
 from ..errors import DataError, counted, listed
-from . import charts, newton, terms
+from . import charts, newton, terms, wild
 from .charts import Chart
 from .counts import named, read_sizes, require_counts, size_option, sizes_for_sampling
 from .gaussian import flaws
-from .gaussian.structures import STRUCTURES
+from .gaussian.shrinkage import Shrinkable, prior_sums
+from .gaussian.structures import STRUCTURES, Structure
 from .parameters import (
     Fixed,
     Flaw,
@@ -35,9 +36,11 @@ from .predictors import Predicted
 from .ranges import POSITIVE, REAL, Range
 from .responses import RESPONSES, Response
 
+_ENOUGH_ROWS = 6  # for each term
+
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Regression(Predicted):
+class Regression(Predicted, Shrinkable):
     """A mixture of linear, Poisson or logistic regressions.
 
     Args:
@@ -93,6 +96,10 @@ class Regression(Predicted):
     @property
     def spreads(self) -> tuple[str, ...]:
         return self.estimated[1:]
+
+    @property
+    def structure(self) -> Structure:
+        return STRUCTURES["EEI" if self.equal_variance else "VVI"]
 
     @property
     def start_steps(self) -> int:
@@ -233,11 +240,28 @@ class Regression(Predicted):
             return {"coefficients": parameters["coefficients"] + change, "bold": length > 0.05}
         coefficients = parameters["coefficients"] + self._centred(change, -1)
         left = np.maximum(squares - gain, 1e-14 * squares)  # below that, it is rounding
+        more_rows, more_squares = prior_sums(parameters)
+        left, counts = left[..., None] + more_squares, counts[..., None] + more_rows
         if self.equal_variance:
             left, counts = (x.sum(axis=1, keepdims=True) + 0 * x for x in (left, counts))
-        old = parameters["sds"]
-        sds = np.sqrt(ratio(left[..., None], counts[..., None], old**2)).clip(POSITIVE.least)
+        sds = np.sqrt(ratio(left, counts, parameters["sds"] ** 2)).clip(POSITIVE.least)
         return {"coefficients": coefficients, "sds": keeping(fixed, "sds", parameters, sds)}
+
+    def covariances(self, parameters: Parameters) -> Array:
+        return parameters["sds"][..., None] ** 2
+
+    def own_covariances(self, parameters: Parameters, totals: Totals) -> tuple[Array, Array]:
+        *_, left, counts = self.recentred(totals)
+        return counts, (left.clip(0) / (counts + 1e-300))[..., None, None]
+
+    def steps(self, profile: Profile) -> Array:
+        return profile.part(slice(0, 1)).steps
+
+    def pseudo_rows(self, profile: Profile) -> Array:
+        """Typical rows widen every line to reach the others, so only scarce rows get their help."""
+        if self.discrete or profile.count < _ENOUGH_ROWS * len(self.terms):
+            return super().pseudo_rows(profile)
+        return np.full((1, self.width), np.nan)
 
     def recentred(self, totals: Totals) -> Statistics:
         gradient, curvature, squares, counts = totals.statistics
@@ -253,7 +277,8 @@ class Regression(Predicted):
         if self.discrete:
             return {"coefficients": self._uncentred_gradient(gradient)}
         sds = parameters["sds"]
-        by_sd = (squares[..., None] / sds**2 - counts[..., None]) / sds
+        more_rows, more_squares = prior_sums(parameters)
+        by_sd = ((squares[..., None] + more_squares) / sds**2 - counts[..., None] - more_rows) / sds
         return {"coefficients": self._uncentred_gradient(gradient) / sds**2, "sds": by_sd}
 
     def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
@@ -280,19 +305,15 @@ class Regression(Predicted):
     # Judging a fit.
 
     def _as_gaussian(self, parameters: Parameters) -> Parameters:
-        sds = parameters["sds"]
-        return parameters | {
-            "means": np.full(sds.shape, np.inf),
-            "covariances": sds[..., None] ** 2,
-        }
+        means = np.full(parameters["sds"].shape, np.inf)
+        return parameters | {"means": means, "covariances": self.covariances(parameters)}
 
     def flaws(self, parameters: Parameters, profile: Profile, bounded: bool) -> Array:
         if self.discrete:
             return super().flaws(parameters, profile, bounded)
-        structure = STRUCTURES["EEI" if self.equal_variance else "VVI"]
         gaussian = self._as_gaussian(parameters)
         own = profile.part(slice(0, 1))
-        return flaws.judge(structure, gaussian, own, bounded, len(self.terms))
+        return flaws.judge(self.structure, gaussian, own, bounded, len(self.terms))
 
     def explain(
         self, flaw: Flaw, component: int, parameters: Parameters, profile: Profile
@@ -306,6 +327,8 @@ class Regression(Predicted):
             notes.append(
                 f"The regression leaves out {counted(lacking, 'row')} with a missing predictor."
             )
+        if self.response == "poisson":
+            notes += wild.in_regression(self, parameters, profile)
         single = self.response == "binomial" and np.nanmax(profile.sample[:, 1]) == 1
         if single and profile.alone and parameters["weights"].shape[1] > 1:
             notes.append(

@@ -136,10 +136,10 @@ def bootstrap(
 ) -> Bootstrap:
     """Each replicate climbs from the model. Threads change no batch and no seed."""
     inputs.require_rows("the bootstrap")
-    rows = inputs.rows.weighty().on_host()
+    rows, sampling = inputs.rows.weighty().on_host(), inputs.profile.sampling
     if parametric:
-        rows = replicates.spelled_out(rows)
-    elif rows.are_counted and model.family.repeats:
+        rows = replicates.spelled_out(rows, sampling)
+    elif not sampling and model.family.repeats:
         rows = rows.collapsed()
     held = rows.values.size + sum(array.size for array in model.parameters.values()) * 30
     size = min(max(_BATCH_VALUES // held, 1), _BATCH_RUNS)
@@ -154,7 +154,7 @@ def bootstrap(
                 ]
                 problem = replace(problem, passes=SeparatePass(each))
             else:
-                problem = problem.over(replicates.resampled(rows, size, rng))
+                problem = problem.over(replicates.resampled(rows, sampling, size, rng))
             climb = Climb(problem, of_runs(model.parameters, [0] * size), quick.settings)
             while climb.active and not stopped:
                 climb.advance()

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
+from ..data.held import Sampled, for_each_part
 from ..data.profile import Profile
+from ..data.rows import Rows
 from ..em.climb import Climb
 from ..em.problem import Problem
 from ..em.run import Settings
 from ..families import charts
 from ..families.parameters import Parameters, of_runs
+from .sandwich import score_products
 
 # A coordinate with less information than this many rows give has run to the end of its range.
 _LEAST_ROWS = 0.01
@@ -38,6 +42,8 @@ class Errors(NamedTuple):
 
 class Information:
     """The curvature of a log-likelihood at its maximum, by differences of the score."""
+
+    _root: Array  # a factor of the covariance of the coordinates that are kept
 
     def __init__(
         self, problem: Problem, parameters: Parameters, profile: Profile, converged: bool
@@ -70,6 +76,17 @@ class Information:
         self._factorize(-(hessian + hessian.T) / 2, _LEAST_ROWS * per_row)
         gain = ((here[self._kept] @ self._root) ** 2).sum() / 2
         self.at_maximum = bool(gain < _SHORT and (converged or not self._flat.size))
+        if profile.sampling and self._root.size:
+            self._sandwich(problem.rows if isinstance(problem.rows, Sampled) else profile.rows)
+
+    def _sandwich(self, rows: Rows) -> None:
+        """Put the spread of the rows' weighted scores between two inverses of the information."""
+        nudged = [self._moved(np.concatenate([steps, -steps]))[0] for steps in self._batches()]
+        parts = for_each_part(rows, partial(score_products, self._family, nudged, self._nudges))
+        n = rows.total_weight
+        products = np.add.reduce(list(parts))[np.ix_(self._kept, self._kept)] * n / max(n - 1, 1)
+        values, vectors = np.linalg.eigh(self._root.T @ products @ self._root)
+        self._root = self._root @ (vectors * np.sqrt(values.clip(0)))
 
     def _moved(self, steps: Array) -> tuple[Parameters, list[charts.Pull]]:
         family = self._family

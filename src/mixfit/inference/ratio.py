@@ -67,7 +67,10 @@ def _best(
         search = Search(problem, k, ground, recipe.settings, recipe.effort, lambda: None)
         search.explore()
         [run] = Climb(problem, search.winner().parameters, recipe.settings).finish()
-        loglik = problem.passes.sweep(run.parameters).loglik[0] if problem.prior else run.loglik
+        loglik = run.loglik
+        if problem.prior:
+            loglik = problem.passes.sweep(run.parameters).loglik[0]
+            loglik -= problem.prior.rounding_gain(run.parameters, rows.total_weight)
         sound = problem.flaws(run.parameters, profile).max() <= Flaw.ATOM
     return run.parameters, float(loglik) if sound else -np.inf
 
@@ -104,9 +107,10 @@ def ratio_test(
         raise DataError("the test of k needs a fit without fixed parameters or labels")
     inputs.require_rows("the test of k")
     quick, rows = recipe.converging, inputs.for_passes[:].on_host()
+    quick = quick._replace(prior=quick.prior and quick.prior._replace(held=None))  # tuned afresh
     parameters, statistic = _statistic(model.family, rows, model.k, inputs.profile, quick, rng)
     null = Mixture.of(model.family, parameters, None)
-    spelled = replicates.spelled_out(inputs.rows.weighty().on_host())
+    spelled = replicates.spelled_out(inputs.rows.weighty().on_host(), inputs.profile.sampling)
     shared = (null, spelled, list(inputs.profile.column_names), quick)
     rngs = rng.spawn(count)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..data.profile import Profile
 from ..data.rows import Rows
+from ..em.prior import Regularization
 from ..em.problem import Problem
 from ..em.run import Settings
 from ..families import Family
@@ -58,17 +59,28 @@ def _same(value: Any, default: Any) -> bool:
 
 class Recipe(NamedTuple):
     fixed: Fixed
-    prior: float
+    prior: Regularization | None
     effort: float
     settings: Settings
     n_jobs: int | None
     device: Any
     call: Call
+    automatic: bool = False  # whether a prior may be added where it is needed
+
+    @classmethod
+    def of(
+        cls, fixed: Fixed, prior: float | None, effort: float, settings: Settings, *rest: Any
+    ) -> "Recipe":
+        """A fit that is to take a set number of steps takes plain ones."""
+        automatic = prior is None and settings.tol > 0 and settings.max_iter > 0
+        n_jobs, device, call = rest
+        asked = Regularization.asked(prior)
+        return cls(fixed, asked, effort, settings, n_jobs, device, call, automatic)
 
     @contextmanager
     def problem(self, family: Family, rows: Rows, k: int, profile: Profile) -> Iterator[Problem]:
         with open_pass(family, rows, self.n_jobs, self.device) as passes:
-            yield Problem(passes, self.fixed).with_prior(self.prior, k, profile)
+            yield Problem(passes, self.fixed, self.automatic).with_prior(self.prior, k, profile)
 
     @property
     def takes_no_step(self) -> bool:

@@ -1,5 +1,7 @@
 """Data like a fit's own: its rows drawn again, or new ones from its model."""
 
+import math
+
 import numpy as np
 
 from ..arrays import Array
@@ -10,26 +12,30 @@ from ..mixture import Mixture
 _MOST_ROWS = 10**8
 
 
-def resampled(rows: Rows, count: int, rng: np.random.Generator) -> Reweighted:
-    """Whole weights are repeated rows, each drawn by itself. Other weights stay with their rows."""
+def resampled(rows: Rows, sampling: bool, count: int, rng: np.random.Generator) -> Reweighted:
+    """Frequencies are repeated rows, each drawn by itself. Sampling weights keep to their rows."""
     weights = rows.weights_or_ones()
-    if rows.weights is not None and rows.are_counted:
-        drawn: Array = rng.multinomial(round(rows.total_weight), weights / weights.sum(), count)
+    if rows.weights is not None and not sampling:
+        drawn: Array = rng.multinomial(
+            math.ceil(rows.total_weight - 1e-6), weights / weights.sum(), count
+        )
     else:
         n = len(rows)
         drawn = weights * [np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(count)]
     return Reweighted(rows.values, rows.weights, rows.labels, by_run=drawn.astype(float))
 
 
-def spelled_out(rows: Rows) -> Rows:
+def spelled_out(rows: Rows, sampling: bool) -> Rows:
     """With each row repeated as often as it counts, ready for `simulated`."""
-    if rows.weights is None or not rows.are_counted:
+    if rows.weights is None or sampling:
         return rows
     if rows.total_weight > max(_MOST_ROWS, len(rows)):
         raise DataError(
             f"the weights add to more than the {_MOST_ROWS:,} rows that can be simulated"
         )
-    repeated = rows[np.arange(len(rows)).repeat(rows.weights.astype(np.int64))]
+    # Fractions of a row are carried over to the next.
+    counts = np.diff(np.rint(rows.weights.cumsum()), prepend=0).astype(np.int64)
+    repeated = rows[np.arange(len(rows)).repeat(counts)]
     return Rows(repeated.values, None, repeated.labels)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
-from ..data.held import Held, Sampled
+from ..data.held import Held, Sampled, for_each_part
 from ..data.rows import Rows
 from ..families.base import Family
 from ..families.parameters import Parameters, Totals
@@ -29,14 +29,16 @@ class PartedPass(Pass):
         self._local.__exit__()
 
     def sweep(self, parameters: Parameters) -> Totals:
-        if isinstance(self._held, Held):
-            return reduce(
-                Totals.plus, (self.over(rows).precise().sweep(parameters) for rows in self._held)
-            )
-        return reduce(
-            Totals.plus,
-            self._held.map(partial(_on_a_worker, self._opener, self.family, parameters)),
+        here = isinstance(self._held, Held)
+        one = (
+            partial(self._sweep_here, parameters)
+            if here
+            else partial(_on_a_worker, self._opener, self.family, parameters)
         )
+        return reduce(Totals.plus, for_each_part(self.rows, one))
+
+    def _sweep_here(self, parameters: Parameters, rows: Rows) -> Totals:
+        return self.over(rows).precise().sweep(parameters)
 
     def predict(self, parameters: Parameters, output: Output) -> tuple[Any, bool]:
         return self._local.of(self.family).predict(parameters, output)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..arrays import Array
 from ..mixture import Mixture
 from ..online import Online
+from ..result import Fit
 
 
 def seed_of(random_state: Any) -> int:
@@ -43,6 +44,7 @@ class Density(DensityMixin, BaseEstimator):
     random_state: Any
     n_jobs: int | None
     _online: Online | None
+    _rounding_gain = 0.0  # for each row
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -59,6 +61,12 @@ class Density(DensityMixin, BaseEstimator):
     def _adopt(self, model: Mixture) -> None:
         self.model_, self.weights_ = model, model.weights.copy()
 
+    def _adopt_fit(self, fit: Fit) -> None:
+        self._adopt(fit.model)
+        self.regularized_ = fit.regularized
+        self.n_samples_seen_, self._online = fit.total_weight / fit.weight_scale, None
+        self._rounding_gain = fit.rounding_gain / fit.total_weight
+
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from one more batch, by online EM. The first call is a whole `fit`."""
         if not hasattr(self, "model_"):
@@ -66,8 +74,9 @@ class Density(DensityMixin, BaseEstimator):
         model = self._model()
         if self._online is None or self._online.model is not model:
             self._online = Online(start=model, seen=self.n_samples_seen_, n_jobs=self.n_jobs)
+            self._online.regularized = self.regularized_
         self._adopt(self._online.update(self._read(X), sample_weight=sample_weight))
-        self.n_samples_seen_: float = self._online.seen
+        self.n_samples_seen_ = self._online.seen
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
@@ -91,12 +100,13 @@ class Density(DensityMixin, BaseEstimator):
 
     def bic(self, X: Any) -> float:
         """Smaller is better."""
-        scores = self.score_samples(X)
+        scores = self.score_samples(X) - self._rounding_gain
         return self._model().n_parameters * math.log(len(scores)) - 2 * float(scores.sum())
 
     def aic(self, X: Any) -> float:
         """Smaller is better."""
-        return 2 * self._model().n_parameters - 2 * float(self.score_samples(X).sum())
+        scores = self.score_samples(X) - self._rounding_gain
+        return 2 * self._model().n_parameters - 2 * float(scores.sum())
 
     def sample(self, n_samples: int = 1) -> tuple[Any, Array]:
         """Rows and their components, in the order of the components."""

@@ -12,8 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import api
 from ..arrays import Array
-from ..errors import DataError
+from ..data.arguments import read_weights
+from ..data.rows import Rows
+from ..data.sources import as_table
+from ..errors import DataError, FitWarning
 from ..families import Gaussian
+from ..families.gaussian import spreads
 from ..families.gaussian.structures import ALIASES, STRUCTURES
 from ..history import Step
 from ..mixture import Mixture
@@ -24,17 +28,22 @@ from .base import Density, numbers, seed_of
 _THEIRS = "full", "tied", "diag", "spherical"
 _STARTS = "init_params", "weights_init", "means_init", "precisions_init"
 _MOST_STEPS, _STARTS_A_SEARCH = 10_000, 10
+_NO_GAIN = 1e-300
+_MOST_REPEATED = 10**6  # rows
+_REDUNDANT = 1e-6  # the variance left to such a column: of its own, if it has any
 
 
 class GaussianMixture(Density):
     """scikit-learn's estimator with mixfit behind it.
 
     Arguments that are given keep scikit-learn's meaning. Those left as None get mixfit's defaults:
-    a search for the best maximum, a fit that runs to convergence, and no ridge. It also takes
-    missing values, `sample_weight`, `partial_fit`, and mclust's codes as `covariance_type`.
+    a search for the best maximum, a fit that runs to convergence, and a prior only where one is
+    needed. It also takes missing values, `sample_weight`, `partial_fit`, and mclust's codes as
+    `covariance_type`.
 
     Attributes:
-        model_: The fitted `mixfit.Mixture`. The others are scikit-learn's.
+        model_: The fitted `mixfit.Mixture`.
+        regularized_: As `Fit.regularized`. The others are scikit-learn's.
     """
 
     _parameter_constraints: ClassVar = {
@@ -88,31 +97,22 @@ class GaussianMixture(Density):
         X = self._read(X, reset=not warm, least=2)
         family = Gaussian(self.covariance_type, ridge=self.reg_covar or None)
         options = {"sample_weight": sample_weight, "n_jobs": self.n_jobs, "progress": False}
+        options["prior"] = None if self.reg_covar is None else 0
         if warm:
-            starts: Any = [warm.using(family)]
-        elif any(getattr(self, name) is not None for name in _STARTS):
-            starts = self._their_starts(X, family)
+            runs = [self._run(X, warm.using(family), options, self.lower_bound_)]
+        elif self._starts_as_theirs(X):
+            starts = self._their_starts(_repeated(X, sample_weight), family)
+            runs = [self._run(X, start, options) for start in starts]
+        elif self.reg_covar:
+            runs = [self._run(X, self._start_for_a_ridge(X, family, options), options)]
         else:
-            effort = max(1, (self.n_init or 1) / _STARTS_A_SEARCH)
-            searched = api.fit(
-                X,
-                family,
-                self.n_components,
-                effort=effort,
-                seed=seed_of(self.random_state),
-                **options,
-            )
-            starts = [searched.model] * self._steps_as_theirs
-        runs = [
-            self._run(X, start, options, self.lower_bound_ if warm else -np.inf) for start in starts
-        ]
-        fit, bounds, self.converged_ = (
-            max(runs, key=lambda run: run[1][-1:]) if runs else _as_run(searched)
-        )
-        self._adopt(fit.model)
+            searched = self._searched(X, options)
+            stepping = self._steps_as_theirs
+            runs = [self._run(X, searched.model, options) if stepping else _as_run(searched)]
+        fit, bounds, self.converged_ = max(runs, key=lambda run: run[1][-1:])
+        self._adopt_fit(fit)
         self.lower_bounds_, self.n_iter_ = bounds, len(bounds)
         self.lower_bound_: float = bounds[-1] if bounds else -np.inf
-        self.n_samples_seen_, self._online = fit.total_weight, None
         if not self.converged_ and self.max_iter != 0:
             warnings.warn(
                 "The fit did not converge: raise max_iter or tol.", ConvergenceWarning, stacklevel=2
@@ -123,6 +123,33 @@ class GaussianMixture(Density):
     def _steps_as_theirs(self) -> bool:
         """With a limit, a tolerance or a ridge, the steps and their stopping rule are theirs."""
         return self.tol is not None or self.max_iter is not None or bool(self.reg_covar)
+
+    def _starts_as_theirs(self, X: Array) -> bool:
+        """If the start is described, or the caller is in more of a hurry than they are.
+
+        With a ridge, they also fit fewer distinct rows than components, which a search cannot.
+        """
+        usual, k = mixture.GaussianMixture(), self.n_components
+        return (
+            any(getattr(self, name) is not None for name in _STARTS)
+            or (self.tol is not None and self.tol > usual.tol)
+            or (self.max_iter is not None and self.max_iter < usual.max_iter)
+            or (bool(self.reg_covar) and Rows(X).count_distinct(k) < k)
+        )
+
+    def _searched(self, X: Array, options: dict[str, Any]) -> Fit:
+        family, seed = Gaussian(self.covariance_type), seed_of(self.random_state)
+        effort = max(1, (self.n_init or 1) / _STARTS_A_SEARCH)
+        return api.fit(X, family, self.n_components, effort=effort, seed=seed, **options)
+
+    def _start_for_a_ridge(self, X: Array, family: Gaussian, options: dict[str, Any]) -> Mixture:
+        """The default fit's groups. A search with a small ridge would reward collapsing onto it."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FitWarning)
+            found = self._searched(X, options | {"prior": None}).model
+            if not found.family.options().get("redundant"):
+                return found.using(family)
+            return api.fit(X, family, found.k, labels=found.predict(X), **options).model
 
     def _their_starts(self, X: Array, family: Gaussian) -> Iterator[Mixture]:
         """scikit-learn makes them itself, so that the same seed gives the same ones."""
@@ -142,11 +169,12 @@ class GaussianMixture(Density):
             yield _from_attributes(theirs.fit(X), family, kind, by_precision=True)
 
     def _run(
-        self, X: Array, start: Mixture, options: dict[str, Any], before: float
+        self, X: Array, start: Mixture, options: dict[str, Any], before: float = -np.inf
     ) -> tuple[Fit, list[float], bool]:
         if not self._steps_as_theirs:
             return _as_run(api.fit(X, start=start, callback=self._printed, **options))
-        mass = read_inputs(X, None, None, options["sample_weight"], None, start).rows.total_weight
+        inputs = read_inputs(X, None, None, options["sample_weight"], None, start)
+        mass = inputs.weighted(None).rows.total_weight
         bounds = [before]
         tol = 1e-6 / mass if self.tol is None else self.tol
 
@@ -154,19 +182,19 @@ class GaussianMixture(Density):
             return len(bounds) > 2 and abs(bounds[-2] - bounds[-3]) < tol
 
         def watch(step: Step) -> None:
-            bounds.append(step.loglik / mass)
+            bounds[1 + step.iteration :] = [step.loglik / mass]  # with a prior, it starts over
             self._printed(step)
             if settled():
                 raise StopIteration
 
-        most = (
-            _MOST_STEPS if tol else mixture.GaussianMixture().max_iter
-        )  # no step meets a tol of 0
+        # No step meets a tol of 0, and a fit that is given one takes plain steps whatever happens.
+        most = _MOST_STEPS if tol else mixture.GaussianMixture().max_iter
         steps = most if self.max_iter is None else self.max_iter
+        least = _NO_GAIN if tol and self.reg_covar is None else 0
         fit = api.fit(
-            X, start=start, accelerate=False, tol=0, max_iter=steps, callback=watch, **options
+            X, start=start, accelerate=False, tol=least, max_iter=steps, callback=watch, **options
         )
-        return fit, bounds[1:-1], settled()
+        return fit, bounds[1:-1], settled() or bool(least and fit.converged)
 
     def _printed(self, step: Step) -> None:
         if self.verbose and step.iteration % self.verbose_interval == 0:
@@ -178,15 +206,17 @@ class GaussianMixture(Density):
     def _adopt(self, model: Mixture) -> None:
         super()._adopt(model)
         assert isinstance(model.family, Gaussian)
-        roots = model.family.precision_roots(model.parameters)
         kind = self.covariance_type
-        matrices = kind not in ("diag", "spherical")
-        if matrices:
-            own = model.covariances, roots, roots @ roots.mT
+        diagonal = kind in ("diag", "spherical")
+        covariances, roots = _with_factors(model, model.family, diagonal)
+        own = covariances, roots, roots**2 if diagonal else roots @ roots.mT
+        if kind == "spherical":
+            used = model.family.used(list(range(covariances.shape[1])))[0]
+            shaped = [array[:, used] for array in own]
         else:
-            own = model.sds**2, roots, roots**2
-        shaped = (a[0] if kind == "tied" else a[:, 0] if kind == "spherical" else a for a in own)
+            shaped = [array[0] if kind == "tied" else array for array in own]
         self.covariances_, self.precisions_cholesky_, self.precisions_ = map(np.array, shaped)
+        self._by_precision = False
         self.means_ = model.means.copy()
         self._adopted = self._attributes()
 
@@ -207,9 +237,9 @@ class GaussianMixture(Density):
             earlier: Any = self.model_.family if hasattr(self, "model_") else family
             family = family.following(earlier)
             kind = self.covariance_type if self.covariance_type in _THEIRS else "full"
-            self.model_ = _from_attributes(
-                self, family, kind, now[0] == before[0] and now[1] != before[1]
-            )
+            if now[:2] != before[:2]:  # where both are new, scikit-learn scores by the precisions
+                self._by_precision = now[1] != before[1]
+            self.model_ = _from_attributes(self, family, kind, self._by_precision)
             self._adopted = now
         return self.model_
 
@@ -217,6 +247,29 @@ class GaussianMixture(Density):
 def _as_run(fit: Fit) -> tuple[Fit, list[float], bool]:
     logliks = [step.loglik for step in fit.history][-max(fit.n_iter, 1) :]
     return fit, [loglik / fit.total_weight for loglik in logliks], fit.converged
+
+
+def _with_factors(model: Mixture, family: Gaussian, diagonal: bool) -> tuple[Array, Array]:
+    """Covariances that are positive definite, and upper triangles P with P Pᵀ their inverses."""
+    covariances = model.sds**2 if diagonal else model.covariances.copy()
+    for column, *_ in family.redundant:
+        own = covariances[:, column] if diagonal else covariances[:, column, column]
+        own += _REDUNDANT * np.where(own > 0, own, 1)
+    if diagonal:
+        return covariances, covariances**-0.5
+    return covariances, spreads.whiteners(covariances[None])[0].mT
+
+
+def _repeated(X: Array, sample_weight: Any) -> Array:
+    """Rows as often as their weights say, since scikit-learn's starts take no weights."""
+    if sample_weight is None:
+        return X
+    weights = read_weights(as_table(X), sample_weight, None)
+    assert weights is not None
+    rows = Rows(X, weights)
+    if not rows.are_counted or rows.total_weight > _MOST_REPEATED:
+        weights = weights * len(X) / rows.total_weight
+    return X.repeat(np.diff(np.rint(weights.cumsum()), prepend=0).astype(int), axis=0)
 
 
 def _nearest(family: Gaussian) -> str:

@@ -33,7 +33,7 @@ from ..parameters import (
 from ..ranges import REAL, Range
 from ..tails import beside, normal_tail
 from ..terms import column_moments
-from . import evidence, flaws, span, spreads
+from . import flaws, shrinkage, span, spreads
 from .chart import covariance_chart
 from .gaps import Deviations
 from .structures import ALIASES, STRUCTURES, Structure
@@ -42,7 +42,7 @@ _TERMS = "offsets", "means", "scales", "lower"  # what the compiled pass takes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Gaussian(Family):
+class Gaussian(Family, shrinkage.Shrinkable):
     """Gaussian components.
 
     Args:
@@ -112,6 +112,9 @@ class Gaussian(Family):
         if missing is not None and is_tensor(values):
             cause = "the cell is missing; only the CPU fits such rows, so give an array"
             table.require(~missing | missing.all(1)[:, None], values, positions, cause)
+        elif missing is not None and self.redundant:
+            values = span.completed(self.redundant, table.host_numbers(self.positions(table))[0])
+            missing = np.isnan(values)
         return values, None if missing is None else missing.all(1)
 
     def spanning(self, profile: Profile, rivals: Sequence[Any]) -> tuple[Self, list[str]]:
@@ -199,25 +202,6 @@ class Gaussian(Family):
             raise DataError(f"ridge must be one number, or one for each of {width} columns")
         return k * width * (2 if self.structure.diagonal else width)
 
-    def precision_roots(self, parameters: Parameters) -> Array:
-        """Upper triangles P (k, d, d) with P Pᵀ the precision, or (k, d) if they are diagonal.
-
-        A redundant column has zeros.
-        """
-        scales, lower = parameters["scales"][0], parameters["lower"][0]
-        k, d = len(scales), scales.shape[1] + len(self.redundant)
-        used = span.used_columns(self.redundant, d)
-        own = kernels.covariance.whiteners(scales, lower).mT if lower.size else None
-        if self.covariance in ("diag", "spherical"):
-            roots = np.zeros((k, d))
-            roots[:, used] = scales
-        else:
-            roots = np.zeros((k, d, d))
-            roots[:, used[:, None], used] = (
-                spreads.matrices(scales[..., None]) if own is None else own
-            )
-        return roots
-
     def check_fixed(self, fixed: Fixed) -> None:
         if self.structure.shared and "covariances" in fixed and not fixed["covariances"].all():
             raise DataError(
@@ -256,6 +240,13 @@ class Gaussian(Family):
         old = parameters["means"], parameters["covariances"], held
         return kernels.covariance.moments(totals.counts, *totals.statistics[:2], centres, *old)
 
+    def covariances(self, parameters: Parameters) -> Array:
+        return parameters["covariances"]
+
+    def own_covariances(self, parameters: Parameters, totals: Totals) -> tuple[Array, Array]:
+        held = np.zeros(totals.counts.shape[1], bool)
+        return totals.counts, self._own_moments(parameters, totals, parameters["means"], held)[1]
+
     def maximize(
         self, parameters: Parameters, totals: Totals, fixed: Fixed, sweep: Sweep | None
     ) -> Parameters:
@@ -265,13 +256,15 @@ class Gaussian(Family):
         if cancelled and sweep:  # a mean moved far: take the moments again, about the new one
             totals = sweep(parameters | {"centres": means})
             means, own, _ = self._own_moments(parameters, totals, means, held)
-        stepped = {"means": means}
+        stepped, counts = {"means": means}, totals.counts
+        if "prior_rows" in parameters:
+            own, counts = shrinkage.shrunk(own, counts, parameters)
         if self.ridge:
             own += self._uncorrelated(means, self.ridge * np.ones(means.shape))["covariances"]
         if self.structure.curved:  # these M-steps divide by each component's own variances
             *_, floored = kernels.covariance.factorize(parameters["weights"], means, own)
             stepped["degenerate"] = floored & (self.structure.code[1] == "V")  # its shape is free
-        covariances = self.structure.estimate(own, totals.counts, parameters["covariances"])
+        covariances = self.structure.estimate(own, counts, parameters["covariances"])
         return stepped | {"covariances": keeping(fixed, "covariances", parameters, covariances)}
 
     def settle(self, parameters: Parameters) -> Parameters:
@@ -309,7 +302,7 @@ class Gaussian(Family):
     def score(
         self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
     ) -> Parameters:
-        if stepped:
+        if stepped and "prior_rows" not in parameters:
             shifts = stepped["means"] - parameters["means"]
             own = stepped["covariances"]
         else:
@@ -319,6 +312,11 @@ class Gaussian(Family):
         factors = parameters["scales"], parameters["lower"]
         changes = own - parameters["covariances"]
         by_mean, by_covariance = kernels.covariance.score(totals.counts, shifts, changes, *factors)
+        if "prior_rows" in parameters:
+            rows = parameters["prior_rows"][..., None, None]
+            pull = parameters["prior_scatter"] - rows * parameters["covariances"]
+            ones = np.ones(totals.counts.shape)
+            by_covariance += kernels.covariance.score(ones, 0 * shifts, pull, *factors)[1]
         return {"means": by_mean[..., 0], "covariances": by_covariance}
 
     def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
@@ -335,10 +333,8 @@ class Gaussian(Family):
         return [of_means, covariance_chart(self.structure, covariances, free[:, 0])]
 
     def pseudo_rows(self, profile: Profile) -> Array:
-        """A point on each side of the mean in each column, which together have its variance."""
-        mean, variances = profile.rows.moments(full=False)
-        reach = np.diag(np.sqrt(len(mean) * variances[:, 0]))
-        return mean + np.concatenate([reach, -reach])
+        """A row with no values: its prior is the shrinkage, which leaves the means alone."""
+        return np.full((1, profile.rows.values.shape[1]), np.nan)
 
     # Judging a fit.
 
@@ -346,7 +342,9 @@ class Gaussian(Family):
         return flaws.judge(self.structure, parameters, profile, bounded or bool(self.ridge))
 
     def luck(self, parameters: Parameters, count: float) -> Array | float:
-        return evidence.luck(parameters, count) if self.structure.code[2] == "V" else 0.0
+        return shrinkage.luck(
+            self.structure, parameters["covariances"], count * parameters["weights"]
+        )
 
     def explain(
         self, flaw: Flaw, component: int, parameters: Parameters, profile: Profile

@@ -5,15 +5,16 @@ from itertools import compress
 
 import numpy as np
 
-from ... import kernels
 from ...arrays import Array
 from ...data.profile import Profile
 from ...errors import counted, listed
 from ..parameters import Flaw, Parameters
-from .spreads import variances
+from .spreads import factors, matrices, variances
 from .structures import Structure
 
 _THIN = 0.01  # of the pooled variance, in some direction
+# Rounding to a step h adds h²/12 to the variance in any direction. Half of that is too little.
+_OBLIQUE = 1 / 6  # of the square of half a step
 
 
 def judge(
@@ -36,12 +37,13 @@ def judge(
             few = counts < 5 * (d + 1)
             if few.any():
                 pooled = (weights[..., None, None] * covariances).sum(axis=1, keepdims=True)
-                excess = covariances - _THIN * pooled
-                origin = np.zeros(parameters["means"].shape)
-                thin = kernels.covariance.factorize(weights, origin, excess)[-1]
+                thin = _thinner(covariances, _THIN * pooled)
                 flaws[(counts < d + 1.5) | (few & thin)] = Flaw.SPURIOUS
                 flaws[counts < 0.5] = Flaw.COLLAPSED  # onto no row at all
         flaws[_below_step(parameters, profile).any(axis=2)] = Flaw.COLLAPSED
+        if covariances.shape[3] > 1:
+            finest = np.nan_to_num(profile.finest_sds[:, None], posinf=0)
+            flaws[_thinner(covariances, matrices(_OBLIQUE * finest**2))] = Flaw.COLLAPSED
     if structure.curved:  # rescaling lifts a collapsed component off the floor
         flaws[(variances(covariances) * parameters["scales"] ** 2 > 1e9).any(axis=2)] = (
             Flaw.COLLAPSED
@@ -51,6 +53,11 @@ def judge(
         at_atom = np.abs(parameters["means"] - profile.atom) + np.sqrt(variances(covariances))
         flaws[(at_atom < profile.usual_gaps / 2).all(axis=2)] = Flaw.ATOM
     return flaws
+
+
+def _thinner(covariances: Array, least: Array) -> Array:
+    """Which components have less than the `least` covariance, in some direction."""
+    return factors(covariances - least)[2]
 
 
 def _below_step(parameters: Parameters, profile: Profile) -> Array:

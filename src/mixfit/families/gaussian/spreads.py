@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ... import kernels
 from ...arrays import Array
 from ...checks import finite_array
 from ...errors import DataError
+from ..parameters import lines
 
 
 def from_sds(sds: Any, k: int, d: int, used: Array) -> Array:
@@ -51,6 +53,20 @@ def matrices(covariances: Array) -> Array:
     return (
         covariances * np.eye(covariances.shape[-2]) if covariances.shape[-1] == 1 else covariances
     )
+
+
+def factors(covariances: Array) -> tuple[Array, Array, Array]:
+    """D^(-1/2) and L of each covariance L D Lᵀ of a batch, and which are singular to rounding."""
+    shape = covariances.shape
+    weights, means = np.ones(shape[:2]), np.zeros(shape[:3])
+    return kernels.covariance.factorize(weights, means, covariances.copy())[1:]
+
+
+def whiteners(covariances: Array) -> Array:
+    """D^(-1/2) L⁻¹ for each covariance of a batch, in their shape."""
+    scales, lower, _ = factors(covariances)
+    roots = kernels.covariance.whiteners(lines(scales), lines(lower)) if lower.size else scales
+    return roots.reshape(covariances.shape)
 
 
 def close(given: Array, wanted: Array) -> Array:

@@ -1,0 +1,129 @@
+"""What a regularised fit adds to the likelihood."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.profile import Profile
+from ..data.rows import Rows
+from ..families.base import Family
+from ..families.composite import Leaf, located
+from ..families.gaussian import shrinkage
+from ..families.parameters import Parameters, Totals, reordered
+
+
+class Regularization(NamedTuple):
+    """Why a fit has a prior, and how strong that is."""
+
+    reason: str
+    strength: float | None = None  # in rows for each component; None lets the evidence choose
+    held: Parameters | None = None  # the prior on the spreads; None tunes it to each run
+
+    @classmethod
+    def asked(cls, strength: float | None) -> "Regularization | None":
+        return cls(f"prior={strength:g} was given", strength) if strength else None
+
+    def reordered(self, components: list[int] | None) -> "Regularization":
+        return self._replace(held=self.held and reordered(self.held, components))
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Spreads like a Gaussian's are shrunk. Other families get made-up rows, which are conjugate.
+
+    In a search, each run has the shrinkage that suits its groups, and climbs the evidence for
+    them. The winner's is then held, so that the fit ends at a true maximum of the posterior.
+    """
+
+    family: Family
+    k: int
+    profile: Profile
+    choice: Regularization
+
+    @cached_property
+    def _shrunk(self) -> list[tuple[Leaf, shrinkage.Shrinkable, Array]]:
+        """The parts that are shrunk, with the steps of their columns."""
+        return [
+            (leaf, leaf.family, leaf.family.steps(leaf.profile))
+            for leaf in located(self.family, self.profile)
+            if isinstance(leaf.family, shrinkage.Shrinkable) and leaf.family.spreads
+        ]
+
+    @cached_property
+    def made_up(self) -> Rows | None:
+        """Unless they were asked for, only where a spread that is not shrunk needs them."""
+        strength = self.choice.strength
+        leaves = (leaf for leaf in located(self.family, self.profile) if leaf.family.spreads)
+        if strength is None and all(map(_lacks_pseudo_rows, leaves)):
+            return None
+        values = self.family.pseudo_rows(self.profile).astype(float)
+        if np.isnan(values).all():
+            return None
+        weights = np.full(self.k * len(values), (strength or 1) / len(values))
+        labels = np.arange(self.k, dtype=np.int32).repeat(len(values))
+        return Rows(np.tile(values, (self.k, 1)), weights, labels)
+
+    @property
+    def is_tuning(self) -> bool:
+        return self.choice.held is None and bool(self._shrunk)
+
+    def added_to(self, totals: Totals, parameters: Parameters) -> Totals:
+        """The rows' totals with the prior's terms."""
+        if self.made_up:
+            totals = totals.plus(self.family.expect(parameters, self.made_up))
+        with np.errstate(all="ignore"):  # the driver rejects what is not finite
+            return totals._replace(loglik=totals.loglik + sum(self._terms(parameters, totals)))
+
+    def _terms(self, parameters: Parameters, totals: Totals) -> Iterator[Array]:
+        if self.choice.held is None:
+            yield from (gain for _, gain in self._tuned(parameters, totals))
+            return
+        for leaf, family, _ in self._shrunk:
+            covariances = family.covariances(leaf.own(parameters))
+            yield shrinkage.log_prior(covariances, leaf.own(self.choice.held))
+
+    def _tuned(self, parameters: Parameters, totals: Totals) -> Iterator[tuple[Parameters, Array]]:
+        for leaf, family, steps in self._shrunk:
+            own = leaf.own(parameters)
+            seen = family.own_covariances(own, leaf.totals(totals))
+            prior, gain = shrinkage.tuned(
+                family.structure, family.covariances(own), *seen, steps, self.choice.strength
+            )
+            yield {leaf.prefix + name: array for name, array in prior.items()}, gain
+
+    def on_spreads(self, parameters: Parameters, totals: Totals) -> Parameters:
+        """What the M-step and the score take beside the parameters."""
+        if self.choice.held is not None:
+            return self.choice.held
+        return {n: a for prior, _ in self._tuned(parameters, totals) for n, a in prior.items()}
+
+    def held_at(self, parameters: Parameters, totals: Totals) -> "Prior":
+        return replace(self, choice=self.choice._replace(held=self.on_spreads(parameters, totals)))
+
+    def rounding_gain(self, parameters: Parameters, total_weight: float) -> float:
+        """How much of one run's log-likelihood it owes to values being rounded."""
+        gain = 0.0
+        for leaf, family, steps in self._shrunk:
+            own = leaf.own(parameters)
+            counts = total_weight * own["weights"]
+            gain += shrinkage.rounding_gain(family.covariances(own), counts, steps).item()
+        return gain
+
+    def describe(self) -> str:
+        """What was done and why, as one sentence."""
+        done = []
+        if self.choice.held:
+            rows = max(a.max() for name, a in self.choice.held.items() if name.endswith("rows"))
+            strength = f"{rows:,.0f}" if rows >= 10 else f"{rows:.2g}"
+            done.append(f"spreads are drawn towards a typical group's (prior weight {strength})")
+        if self.made_up:
+            done.append(f"each component has made-up rows (weight {self.choice.strength or 1:g})")
+        return f"Regularised, as {self.choice.reason}: {', and '.join(done)}."
+
+
+def _lacks_pseudo_rows(leaf: Leaf) -> bool:
+    return bool(np.isnan(leaf.family.pseudo_rows(leaf.profile)).all())

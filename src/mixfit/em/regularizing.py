@@ -1,0 +1,80 @@
+"""When a fit that was given no prior needs one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..data.profile import Profile
+from ..errors import counted
+from ..families.composite import Leaf, located
+from ..families.gaussian.shrinkage import Shrinkable
+from ..families.gaussian.spreads import variances
+from ..families.parameters import Flaw, Parameters
+from .prior import Regularization
+from .problem import Problem
+
+# With fewer columns, a component that has too few rows shows as spurious.
+_FEWEST_COLUMNS = 6
+# Rows for each column. With five, a covariance's errors cost a new row about a tenth of a unit
+# of log-density in each column; with three, a quarter; and near one, without limit.
+_FOR_THE_AVERAGE, _FOR_THE_SMALLEST = 5, 3
+
+COLLAPSING = Regularization("the plain likelihood lets components collapse")
+
+
+def needed(problem: Problem, parameters: Parameters, profile: Profile) -> Regularization | None:
+    """The prior that one run needs, if it is not sound or has too few rows for its covariances."""
+    if not problem.may_regularize:
+        return None
+    if few := for_few_rows(problem, parameters, profile):
+        return few
+    flaw = problem.flaws(parameters, profile).max()
+    if flaw == Flaw.SPURIOUS:
+        return Regularization("the plain likelihood gives a component to a few chance rows")
+    if flaw == Flaw.COLLAPSED or (not flaw and _splits_a_flag(problem, parameters, profile)):
+        return COLLAPSING
+    return None
+
+
+def _splits_a_flag(problem: Problem, parameters: Parameters, profile: Profile) -> bool:
+    """Whether a component has all but one value of a column that has two.
+
+    A few stray rows keep it from collapsing, but its narrowness there outweighs the other columns.
+    """
+    for leaf, family in _free_spreads(problem, profile):
+        own = variances(family.covariances(leaf.own(parameters)))[0]
+        flags = np.flatnonzero(leaf.profile.two_valued[: own.shape[1]])
+        narrowest = own.min(axis=0)[flags] / family.steps(leaf.profile)[flags] ** 2
+        overall = leaf.profile.variances[flags] / leaf.profile.steps[flags] ** 2
+        if (narrowest < np.minimum(1 / 24, overall / 4)).any():
+            return True
+    return False
+
+
+def _free_spreads(problem: Problem, profile: Profile) -> Iterator[tuple[Leaf, Shrinkable]]:
+    """The parts whose spreads can be shrunk, and are neither fixed nor given a ridge."""
+    for leaf in located(problem.family, profile):
+        free = any(leaf.prefix + name not in problem.fixed for name in leaf.family.spreads)
+        if free and isinstance(leaf.family, Shrinkable) and not leaf.family.options().get("ridge"):
+            yield leaf, leaf.family
+
+
+def for_few_rows(
+    problem: Problem, parameters: Parameters, profile: Profile
+) -> Regularization | None:
+    """Equal weights tell whether any fit could have enough rows, before a search."""
+    if not problem.may_regularize:
+        return None
+    for leaf, family in _free_spreads(problem, profile):
+        own = leaf.own(parameters)
+        d = family.covariances(own).shape[3]
+        counts = profile.count * own["weights"][0] / own["weights"].sum()
+        if family.structure.code[2] != "V":  # the components estimate their axes together
+            counts = counts.sum(keepdims=True)
+        fewest = counts.mean() if counts.mean() < _FOR_THE_AVERAGE * d else None
+        if fewest is None and counts.min() < _FOR_THE_SMALLEST * d:
+            fewest = counts.min()
+        if d >= _FEWEST_COLUMNS and fewest is not None:
+            rows = counted(int(np.rint(fewest)), "row")
+            return Regularization(f"a covariance in {d} columns cannot be estimated from {rows}")
+    return None

@@ -1,0 +1,161 @@
+"""A prior on covariances, which the data tunes (empirical Bayes).
+
+A component whose n rows have the scatter S gets the covariance (S + nH + νT) / (n + ν). H is the
+variance that rounding hides. T is a typical group's covariance: the pooled one, itself drawn
+towards its diagonal. The evidence chooses ν.
+
+An M-step finds the prior among its parameters: ν as "prior_rows" (runs, k), and nH + νT as
+"prior_scatter", which has the covariances' shape.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array
+from ...data.profile import Profile
+from ..parameters import Parameters, Totals
+from . import evidence
+from .spreads import factors, matrices, variances, whiteners
+from .structures import Structure
+
+_FEWEST_COLUMNS, _ENOUGH_ROWS = 3, 20  # for each column, in the average component
+_STRENGTHS = 2.0 ** np.arange(-3, 8, 0.5)  # the choices of ν, in rows for each column
+
+
+class Shrinkable(ABC):
+    """A family whose components spread as Gaussians do, and whose M-step takes this prior.
+
+    Covariances are (runs, k, d, d), or (runs, k, d, 1) if the structure is diagonal.
+    """
+
+    @property
+    @abstractmethod
+    def structure(self) -> Structure: ...
+
+    @abstractmethod
+    def covariances(self, parameters: Parameters) -> Array: ...
+
+    @abstractmethod
+    def own_covariances(self, parameters: Parameters, totals: Totals) -> tuple[Array, Array]:
+        """Each component's rows, and their covariance whatever the structure."""
+
+    def steps(self, profile: Profile) -> Array:
+        """The unit to which each column is rounded."""
+        return profile.steps
+
+
+def prior_sums(parameters: Parameters) -> tuple[Any, Any]:
+    """The rows and the squares (runs, k, d) that the prior adds to separate variances, if any."""
+    if "prior_rows" not in parameters:
+        return 0.0, 0.0
+    return parameters["prior_rows"][..., None], parameters["prior_scatter"][..., 0]
+
+
+def shrunk(own: Array, counts: Array, prior: Parameters) -> tuple[Array, Array]:
+    """The components' own covariances and counts, with the prior's rows among them."""
+    rows = counts + prior["prior_rows"]
+    return (counts[..., None, None] * own + prior["prior_scatter"]) / rows[..., None, None], rows
+
+
+def tuned(
+    structure: Structure,
+    current: Array,
+    counts: Array,
+    own: Array,
+    steps: Array,
+    strength: float | None = None,
+) -> tuple[Parameters, Array]:
+    """The prior that suits each run's groups, and what turns its log-likelihood into the evidence.
+
+    A `strength` overrules the evidence's ν.
+    """
+    _, k, d, _ = own.shape
+    rounding = _rounding(steps, own)
+    blurred = own + rounding
+    total = counts.sum(axis=1, keepdims=True)
+    pooled = np.einsum("rk,rkij->rij", counts / total, blurred)[:, None]
+    target, rows, luck = pooled, np.ones(total.shape), np.zeros(len(own))
+    if not structure.diagonal:
+        target = matrices(variances(pooled)[..., None])
+        rows, luck = _best_strength(pooled, total, target)
+    if "V" in structure.code:
+        target, _ = shrunk(pooled, total, _made_of(rows, target))
+        rows, more = _best_strength(blurred, counts, target)
+        free = k * d * (1 if structure.diagonal else (d + 1) / 2)
+        luck = luck + more * structure.size(k, d) / free
+    else:
+        rows = rows / k
+    rows = rows * np.ones(k)
+    best = structure.estimate(*shrunk(blurred, counts, _made_of(rows, target)), current)
+    gain = _fit(best, blurred, counts) - _fit(current, own, counts) - luck
+    if strength is not None:
+        rows, rounding = np.full(rows.shape, strength), min(strength, 1) * rounding
+    prior = _made_of(rows, target)
+    prior["prior_scatter"] += counts[..., None, None] * rounding
+    return prior, gain
+
+
+def luck(structure: Structure, covariances: Array, counts: Array) -> Array | float:
+    """If rows are few, what each plain maximum's log-likelihood has over its evidence."""
+    _, k, d, _ = covariances.shape
+    if structure.code[2] != "V" or d < _FEWEST_COLUMNS or k == 1:
+        return 0.0
+    if counts[0].sum() > _ENOUGH_ROWS * k * d:
+        return 0.0
+    with np.errstate(all="ignore"):
+        gain = tuned(structure, covariances, counts, covariances, np.zeros(d))[1]
+    return -np.nan_to_num(gain)
+
+
+def log_prior(covariances: Array, prior: Parameters) -> Array:
+    """For each run, relative to its highest value."""
+    rows = prior["prior_rows"]
+    mode = prior["prior_scatter"] / rows[..., None, None]
+    return _fit(covariances, mode, rows) - _fit(mode, mode, rows)
+
+
+def rounding_gain(covariances: Array, counts: Array, steps: Array) -> Array:
+    """The most log-likelihood that each run can owe to values being rounded.
+
+    A density that is narrow beside the step adds to more than one over the possible values. By
+    Poisson's summation it is at most 1 + 2 exp(−2π² σ² / h²), if σ² is at least h² / 12.
+    """
+    scales = factors(covariances)[0]
+    excess = 2 * np.exp(-2 * np.pi**2 / (scales * steps).clip(1e-3) ** 2)
+    return (counts * np.log1p(excess).sum(axis=2)).sum(axis=1)
+
+
+def _rounding(steps: Array, like: Array) -> Array:
+    """The covariance of an error that is uniform over each column's step."""
+    each = steps[:, None] ** 2 / 12
+    return each if like.shape[3] == 1 else matrices(each)
+
+
+def _made_of(rows: Array, target: Array) -> Parameters:
+    return {"prior_rows": rows, "prior_scatter": rows[..., None, None] * target}
+
+
+def _best_strength(own: Array, counts: Array, target: Array) -> tuple[Array, Array]:
+    """Each run's ν (runs, 1), and how far the likelihood that it leads to exceeds the evidence."""
+    d = own.shape[3]
+    roots = whiteners(target)
+    if d == 1:
+        spectra = roots[..., 0] ** 2 * own[..., 0]
+    else:
+        spectra = np.linalg.eigvalsh(np.nan_to_num(roots @ own @ roots.mT))
+    spectra = spectra.clip(0)
+    strengths = np.unique((d * _STRENGTHS).clip(1))
+    evidences = evidence.log_evidence(spectra, counts, strengths, d)
+    rows = strengths[evidences.argmax(axis=0), None]
+    fitted = (counts[..., None] * spectra + rows[..., None]) / (counts + rows)[..., None]
+    return rows, evidence.log_likelihood(spectra, counts, fitted) - evidences.max(axis=0)
+
+
+def _fit(covariances: Array, own: Array, counts: Array) -> Array:
+    """Each run's log-likelihood for rows with their `own` covariances, without the constant."""
+    roots = whiteners(covariances)
+    products = roots * own if covariances.shape[3] == 1 else roots @ own
+    traces = (products * roots).sum(axis=(2, 3))
+    return (counts * (np.log(variances(roots)).sum(axis=2) - traces / 2)).sum(axis=1)

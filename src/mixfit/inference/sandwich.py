@@ -1,0 +1,40 @@
+"""The spread of the rows' scores, which gives errors under sampling weights."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Array
+from ..data.rows import UNKNOWN, Rows
+from ..families import Family
+from ..families.parameters import Parameters
+
+_BLOCK = 2**21  # numbers held at once
+
+
+def score_products(
+    family: Family, nudged: Sequence[Parameters], nudges: Array, rows: Rows
+) -> Array:
+    """Σ w² s sᵀ, for each row's weight w and score s.
+
+    Each batch has runs that are nudged up along some coordinates, and then as many nudged down.
+    """
+    size = _BLOCK // max(len(nudges), *(batch["weights"].size for batch in nudged)) + 32
+    products = np.zeros((len(nudges), len(nudges)))
+    for block in rows.weighty().blocks(size):
+        changes = [np.subtract(*np.split(_logliks(family, batch, block), 2)) for batch in nudged]
+        scores = np.concatenate(changes) / (2 * nudges[:, None]) * block.weights_or_ones()
+        scores[~np.isfinite(scores)] = 0  # a coordinate at a boundary is set aside
+        products += scores @ scores.T
+    return products
+
+
+@np.errstate(all="ignore")
+def _logliks(family: Family, parameters: Parameters, block: Rows) -> Array:
+    """Each row's term (runs, n) in the log-likelihood."""
+    joint = family.log_joint(parameters, block.columns)[0][..., : len(block)]
+    if block.labels is not None:
+        others = block.labels != np.arange(joint.shape[1])[:, None]
+        joint[:, others & (block.labels != UNKNOWN)] = -np.inf
+    top = joint.max(axis=1, keepdims=True)
+    return top[:, 0] + np.log(np.exp(joint - top).sum(axis=1))

@@ -1,0 +1,102 @@
+"""Fitting the candidates of `select`, each as thoroughly as its chance of winning deserves."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .checks import generator
+from .em.contest import Candidate, Contest, until_hopeless
+from .fitting import Watcher, from_search, from_start
+from .inference.recipe import Recipe
+from .inputs import Inputs
+from .passes import Pass
+from .progress import Progress
+from .result import Fit
+from .selection import Entry
+
+# All as BIC counts. A short search has been seen to fall short by up to this much, with this
+# much more for each row.
+_CONTENTION, _FOR_EACH_ROW = 20.0, 0.03
+_MOST_ROWS = 5000  # that count towards it: on more, only a spare component falls short unnoticed
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """For rivals that read the same values."""
+
+    contest: Contest
+    recipe: Recipe
+    rivals: Sequence[Inputs]
+    passes: Pass
+    criterion: str
+    seed: Any
+    bar: Progress
+
+    def entries(self, everyone: bool) -> list[Entry]:
+        """Screen every candidate. Then give the whole search to any that could win, or to all."""
+        entries, sampled = self._screened(self._held_out())
+        margin = _CONTENTION + _FOR_EACH_ROW * min(self.rivals[0].profile.count, _MOST_ROWS)
+        while True:
+            ranked = sorted(entries, key=lambda candidate: entries[candidate].rank(self.criterion))
+            limit = entries[ranked[0]].loss(self.criterion) + margin
+            close = [c for c in ranked if everyone or self._could_win(entries[c], limit)]
+            # On large data a slightly worse maximum is far behind, so being behind rules out no k.
+            close += [ranked[0]._replace(k=ranked[0].k + step) for step in (-1, 1) if sampled]
+            waiting = [c for c in (ranked[0], *close) if c in entries and entries[c].screened]
+            if not waiting:
+                return [entries[candidate] for candidate in ranked]
+            before = entries[waiting[0]]
+            entries[waiting[0]] = Entry(self._thorough(waiting[0], before.fit), before.heldout)
+
+    def _could_win(self, entry: Entry, limit: float) -> bool:
+        return not entry.fit.degenerate and entry.loss(self.criterion) < limit
+
+    def _held_out(self) -> dict[Candidate, float]:
+        logliks = defaultdict[Candidate, float](float)
+        if self.criterion == "heldout":
+            for candidate, loglik in self.contest.held_out(self.passes, self.rivals[0].profile):
+                logliks[candidate] += loglik
+                self.bar.finished_model()
+        return logliks
+
+    def _screened(self, heldout: dict[Candidate, float]) -> tuple[dict[Candidate, Entry], bool]:
+        """Each candidate's rough fit, and whether the searches were of a sample."""
+        entries = dict[Candidate, Entry]()
+        rough = self.recipe._replace(settings=self.contest.rough)
+        for candidate, search in self.contest.screen(self.passes, self.rivals[0].profile):
+            watchers: list[Watcher] = [self.bar.stepped]
+            if entries and search.sampled and self.criterion != "heldout":
+                leader = min(entries.values(), key=lambda entry: entry.rank(self.criterion))
+                watchers += self._giving_up(leader, candidate.k, search.n_parameters)
+            fit = from_search(
+                self.rivals[candidate.family], search, rough, watchers, thorough=False
+            )
+            entries[candidate] = Entry(fit, heldout.get(candidate), screened=True)
+            self.bar.finished_model()
+        return entries, search.sampled
+
+    def _giving_up(self, leader: Entry, k: int, n_parameters: int) -> list[Watcher]:
+        """On large data, spare components crawl for hundreds of passes. ICL is never below BIC."""
+        price = 2 if self.criterion == "aic" else math.log(leader.fit.total_weight)
+        goal = (price * n_parameters - leader.loss(self.criterion) - _CONTENTION) / 2
+        # One more component than the leader has may be a true one, which is slow to come apart.
+        horizon = 300 if k <= leader.fit.model.k + 1 else 10
+        return [] if leader.fit.degenerate else [until_hopeless(goal, horizon)]
+
+    def _thorough(self, candidate: Candidate, screened: Fit) -> Fit:
+        """What `fit` returns, unless a start that the rivals lent has led higher."""
+        inputs, watchers = self.rivals[candidate.family], [self.bar.stepped]
+        search = self.contest.explored(candidate, self.passes, inputs.profile, generator(self.seed))
+        fit = from_search(inputs, search, self.recipe, watchers)
+        if fit.regularized or screened.regularized or screened.degenerate:
+            return fit
+        lucks = [
+            inputs.family.luck(f.model.parameters, inputs.profile.count) for f in (fit, screened)
+        ]
+        if not fit.degenerate and screened.loglik - fit.loglik <= max(lucks[1] - lucks[0], 0):
+            return fit
+        start, maxima = screened.model.parameters, screened.maxima
+        other = from_start(inputs, search.problem, start, self.recipe, maxima, watchers)
+        return fit if other.degenerate or other.regularized else other

@@ -1,0 +1,182 @@
+"""Bayes' rule on one mixture for each class."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+from scipy.special import log_softmax
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    assert_all_finite,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+)
+
+from .. import api
+from ..arrays import Array
+from ..errors import DataError, FitWarning
+from ..families import Family, Gaussian
+from ..families.composite import leaves
+from ..families.gaussian.shrinkage import Shrinkable
+from ..families.parameters import reordered
+from ..inputs import Inputs
+from ..mixture import Mixture
+from ..reading import read_inputs
+from ..result import Fit
+from .base import table
+from .general import Options
+
+_MOST_STEPS, _SETTLED = 100, 1e-4  # the mean change in the responsibilities
+
+
+class MixtureClassifier(ClassifierMixin, Options):
+    """Bayes' rule on one mixture for each class. The arguments are `MixtureModel`'s.
+
+    What a covariance structure shares, it shares across the classes too.
+
+    Attributes:
+        classes_: In sorted order.
+        class_prior_: Their shares of the rows.
+        models_: A `mixfit.Mixture` for each.
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if y is None:
+            raise ValueError("MixtureClassifier requires y to be passed, but the target y is None")
+        X = table(self, X, reset=True, least=2)
+        y = column_or_1d(y, warn=True)
+        check_consistent_length(X, y)
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+        weights = _check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
+        # One reading of the columns serves every class, or their densities could not be compared.
+        listing = self.family if isinstance(self.family, list) else [self.family]
+        rivals = [Gaussian(own) if isinstance(own, str) else own for own in listing]
+        read = [read_inputs(X, own, None, weights, None, None).spanned() for own in rivals]
+        families = list(map(_named, read))
+        weights = weights * read[0].weighted(self.weight_type).weight_scale
+        self.classes_ = np.unique(y[weights > 0])
+        members = [np.flatnonzero((y == label) & (weights > 0)) for label in self.classes_]
+        self.class_prior_ = np.array([weights[rows].sum() for rows in members]) / weights.sum()
+        with warnings.catch_warnings():  # of the many fits, only the last speak for the result
+            warnings.simplefilter("ignore", FitWarning)
+            self.models_, notes = self._models(X, families, members, weights)
+        for note in notes:
+            warnings.warn(note, FitWarning, stacklevel=2)
+        return self
+
+    def _models(
+        self, X: Any, families: list[Family], members: list[Array], weights: Array
+    ) -> tuple[list[Mixture], list[str]]:
+        """Classes are fitted together if they share parameters, or need each other's help."""
+        family = families[0]
+        joinable = not (family.extra or family.sets_weights)
+        if joinable and not families[1:] and np.array_equal(self.n_components, 1):
+            return self._together(X, family, members, weights, None)
+        fits = []
+        for label, rows in zip(self.classes_, members, strict=True):
+            try:
+                offered = families if families[1:] else family
+                fits.append(self._fit(_taken(X, rows), offered, weights[rows], "frequency"))
+            except DataError as error:
+                raise DataError(f"in class {label}: {error}") from None
+        models = [fit.model for fit in fits]
+        narrowed = [model.family.measure() != family.measure() for model in models]
+        lacking = any(narrowed) or any(fit.degenerate for fit in fits)
+        if joinable and (lacking or (not families[1:] and _shares(family))):
+            return self._together(X, family, members, weights, models)
+        if any(narrowed):
+            label = self.classes_[narrowed.index(True)]
+            raise DataError(f"in class {label}, a column is constant or collinear: leave it out")
+        pairs = zip(self.classes_, fits, strict=True)
+        return models, [f"Class {label}: {note}" for label, fit in pairs for note in fit.warnings]
+
+    def _together(
+        self,
+        X: Any,
+        family: Family,
+        members: list[Array],
+        weights: Array,
+        models: list[Mixture] | None,
+    ) -> tuple[list[Mixture], list[str]]:
+        """EM for all the classes' components, in which a row can belong only to its own class's.
+
+        The M-step is a fit with known labels, to a copy of each row for each such component.
+        """
+        shares = _responsibilities(X, members, models)
+        sizes = [len(own) for own in shares]
+        rows = np.concatenate([np.tile(own, k) for own, k in zip(members, sizes, strict=True)])
+        labels = np.arange(sum(sizes)).repeat(np.repeat(list(map(len, members)), sizes))
+        copies, options = _taken(X, rows), self._options()
+        options["weight_type"] = "frequency"
+        for _ in range(_MOST_STEPS):
+            before = np.concatenate(shares, axis=None)
+            fit = api.fit(
+                copies, family, labels=labels, sample_weight=weights[rows] * before, **options
+            )
+            models = _by_class(fit, sizes)
+            shares = _responsibilities(X, members, models if max(sizes) > 1 else None)
+            if np.abs(np.concatenate(shares, axis=None) - before).mean() < _SETTLED:
+                break
+        assert models
+        return models, fit.warnings
+
+    def predict_log_proba(self, X: Any) -> Array:
+        check_is_fitted(self)
+        X = table(self, X, reset=False)
+        joint = np.column_stack([model.logpdf(X, n_jobs=self.n_jobs) for model in self.models_])
+        if (lost := np.isneginf(joint).all(axis=1)).any():
+            raise DataError(
+                f"row {lost.argmax()} has zero probability in every class; fit with prior=1"
+            )
+        return log_softmax(joint + np.log(self.class_prior_), axis=1)
+
+    def predict_proba(self, X: Any) -> Array:
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: Any) -> Array:
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+def _named(inputs: Inputs) -> Family:
+    """With its columns spelled out, so that a class which drops one can be told from the rest."""
+    family = inputs.family
+    return (
+        family if family.outcomes else family.with_options(columns=family.positions(inputs.table))
+    )
+
+
+def _shares(family: Family) -> bool:
+    return any(isinstance(leaf, Shrinkable) and leaf.structure.shared for leaf in leaves(family))
+
+
+def _taken(X: Any, rows: Array) -> Any:
+    return X[rows] if isinstance(X, np.ndarray) else nw.from_native(X)[rows].to_native()
+
+
+def _responsibilities(X: Any, members: list[Array], models: list[Mixture] | None) -> list[Array]:
+    """For each class, those (k, n) of its rows. Without models, each has one component."""
+    if models is None:
+        return [np.ones((1, len(rows))) for rows in members]
+    pairs = zip(models, members, strict=True)
+    return [model.predict_proba(_taken(X, rows)).T for model, rows in pairs]
+
+
+def _by_class(fit: Fit, sizes: Sequence[int]) -> list[Mixture]:
+    family, models = fit.model.family, []
+    for components in np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]):
+        own = reordered(fit.model.parameters, components.tolist())
+        own["weights"] /= own["weights"].sum()
+        models.append(Mixture.of(family, family.settle(own), None))
+    return models
