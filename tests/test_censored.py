@@ -114,6 +114,8 @@ def test_values_between_limits_are_not_ignored(mixfit):
     for data, own in (table, family), (table["lead"], by_arrays):
         with pytest.raises(mf.DataError, match="'lead' may hold values"):
             mf.fit(data, own, 1)
+    named = mf.fit(table, family, 1, columns="lead").model
+    assert named.mean() == pytest.approx(table["lead"].mean(), abs=0.1)
     table.to_csv("lab.csv", index=False)
     words = "fit", "lab.csv", "--lower", "low", "--upper", "high", "-k", 1
     assert "'lead' may hold values" in mixfit(*words, status=1).err

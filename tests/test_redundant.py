@@ -139,3 +139,11 @@ def test_incomplete_rows_can_contradict_a_relation():
     assert_allclose(found["twice"].coefficients, [0, 2, 0, 0], atol=1e-9)
     # Where x is missing, the two that follow from it disagree with each other.
     assert relations(x=np.where(late, NAN, x), y=2 * x, z=apart).keys() == {"y"}
+
+
+@pytest.mark.filterwarnings("ignore:Collinear")
+def test_the_fit_uses_a_known_redundant_cell():
+    celsius = np.random.default_rng(0).normal([0, 10] * 200)
+    table = pd.DataFrame({"c": celsius, "f": 1.8 * celsius + 32})
+    table.loc[41::2, "c"] = np.nan
+    assert_allclose(mf.fit(table, k=2).model.weights, 0.5)

@@ -116,3 +116,42 @@ def test_with_few_rows_a_column_chance_does_not_divide_them(seed):
     x = rng.normal(size=(300, 30)) + groups[:, None] * 4.5 / np.sqrt(30)
     agreement = (mf.fit(x, k=2).model.predict(x) == groups).mean()
     assert agreement > 0.93  # the highest maximum has about 0.6
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("structure", "d"), [("diag", 60), ("full", 25), ("tied", 40)])
+def test_one_telling_column_among_many(structure, d, seed):
+    rng = np.random.default_rng(seed)
+    groups, x = rng.random(400) < 0.3, rng.normal(size=(400, d))
+    x[:, 7] += 4.5 * groups
+    found = mf.fit(x, mf.Gaussian(structure), 2).model.predict(x)
+    assert max((found == groups).mean(), (found != groups).mean()) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_telling_direction_among_wider_ones(seed):
+    rng = np.random.default_rng(seed)
+    groups, x = rng.random(1500) < 0.5, rng.normal(size=(1500, 24))
+    x[:, 0] += 5 * groups
+    x = x @ rng.normal(size=(24, 24))
+    found = mf.fit(x, mf.Gaussian("tied"), 2).model.predict(x)
+    assert max((found == groups).mean(), (found != groups).mean()) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_more_classes_than_there_are(seed):
+    rng = np.random.default_rng(seed)
+    truth = mf.Mixture(mf.Bernoulli(), [0.6, 0.3, 0.1], probabilities=rng.beta(0.7, 1, (3, 6)))
+    patterns, counts = np.unique(truth.sample(2000, seed=seed), axis=0, return_counts=True)
+    # Textbook EM from many random starts at once.
+    weights, chances = np.full((60, 5, 1), 0.2), rng.uniform(0.1, 0.9, (60, 5, 6))
+    for _ in range(1500):
+        chances = chances.clip(1e-12, 1 - 1e-12)
+        joint = weights * np.exp(
+            np.log(chances) @ patterns.T + np.log1p(-chances) @ (1 - patterns.T)
+        )
+        shares = joint / joint.sum(axis=1, keepdims=True) * counts
+        weights = shares.sum(axis=2, keepdims=True) / 2000
+        chances = shares @ patterns / weights / 2000
+    best = (np.log(joint.sum(axis=1)) @ counts).max()
+    assert mf.fit(patterns, mf.Bernoulli(), 5, sample_weight=counts).loglik > best - 0.05

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -33,7 +34,7 @@ def test_the_table(choice):
 
 
 def test_printing_and_plotting(choice, tmp_path):
-    assert "Gaussian EEE  3" in repr(choice) and "<table>" in choice._repr_html_()
+    assert re.search(r"Gaussian EEE +3", repr(choice)) and "<table>" in choice._repr_html_()
     line = choice.plot(tmp_path / "choice.png").axes[0].lines[0]
     own = choice.table.query("covariance == 'EEE'").sort_values("k")
     assert line.get_ydata().tolist() == pytest.approx((own.bic - choice.best.bic).tolist())
@@ -86,7 +87,7 @@ def test_large_data():
     [
         ({"criterion": "dic"}, "criterion must be one of"),
         ({"k": []}, "empty"),
-        ({"sample_weight": np.full(600, 1 / 600)}, "scale the weights"),
+        ({"sample_weight": np.full(600, 1 / 600), "weight_type": "frequency"}, "far fewer"),
         ({"k": [0, 1]}, "k must be a whole number"),
         ({"families": [mf.Gaussian(columns=0), mf.Gaussian(columns=1)]}, "cannot be compared"),
         ({"families": mf.Gaussian(columns=0), "columns": 1}, "not to both"),
@@ -122,3 +123,24 @@ def test_on_large_data_a_k_that_starts_badly_still_wins(seed):
     weights, means = rng.dirichlet(np.full(k, 0.7)), 1.5 * rng.normal(size=(k, d))
     truth = mf.Mixture(mf.Gaussian(), weights, means=means, sds=rng.uniform(0.5, 1.4, (k, d)))
     assert mf.select(truth.sample(100_000, seed=seed), "VVI", k=range(1, 8)).best.model.k == k
+
+
+def test_with_one_family_every_row_is_as_good_as_a_fit():
+    x = np.random.default_rng(5).gamma(2, size=(300, 4))
+    table = mf.select(x, "EEE", range(1, 8), criterion="icl").table.sort_values("k")
+    alone = [mf.fit(x, mf.Gaussian("EEE"), k).loglik for k in range(1, 8)]
+    assert (table.loglik > np.array(alone) - 1e-3).all() and not table.screened.any()
+
+
+def test_only_candidates_that_cannot_win_are_screened(choice):
+    table = choice.table
+    assert table.screened.iloc[-1] and not table.screened[table.bic < table.bic[0] + 10].any()
+    for fit in (choice.fits[place] for place in np.flatnonzero(~table.screened)):
+        assert fit.loglik > mf.fit(X, fit.model.family, fit.model.k).loglik - 1e-3
+
+
+def test_a_collapsed_candidate_is_not_followed():
+    data = {"t": np.r_[2, [7] * 9, [8] * 5, [30] * 60], "seen": np.arange(75) < 25}
+    family = mf.Censored(mf.Weibull(), event="seen")
+    last = mf.select(data, family, range(1, 5), prior=0).fits[-1]
+    assert last.degenerate and last.n_iter < 100

@@ -11,7 +11,9 @@ from naive import STRUCTURES, random_gaussians
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import mixture
 from sklearn.base import clone
-from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.datasets import load_digits
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -123,6 +125,11 @@ def test_attributes_can_be_set_by_hand(kind):
     assert_allclose(blank.score_samples(X), before)
     fitted.means_ += 1
     assert_allclose(fitted.score_samples(X + 1), before)
+    fitted.precisions_cholesky_ = 2 * fitted.precisions_cholesky_
+    narrower = fitted.score_samples(X + 1)
+    fitted.means_ -= 1
+    assert_allclose(fitted.score_samples(X), narrower)
+    assert narrower.mean() < before.mean() - 1
 
 
 def test_partial_fit_reaches_the_batch_fit():
@@ -141,6 +148,7 @@ def test_any_family_with_k_selected():
     assert_array_equal(clone(estimator).fit_predict(table), estimator.model_.predict(table))
 
 
+@pytest.mark.filterwarnings("ignore:Component . holds no rows")
 def test_the_classifier():
     ours, theirs = MixtureClassifier().fit(X, Y), QuadraticDiscriminantAnalysis().fit(X, Y)
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=0.01)
@@ -148,8 +156,59 @@ def test_the_classifier():
     chosen = MixtureClassifier(mf.Gaussian(), range(1, 4)).fit(X, classes)
     assert [model.k for model in chosen.models_] == [1, 2]
     flat = np.column_stack([X, (Y != 0) * X[:, 0] ** 2])
-    with pytest.warns(mf.FitWarning, match="Class 0 has too few different rows"):
-        assert MixtureClassifier().fit(flat, Y).score(flat, Y) >= ours.score(X, Y)
+    for k in 1, 2:
+        assert MixtureClassifier(n_components=k).fit(flat, Y).score(flat, Y) >= ours.score(X, Y)
+
+
+def test_a_tied_classifier_is_the_linear_discriminant():
+    ours = MixtureClassifier(mf.Gaussian("tied")).fit(X, Y)
+    theirs = LinearDiscriminantAnalysis(solver="lsqr").fit(X, Y)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-8)
+
+
+def test_subclasses_share_a_tied_covariance_too():
+    x, groups = random_gaussians(2, 4, "tied", spread=3).sample(2000, seed=0, return_labels=True)
+    models = MixtureClassifier(mf.Gaussian("tied"), 2).fit(x, groups % 2).models_
+    assert_allclose(models[0].covariances, models[1].covariances)
+    within = np.mean([np.cov(x[groups == group].T) for group in range(4)], axis=0)
+    assert_allclose(models[0].covariances[0], within, atol=0.15 * within.max())
+
+
+@pytest.mark.filterwarnings("ignore::mixfit.FitWarning")
+@pytest.mark.parametrize("kind", STRUCTURES)
+def test_redundant_columns_leave_the_covariances_positive_definite(kind):
+    x = np.c_[np.zeros(600), X, X.sum(axis=1)]
+    ours, theirs = (
+        own(3, covariance_type=kind) for own in (GaussianMixture, mixture.GaussianMixture)
+    )
+    ours.fit(x)
+    if kind in ("full", "tied"):
+        assert np.isfinite(np.linalg.cholesky(ours.covariances_)).all()
+    assert (ours.covariances_ > 0).all() or kind in ("full", "tied")
+    vars(theirs).update({name: getattr(ours, name) for name in ATTRIBUTES})
+    assert (theirs.predict(x) == ours.predict(x)).mean() > 0.99
+
+
+@pytest.mark.filterwarnings("ignore::mixfit.FitWarning")
+@pytest.mark.parametrize("given", [{}, {"reg_covar": 1e-6}, {"max_iter": 300}, {"tol": 0.01}])
+def test_usual_arguments_do_not_bring_back_a_collapse(given):
+    x, digits = (part[:900] for part in load_digits(return_X_y=True))
+    assert adjusted_rand_score(digits, GaussianMixture(10, **given).fit_predict(x)) > 0.5
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("hurry", [{"tol": 0.1}, {"tol": 1e-3, "max_iter": 2}])
+def test_a_caller_in_a_hurry_gets_their_start_and_it_heeds_weights(hurry):
+    options, repeats = {"reg_covar": 1e-6, "random_state": 1, **hurry}, (Y != 0) * (1 + Y)
+    ours = GaussianMixture(4, **options).fit(X, sample_weight=repeats)
+    theirs = mixture.GaussianMixture(4, **options).fit(X.repeat(repeats, axis=0))
+    assert_allclose(ours.means_, theirs.means_)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_with_a_ridge_a_constant_is_fitted():
+    ours = GaussianMixture(2, reg_covar=0.01).fit(np.ones((20, 2)))
+    assert ours.score([[1, 1]]) == pytest.approx(-np.log(2 * np.pi * 0.01))
 
 
 def test_in_a_pipeline_and_a_parallel_search():

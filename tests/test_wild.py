@@ -51,3 +51,11 @@ def test_heavy_tails_and_zeros_are_not_wild():
         assert not far(np.r_[0, rng.poisson(5000, n)], mf.ZeroInflated(mf.Poisson()))
         exposures = rng.lognormal(0, 3, n)
         assert not far(rng.poisson(exposures), mf.Poisson(exposure=exposures))
+
+
+def test_a_wild_response_of_a_poisson_regression():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=500)
+    y, family = rng.poisson(np.exp(1 + x / 2)), mf.Regression("y ~ x", response="poisson")
+    assert not far({"x": x, "y": y}, family)
+    assert "data: row 7. " in far({"x": x, "y": np.where(np.arange(500) == 7, 9999, y)}, family)

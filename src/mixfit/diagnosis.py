@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from .arrays import Array, on_host
+from .data.rows import Rows
 from .em.run import Settings
 from .errors import FitWarning, counted, listed
 from .families import Binomial, Gaussian, Poisson
@@ -17,6 +18,9 @@ from .passes import open_pass
 
 _MOST_EXPLAINED = 3  # components; a fit of many may have many flawed alike
 _FEW_ROWS = 8
+_EMPTY = 0.25  # rows
+_TWINS = 5e-4  # twice the squared Hellinger distance of two Gaussians 0.045 sds apart
+_MOST_COMPARED = 1000  # components, and rows
 
 
 def emit(notes: Iterable[str]) -> None:
@@ -56,7 +60,7 @@ def of_weights(inputs: Inputs) -> list[str]:
 
 def of_components(inputs: Inputs, parameters: Parameters, flaws: Array) -> list[str]:
     weights = parameters["weights"][0]
-    holding = weights * inputs.profile.count > 1e-3
+    holding = weights * inputs.profile.count > _EMPTY
     notes, flawed = [], np.flatnonzero(flaws * holding).tolist()
     for component in flawed[:_MOST_EXPLAINED]:
         cause, remedy = inputs.family.explain(
@@ -81,6 +85,28 @@ def of_components(inputs: Inputs, parameters: Parameters, flaws: Array) -> list[
                 "Some components are identical and cannot part: start them apart, or lower k."
             )
     return notes
+
+
+@np.errstate(all="ignore")
+def of_twins(inputs: Inputs, parameters: Parameters) -> list[str]:
+    """Components that a fit has brought together, to within its tolerance."""
+    family, sample = inputs.family, inputs.profile.sampled
+    k = parameters["weights"].shape[1] - family.extra
+    if not 1 < k <= _MOST_COMPARED or inputs.rows.labels is not None:
+        return []
+    rows = Rows(sample.values, sample.weights)[:: len(sample) // _MOST_COMPARED + 1]
+    joint = family.log_joint(parameters, rows.columns)[0][0, :, : len(rows)]
+    odds = np.exp(joint - joint.max(axis=0))
+    # Each component's density, as shares of the rows.
+    densities = odds / odds.sum(axis=0) / family.row_weights(parameters, rows.for_kernel()[0])[0]
+    roots = np.sqrt(np.nan_to_num(densities[:k]) * rows.weights_or_ones() / rows.total_weight)
+    overlaps = np.einsum("it,jt->ij", roots, roots)
+    masses = overlaps.diagonal()
+    twins = np.triu((masses + masses[:, None] - 2 * overlaps < _TWINS) & (masses > 0.5), 1)
+    if not twins.any():
+        return []
+    one, other = np.argwhere(twins)[0].tolist()
+    return [f"Components {one} and {other} are all but identical, so k − 1 fit as well: lower k."]
 
 
 def of_width(inputs: Inputs, parameters: Parameters) -> list[str]:

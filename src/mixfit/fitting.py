@@ -13,7 +13,7 @@ from .data.rows import UNKNOWN
 from .em.climb import Climb
 from .em.prior import Regularization
 from .em.problem import Problem
-from .em.regularizing import for_few_rows, needed
+from .em.regularizing import for_few_rows, needed, rounding_gain
 from .em.run import Run, Settings
 from .em.search import Maximum, Search
 from .errors import DataError
@@ -51,6 +51,7 @@ def finish(
     start = earlier.pop()[0]
     if problem.prior and problem.prior.is_tuning:  # the steps so far climbed another objective
         problem, earlier = _holding_prior(problem, start, searched=maxima is not None), []
+        steps_before += max(begun.n_iter, 0)
     taken = len(earlier)
     climb = Climb(
         problem, start, settings._replace(max_iter=settings.max_iter - taken - steps_before)
@@ -95,9 +96,10 @@ def finish(
     n_parameters = problem.count_parameters(parameters)
     flaws = problem.flaws(parameters, inputs.profile)[0]
     unfinished = run.finished and not run.converged and settings.tol > 0
+    ill = diagnosis.of_components(inputs, parameters, flaws)
     notes = [
         *diagnosis.of_data(inputs),
-        *diagnosis.of_components(inputs, parameters, flaws),
+        *(ill or (diagnosis.of_twins(inputs, parameters) if run.converged else ())),
         *(diagnosis.of_width(inputs, parameters) if prior and not prior.choice.strength else ()),
         *diagnosis.of_identity(inputs, parameters, n_parameters),
         *family.concerns(parameters, inputs.profile),
@@ -115,7 +117,7 @@ def finish(
         maxima or [],
         notes,
         prior.describe() if prior else None,
-        prior.rounding_gain(parameters, inputs.rows.total_weight) if prior else 0.0,
+        0.0 if degenerate else rounding_gain(problem, parameters, inputs.profile),
     )
 
 

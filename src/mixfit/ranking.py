@@ -16,10 +16,9 @@ from .progress import Progress
 from .result import Fit
 from .selection import Entry
 
-# All as BIC counts. A short search has been seen to fall short by up to this much, with this
-# much more for each row.
-_CONTENTION, _FOR_EACH_ROW = 20.0, 0.03
-_MOST_ROWS = 5000  # that count towards it: on more, only a spare component falls short unnoticed
+_CONTENTION = 10.0  # within so much of the best, as BIC counts, a model could be preferred
+_FEWEST_CONTENDERS = 3
+_LARGE = 500  # parameters
 
 
 @dataclass(frozen=True)
@@ -37,21 +36,29 @@ class Ranking:
     def entries(self, everyone: bool) -> list[Entry]:
         """Screen every candidate. Then give the whole search to any that could win, or to all."""
         entries, sampled = self._screened(self._held_out())
-        margin = _CONTENTION + _FOR_EACH_ROW * min(self.rivals[0].profile.count, _MOST_ROWS)
+        gained = 0.0  # the most that a whole search has added to a short one
         while True:
             ranked = sorted(entries, key=lambda candidate: entries[candidate].rank(self.criterion))
-            limit = entries[ranked[0]].loss(self.criterion) + margin
-            close = [c for c in ranked if everyone or self._could_win(entries[c], limit)]
+            close = ranked if everyone else ranked[:_FEWEST_CONTENDERS]
+            close = close + [
+                c for c in ranked if self._could_win(entries[c], entries[ranked[0]], gained)
+            ]
             # On large data a slightly worse maximum is far behind, so being behind rules out no k.
             close += [ranked[0]._replace(k=ranked[0].k + step) for step in (-1, 1) if sampled]
-            waiting = [c for c in (ranked[0], *close) if c in entries and entries[c].screened]
+            waiting = [c for c in close if c in entries and entries[c].screened]
             if not waiting:
                 return [entries[candidate] for candidate in ranked]
             before = entries[waiting[0]]
-            entries[waiting[0]] = Entry(self._thorough(waiting[0], before.fit), before.heldout)
+            after = Entry(self._thorough(waiting[0], before.fit), before.heldout)
+            entries[waiting[0]] = after
+            gained = max(gained, before.loss(self.criterion) - after.loss(self.criterion))
 
-    def _could_win(self, entry: Entry, limit: float) -> bool:
-        return not entry.fit.degenerate and entry.loss(self.criterion) < limit
+    def _could_win(self, entry: Entry, leader: Entry, gained: float) -> bool:
+        """Short searches mostly fall short by under a third of a unit a parameter, but up to 3."""
+        size = entry.fit.n_parameters
+        shortfall = min(max(size / 3, 1.5 * gained), 3 * size) if self.criterion != "heldout" else 0
+        behind = entry.loss(self.criterion) - leader.loss(self.criterion)
+        return not entry.fit.degenerate and behind < _CONTENTION + shortfall
 
     def _held_out(self) -> dict[Candidate, float]:
         logliks = defaultdict[Candidate, float](float)
@@ -64,10 +71,11 @@ class Ranking:
     def _screened(self, heldout: dict[Candidate, float]) -> tuple[dict[Candidate, Entry], bool]:
         """Each candidate's rough fit, and whether the searches were of a sample."""
         entries = dict[Candidate, Entry]()
-        rough = self.recipe._replace(settings=self.contest.rough)
         for candidate, search in self.contest.screen(self.passes, self.rivals[0].profile):
             watchers: list[Watcher] = [self.bar.stepped]
-            if entries and search.sampled and self.criterion != "heldout":
+            rough = self.recipe._replace(settings=self.contest.rough(search))
+            dear = search.sampled or search.n_parameters > _LARGE
+            if entries and dear and self.criterion != "heldout":
                 leader = min(entries.values(), key=lambda entry: entry.rank(self.criterion))
                 watchers += self._giving_up(leader, candidate.k, search.n_parameters)
             fit = from_search(
@@ -78,7 +86,7 @@ class Ranking:
         return entries, search.sampled
 
     def _giving_up(self, leader: Entry, k: int, n_parameters: int) -> list[Watcher]:
-        """On large data, spare components crawl for hundreds of passes. ICL is never below BIC."""
+        """Spare components crawl for hundreds of passes, which may be dear. ICL is at least BIC."""
         price = 2 if self.criterion == "aic" else math.log(leader.fit.total_weight)
         goal = (price * n_parameters - leader.loss(self.criterion) - _CONTENTION) / 2
         # One more component than the leader has may be a true one, which is slow to come apart.

@@ -60,8 +60,9 @@ class Fit:
             and the criteria cannot be compared with those of other fits.
         regularized: None for a maximum of the plain likelihood. Otherwise, a sentence that says
             which prior was used, and why.
-        rounding_gain: What `loglik` may owe to regularised components that are as narrow as the
-            data's rounding. The criteria leave it out. It is 0 for other fits.
+        rounding_gain: What `loglik` may owe to components that are as narrow as the data's
+            rounding. The criteria leave it out. It is 0 unless the fit is regularised or a column
+            hardly varies.
         n_iter: The steps taken.
         history: Each `Step`, from the start.
         maxima: Each distinct `Maximum` that the search found, best first.

@@ -41,10 +41,10 @@ class Contest:
     rng: np.random.Generator
     tick: Callable[[], None]
 
-    @property
-    def rough(self) -> Settings:
+    def rough(self, search: Search) -> Settings:
         """Settings that are enough to tell who is in contention."""
-        return self.settings._replace(tol=self.settings.tol and max(self.settings.tol, 0.1))
+        tol = self.settings.tol and max(self.settings.tol, 0.1, search.n_parameters / 50)
+        return self.settings._replace(tol=tol)
 
     def _search(self, passes: Pass, profile: Profile, k: int, ground: Ground) -> Search:
         problem = Problem(passes, {}, self.automatic).with_prior(self.prior, k, profile)
@@ -101,7 +101,7 @@ class Contest:
             scored = None
             for candidate, search in folded.screen(passes.over(training), profile):
                 start = search.winner(thorough=False).parameters
-                climb = Climb(search.problem, start, self.rough)
+                climb = Climb(search.problem, start, self.rough(search))
                 while climb.active:
                     climb.advance()
                     self.tick()

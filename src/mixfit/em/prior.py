@@ -1,9 +1,8 @@
 """What a regularised fit adds to the likelihood."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +42,7 @@ class Prior:
     k: int
     profile: Profile
     choice: Regularization
+    _last: list[Any] = field(default_factory=list, init=False)
 
     @cached_property
     def _shrunk(self) -> list[tuple[Leaf, shrinkage.Shrinkable, Array]]:
@@ -71,47 +71,42 @@ class Prior:
     def is_tuning(self) -> bool:
         return self.choice.held is None and bool(self._shrunk)
 
-    def added_to(self, totals: Totals, parameters: Parameters) -> Totals:
-        """The rows' totals with the prior's terms."""
-        if self.made_up:
-            totals = totals.plus(self.family.expect(parameters, self.made_up))
-        with np.errstate(all="ignore"):  # the driver rejects what is not finite
-            return totals._replace(loglik=totals.loglik + sum(self._terms(parameters, totals)))
+    def with_made_up(self, totals: Totals, parameters: Parameters) -> Totals:
+        return totals.plus(self.family.expect(parameters, self.made_up)) if self.made_up else totals
 
-    def _terms(self, parameters: Parameters, totals: Totals) -> Iterator[Array]:
-        if self.choice.held is None:
-            yield from (gain for _, gain in self._tuned(parameters, totals))
-            return
-        for leaf, family, _ in self._shrunk:
-            covariances = family.covariances(leaf.own(parameters))
-            yield shrinkage.log_prior(covariances, leaf.own(self.choice.held))
+    @np.errstate(all="ignore")  # the driver rejects what is not finite
+    def term(self, parameters: Parameters, totals: Totals) -> Array | float:
+        """What the shrinkage adds to each run's objective."""
+        if (held := self.choice.held) is None:
+            return self._tuned(parameters, totals)[1]
+        return sum(
+            shrinkage.log_prior(family.covariances(leaf.own(parameters)), leaf.own(held))
+            for leaf, family, _ in self._shrunk
+        )
 
-    def _tuned(self, parameters: Parameters, totals: Totals) -> Iterator[tuple[Parameters, Array]]:
+    def on_spreads(self, parameters: Parameters, totals: Totals) -> Parameters:
+        """What the M-step and the score take beside the parameters."""
+        held = self.choice.held
+        return self._tuned(parameters, totals)[0] if held is None else held
+
+    def _tuned(self, parameters: Parameters, totals: Totals) -> tuple[Parameters, Array | float]:
+        """A step asks three times for the same totals, so the last answer is kept."""
+        if self._last and self._last[0] is totals.counts:
+            return self._last[1]
+        priors, gains = dict[str, Array](), []
         for leaf, family, steps in self._shrunk:
             own = leaf.own(parameters)
             seen = family.own_covariances(own, leaf.totals(totals))
             prior, gain = shrinkage.tuned(
                 family.structure, family.covariances(own), *seen, steps, self.choice.strength
             )
-            yield {leaf.prefix + name: array for name, array in prior.items()}, gain
-
-    def on_spreads(self, parameters: Parameters, totals: Totals) -> Parameters:
-        """What the M-step and the score take beside the parameters."""
-        if self.choice.held is not None:
-            return self.choice.held
-        return {n: a for prior, _ in self._tuned(parameters, totals) for n, a in prior.items()}
+            priors |= {leaf.prefix + name: array for name, array in prior.items()}
+            gains.append(gain)
+        self._last[:] = totals.counts, (priors, sum(gains))
+        return self._last[1]
 
     def held_at(self, parameters: Parameters, totals: Totals) -> "Prior":
         return replace(self, choice=self.choice._replace(held=self.on_spreads(parameters, totals)))
-
-    def rounding_gain(self, parameters: Parameters, total_weight: float) -> float:
-        """How much of one run's log-likelihood it owes to values being rounded."""
-        gain = 0.0
-        for leaf, family, steps in self._shrunk:
-            own = leaf.own(parameters)
-            counts = total_weight * own["weights"]
-            gain += shrinkage.rounding_gain(family.covariances(own), counts, steps).item()
-        return gain
 
     def describe(self) -> str:
         """What was done and why, as one sentence."""

@@ -59,10 +59,17 @@ class Problem:
         """Whether something besides the family keeps components from shrinking onto a few rows."""
         return bool(self.prior or self.all_labelled)
 
-    def sweep(self, parameters: Parameters) -> Totals:
-        """The E-step."""
+    def expect(self, parameters: Parameters) -> Totals:
+        """The E-step, on the rows and any that the prior makes up."""
         totals = self.passes.sweep(parameters)
-        return self.prior.added_to(totals, parameters) if self.prior else totals
+        return self.prior.with_made_up(totals, parameters) if self.prior else totals
+
+    def sweep(self, parameters: Parameters) -> Totals:
+        """The E-step, with the whole objective in place of the log-likelihood."""
+        totals = self.expect(parameters)
+        if not self.prior:
+            return totals
+        return totals._replace(loglik=totals.loglik + self.prior.term(parameters, totals))
 
     def maximize(
         self, parameters: Parameters, totals: Totals, repeatable: bool = True

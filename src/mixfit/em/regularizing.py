@@ -7,6 +7,7 @@ import numpy as np
 from ..data.profile import Profile
 from ..errors import counted
 from ..families.composite import Leaf, located
+from ..families.gaussian import shrinkage
 from ..families.gaussian.shrinkage import Shrinkable
 from ..families.gaussian.spreads import variances
 from ..families.parameters import Flaw, Parameters
@@ -34,6 +35,23 @@ def needed(problem: Problem, parameters: Parameters, profile: Profile) -> Regula
     if flaw == Flaw.COLLAPSED or (not flaw and _splits_a_flag(problem, parameters, profile)):
         return COLLAPSING
     return None
+
+
+def rounding_gain(problem: Problem, parameters: Parameters, profile: Profile) -> float:
+    """How much of a sound run's log-likelihood is owed to rounding, and so should not count.
+
+    A regularised component may be as narrow as the rounding. So may a plain one, in a column that
+    hardly varies, and it would then beat every regularised rival.
+    """
+    gain = 0.0
+    for leaf, family in _free_spreads(problem, profile):
+        own, seen = leaf.own(parameters), leaf.profile
+        covariances = family.covariances(own)
+        still = (seen.variances < seen.steps**2 / 12)[: covariances.shape[2]].any()
+        if problem.prior or (problem.automatic and still):
+            counts = problem.rows.total_weight * own["weights"]
+            gain += shrinkage.rounding_gain(covariances, counts, family.steps(seen)).item()
+    return gain
 
 
 def _splits_a_flag(problem: Problem, parameters: Parameters, profile: Profile) -> bool:
@@ -67,14 +85,12 @@ def for_few_rows(
         return None
     for leaf, family in _free_spreads(problem, profile):
         own = leaf.own(parameters)
-        d = family.covariances(own).shape[3]
+        d, together = family.directions(own)
         counts = profile.count * own["weights"][0] / own["weights"].sum()
-        if family.structure.code[2] != "V":  # the components estimate their axes together
-            counts = counts.sum(keepdims=True)
-        fewest = counts.mean() if counts.mean() < _FOR_THE_AVERAGE * d else None
-        if fewest is None and counts.min() < _FOR_THE_SMALLEST * d:
-            fewest = counts.min()
-        if d >= _FEWEST_COLUMNS and fewest is not None:
-            rows = counted(int(np.rint(fewest)), "row")
-            return Regularization(f"a covariance in {d} columns cannot be estimated from {rows}")
+        counts = counts.sum(keepdims=True) if together else counts
+        limits = (counts.mean(), _FOR_THE_AVERAGE), (counts.min(), _FOR_THE_SMALLEST)
+        for count, least in limits:
+            if d >= _FEWEST_COLUMNS and count < least * d:
+                rows = counted(int(np.rint(count)), "row")
+                return Regularization(f"a spread in {d} columns would rest on only {rows}")
     return None

@@ -104,6 +104,8 @@ class Search:
         settings = self._settings._replace(
             tol=(overtime and self._settings.tol) or _SETTLED * scale
         )
+        if self.problem.prior and self.n_parameters > len(self._ground.rows):
+            settings = settings._replace(accelerate=False)  # leaps then cost more than they save
         horizon = _PATIENT_HORIZON if laps == _PATIENT_LAPS else _HORIZON
         course = Course(
             settings, self._judge, laps, horizon, _SETTLED * scale, overtime, self._tick

@@ -41,7 +41,7 @@ def _from_labels(
 ) -> Parameters:
     """By a pass for each partition, which needs no memory for rows by components."""
     rows = problem.rows
-    parts = [problem.over(Rows(rows.values, rows.weights, known)).sweep(blank) for known in groups]
+    parts = [problem.over(Rows(rows.values, rows.weights, known)).expect(blank) for known in groups]
     _, counts, statistics = Totals.joined(parts)
     counts, *statistics = (s + share * s.sum(axis=1, keepdims=True) for s in (counts, *statistics))
     totals = Totals(np.zeros(len(parts)), counts, statistics)

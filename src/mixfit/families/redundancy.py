@@ -17,7 +17,7 @@ from .gaussian.spreads import matrices, variances
 from .parameters import Parameters
 from .pieces import Piece, pieces
 
-# Breaking relations costs a row `_LEAST` of log-density, and each then falls off as a narrow t does.
+# Breaking relations costs a row `_LEAST` of log-density. Each then falls off as a narrow t does.
 _LEAST, _DFS = 50.0, 1e4
 _SCALE = 0.02  # of the column's spread or, if it is constant, of the others'
 

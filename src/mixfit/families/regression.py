@@ -251,8 +251,12 @@ class Regression(Predicted, Shrinkable):
         return parameters["sds"][..., None] ** 2
 
     def own_covariances(self, parameters: Parameters, totals: Totals) -> tuple[Array, Array]:
+        """Each term uses up a row, and with few rows the residuals would look far too small."""
         *_, left, counts = self.recentred(totals)
-        return counts, (left.clip(0) / (counts + 1e-300))[..., None, None]
+        return counts, (left.clip(0) / np.maximum(counts - len(self.terms), 1))[..., None, None]
+
+    def directions(self, parameters: Parameters) -> tuple[int, bool]:
+        return len(self.terms), False
 
     def steps(self, profile: Profile) -> Array:
         return profile.part(slice(0, 1)).steps

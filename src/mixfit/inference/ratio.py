@@ -10,6 +10,7 @@ from ..data.profile import Profile
 from ..data.rows import Rows
 from ..em.climb import Climb
 from ..em.ground import Ground
+from ..em.regularizing import rounding_gain
 from ..em.search import Search
 from ..errors import DataError, counted
 from ..families import Family
@@ -70,7 +71,7 @@ def _best(
         loglik = run.loglik
         if problem.prior:
             loglik = problem.passes.sweep(run.parameters).loglik[0]
-            loglik -= problem.prior.rounding_gain(run.parameters, rows.total_weight)
+            loglik -= rounding_gain(problem, run.parameters, profile)
         sound = problem.flaws(run.parameters, profile).max() <= Flaw.ATOM
     return run.parameters, float(loglik) if sound else -np.inf
 

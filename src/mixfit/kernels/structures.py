@@ -13,6 +13,8 @@ from .covariance import eliminate, solve
 from .jit import allocating, given, helper, kernel
 
 _MOST_ROUNDS = 500
+# Turning many axes to the end takes seconds. Each round gains, and the next M-step goes on.
+_MOST_TURNING = 2**22  # rounds × components × columns³
 _SETTLED = 1e-8  # a change this small in the estimates gains its square in log-likelihood
 
 
@@ -160,7 +162,7 @@ def common_axes(own: Array, counts: Array, first_axes: Array, same_volume: bool)
         for c in range(k):
             _multiply(axes, own[r, c], half)
             _multiply(axes, half.T, turned[c])
-        for rounds_left in range(_MOST_ROUNDS, -1, -1):
+        for rounds_left in range(min(_MOST_ROUNDS, 2 + _MOST_TURNING // (k * d**3)), -1, -1):
             for c in range(k):
                 for j in range(d):
                     variances[c, j, 0] = max(turned[c, j, j], 1e-300)

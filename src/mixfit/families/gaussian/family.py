@@ -311,12 +311,12 @@ class Gaussian(Family, shrinkage.Shrinkable):
             shifts, own, _ = Gaussian._own_moments(self, parameters, totals, origin, held)
         factors = parameters["scales"], parameters["lower"]
         changes = own - parameters["covariances"]
-        by_mean, by_covariance = kernels.covariance.score(totals.counts, shifts, changes, *factors)
+        counts = totals.counts
         if "prior_rows" in parameters:
-            rows = parameters["prior_rows"][..., None, None]
+            counts, rows = counts + 1e-100, parameters["prior_rows"][..., None, None]
             pull = parameters["prior_scatter"] - rows * parameters["covariances"]
-            ones = np.ones(totals.counts.shape)
-            by_covariance += kernels.covariance.score(ones, 0 * shifts, pull, *factors)[1]
+            changes += pull / counts[..., None, None]
+        by_mean, by_covariance = kernels.covariance.score(counts, shifts, changes, *factors)
         return {"means": by_mean[..., 0], "covariances": by_covariance}
 
     def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:

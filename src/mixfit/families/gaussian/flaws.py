@@ -93,7 +93,7 @@ def explain(
         )
     fewer = "fewer components, " * (parameters["weights"].shape[1] > 1)
     others = f"{fewer}{simpler}or " * bool(fewer or simpler)
-    return cause, f"Use {others}a prior worth more rows (such as prior=1)"
+    return cause, f"Use {others}a prior (such as prior=1)"
 
 
 def concerns(parameters: Parameters, profile: Profile) -> list[str]:

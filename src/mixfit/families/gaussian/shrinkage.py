@@ -41,6 +41,10 @@ class Shrinkable(ABC):
     def own_covariances(self, parameters: Parameters, totals: Totals) -> tuple[Array, Array]:
         """Each component's rows, and their covariance whatever the structure."""
 
+    def directions(self, parameters: Parameters) -> tuple[int, bool]:
+        """In how many the rows must vary, and whether the components estimate those together."""
+        return self.covariances(parameters).shape[3], self.structure.code[2] != "V"
+
     def steps(self, profile: Profile) -> Array:
         """The unit to which each column is rounded."""
         return profile.steps
@@ -76,20 +80,24 @@ def tuned(
     blurred = own + rounding
     total = counts.sum(axis=1, keepdims=True)
     pooled = np.einsum("rk,rkij->rij", counts / total, blurred)[:, None]
-    target, rows, luck = pooled, np.ones(total.shape), np.zeros(len(own))
-    if not structure.diagonal:
-        target = matrices(variances(pooled)[..., None])
-        rows, luck = _best_strength(pooled, total, target)
+    diagonal = variances(pooled)[..., None]
+    if structure.diagonal:
+        target, rows, fit, luck = pooled, np.ones(total.shape), _fit(pooled, pooled, total), 0.0
+    else:
+        target = matrices(diagonal)
+        rows, fit, luck = _best_strength(pooled, total, diagonal)
     if "V" in structure.code:
         target, _ = shrunk(pooled, total, _made_of(rows, target))
-        rows, more = _best_strength(blurred, counts, target)
+        rows, fit, more = _best_strength(blurred, counts, target)
         free = k * d * (1 if structure.diagonal else (d + 1) / 2)
         luck = luck + more * structure.size(k, d) / free
     else:
         rows = rows / k
     rows = rows * np.ones(k)
-    best = structure.estimate(*shrunk(blurred, counts, _made_of(rows, target)), current)
-    gain = _fit(best, blurred, counts) - _fit(current, own, counts) - luck
+    if structure.curved or structure.code[1] == "I":  # these do not fit as well as that
+        best = structure.estimate(*shrunk(blurred, counts, _made_of(rows, target)), current)
+        fit = _fit(best, blurred, counts)
+    gain = fit - _fit(current, own, counts) - luck
     if strength is not None:
         rows, rounding = np.full(rows.shape, strength), min(strength, 1) * rounding
     prior = _made_of(rows, target)
@@ -119,12 +127,14 @@ def log_prior(covariances: Array, prior: Parameters) -> Array:
 def rounding_gain(covariances: Array, counts: Array, steps: Array) -> Array:
     """The most log-likelihood that each run can owe to values being rounded.
 
-    A density that is narrow beside the step adds to more than one over the possible values. By
-    Poisson's summation it is at most 1 + 2 exp(−2π² σ² / h²), if σ² is at least h² / 12.
+    A density that is narrow beside the step h adds to more than one over the possible values: up
+    to 1 + 2 exp(−2π² σ² / h²) by Poisson's summation or, if it is narrower still, to its peak.
     """
-    scales = factors(covariances)[0]
-    excess = 2 * np.exp(-2 * np.pi**2 / (scales * steps).clip(1e-3) ** 2)
-    return (counts * np.log1p(excess).sum(axis=2)).sum(axis=1)
+    narrowness = (factors(covariances)[0] * steps).clip(1e-3)  # h / σ, given the earlier columns
+    sums = np.maximum(
+        1 + 2 * np.exp(-2 * np.pi**2 / narrowness**2), narrowness / np.sqrt(2 * np.pi)
+    )
+    return (counts * np.log(sums).sum(axis=2)).sum(axis=1)
 
 
 def _rounding(steps: Array, like: Array) -> Array:
@@ -137,20 +147,22 @@ def _made_of(rows: Array, target: Array) -> Parameters:
     return {"prior_rows": rows, "prior_scatter": rows[..., None, None] * target}
 
 
-def _best_strength(own: Array, counts: Array, target: Array) -> tuple[Array, Array]:
-    """Each run's ν (runs, 1), and how far the likelihood that it leads to exceeds the evidence."""
-    d = own.shape[3]
-    roots = whiteners(target)
+def _best_strength(own: Array, counts: Array, target: Array) -> tuple[Array, Array, Any]:
+    """Each run's ν (runs, 1), the `_fit` that it leads to, and its excess over the evidence."""
+    d, roots = own.shape[3], whiteners(target)
     if d == 1:
-        spectra = roots[..., 0] ** 2 * own[..., 0]
+        spectra = (roots**2 * own)[..., 0]
     else:
-        spectra = np.linalg.eigvalsh(np.nan_to_num(roots @ own @ roots.mT))
+        white = roots * own * roots.mT if target.shape[3] == 1 else roots @ own @ roots.mT
+        spectra = np.linalg.eigvalsh(np.nan_to_num(white, copy=False))
     spectra = spectra.clip(0)
     strengths = np.unique((d * _STRENGTHS).clip(1))
     evidences = evidence.log_evidence(spectra, counts, strengths, d)
     rows = strengths[evidences.argmax(axis=0), None]
     fitted = (counts[..., None] * spectra + rows[..., None]) / (counts + rows)[..., None]
-    return rows, evidence.log_likelihood(spectra, counts, fitted) - evidences.max(axis=0)
+    fit = evidence.log_likelihood(spectra, counts, fitted)
+    volume = counts.sum(axis=1) * np.log(variances(roots)).sum(axis=(1, 2))
+    return rows, fit + volume, fit - evidences.max(axis=0)
 
 
 def _fit(covariances: Array, own: Array, counts: Array) -> Array:
