@@ -160,8 +160,16 @@ def test_later_batches_stay_regularised():
 def test_rounding_wins_no_comparison():
     x = np.random.default_rng(0).normal(0, 0.7, 2000).round().clip(-1, 1)
     spikes = mf.fit(x, start=mf.Mixture(mf.Gaussian(), means=[-1, 0, 1], sds=0.01))
-    one = mf.fit(x, k=1)
-    assert spikes.regularized and spikes.loglik > one.loglik + 100 and spikes.bic > one.bic
+    counts = np.unique(x, return_counts=True)[1]
+    saturated = counts @ np.log(counts / 2000)  # no model of three values can beat this
+    assert spikes.regularized and spikes.loglik > saturated + 500
+    assert spikes.aic == pytest.approx(2 * 8 - 2 * saturated, abs=30)
+
+
+def test_the_commonest_mark_is_no_spike():
+    rng = np.random.default_rng(0)
+    x = np.r_[1 + (rng.random((300, 2)) < 0.05), rng.integers(1, 11, (300, 2))]
+    assert mf.fit(x, k=2).model.sds.min() > 0.25
 
 
 def test_empty_and_twin_components_are_named():
@@ -182,5 +190,8 @@ def test_real_classes_are_found(name, least):
 
 def test_the_command_says_so(mixfit):
     pd.DataFrame(wide(60)[0]).add_prefix("x").to_csv("wide.csv", index=False)
-    assert "Regularised, as a spread in 20 columns" in mixfit("fit", "wide.csv", "-k", 1).out
+    assert (
+        "Regularised because a component would have only 60 rows"
+        in mixfit("fit", "wide.csv", "-k", 1).out
+    )
     assert "Regularised" not in mixfit("fit", "wide.csv", "-k", 1, "--prior", 0).out

@@ -138,12 +138,16 @@ class Profile:
 
     @cached_property
     def atom(self) -> Array | None:
-        """A row that is a tenth of the data and five times as common as any other, if any is."""
+        """A row that is a tenth of the data and five times as common as any other, if any is.
+
+        Where most of the other rows also share their values, it is only a scale's commonest mark.
+        """
         values, inverse = np.unique(self.sample, axis=0, return_inverse=True)
         counts = np.bincount(inverse.ravel(), self.sampled.weights)
         *_, second, first = np.sort(np.r_[0, counts])
         common = first >= max(counts.sum() / 10, 5 * second) and len(values) > 2
-        return values[counts.argmax()] if common else None
+        others = len(self.sample) - np.count_nonzero(inverse == counts.argmax())
+        return values[counts.argmax()] if common and 2 * self._distinct.max() > others else None
 
     @cached_property
     def medians(self) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..data.profile import Profile
 from ..data.rows import Rows
+from ..errors import counted
 from ..families.base import Family
 from ..families.composite import Leaf, located
 from ..families.gaussian import shrinkage
@@ -113,11 +114,14 @@ class Prior:
         done = []
         if self.choice.held:
             rows = max(a.max() for name, a in self.choice.held.items() if name.endswith("rows"))
-            strength = f"{rows:,.0f}" if rows >= 10 else f"{rows:.2g}"
-            done.append(f"spreads are drawn towards a typical group's (prior weight {strength})")
+            done.append(f"each spread is blended with a typical group's, worth {_rows(rows)}")
         if self.made_up:
-            done.append(f"each component has made-up rows (weight {self.choice.strength or 1:g})")
-        return f"Regularised, as {self.choice.reason}: {', and '.join(done)}."
+            done.append(f"each component has made-up data worth {_rows(self.choice.strength or 1)}")
+        return f"Regularised because {self.choice.reason}: {', and '.join(done)}."
+
+
+def _rows(count: float) -> str:
+    return f"{count:.2g} rows" if count < 10 and count % 1 else counted(round(count), "row")
 
 
 def _lacks_pseudo_rows(leaf: Leaf) -> bool:

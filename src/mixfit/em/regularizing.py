@@ -92,5 +92,5 @@ def for_few_rows(
         for count, least in limits:
             if d >= _FEWEST_COLUMNS and count < least * d:
                 rows = counted(int(np.rint(count)), "row")
-                return Regularization(f"a spread in {d} columns would rest on only {rows}")
+                return Regularization(f"a component would have only {rows} for {d} columns")
     return None
