@@ -15,7 +15,7 @@ from . import directions
 NO_GROUP = -1
 
 _KMEANS_WORK = 2**33  # rows × features × centres × rounds: about half a second
-_DROWNING = 4  # with so many features, noise in most can hide the groups in one
+_DROWNING = 9  # with so many features, noise in most can hide the groups in one
 
 
 class Standing(NamedTuple):
