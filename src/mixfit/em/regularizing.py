@@ -16,8 +16,8 @@ from .problem import Problem
 
 # With fewer columns, a component that has too few rows shows as spurious.
 _FEWEST_COLUMNS = 6
-# Rows for each column. With five, a covariance's errors cost a new row about a tenth of a unit
-# of log-density in each column; with three, a quarter; and near one, without limit.
+# Rows for each column. With five, a covariance's errors cost a new row about 0.07 of log-density
+# in each column; with three, 0.16; and near one, without limit.
 _FOR_THE_AVERAGE, _FOR_THE_SMALLEST = 5, 3
 
 COLLAPSING = Regularization("the plain likelihood lets components collapse")
