@@ -131,7 +131,7 @@ def test_a_line_that_fits_its_rows_exactly():
     x, groups = rng.normal(size=300), rng.integers(2, size=300)
     table = pd.DataFrame({"x": x, "y": np.where(groups, 6 + rng.normal(size=300), 2 * x)})
     fit = mf.fit(table, mf.Regression("y ~ x"), 2)
-    assert fit.regularized and not fit.degenerate and 0.01 < fit.model.sds[0] < 0.1
+    assert fit.regularized and not fit.degenerate and 0.001 < fit.model.sds[0] < 0.1
     assert_allclose(fit.model.coefficients[0], [0, 2], atol=0.01)
 
 
@@ -195,3 +195,58 @@ def test_the_command_says_so(mixfit):
         in mixfit("fit", "wide.csv", "-k", 1).out
     )
     assert "Regularised" not in mixfit("fit", "wide.csv", "-k", 1, "--prior", 0).out
+
+
+def test_a_broad_group_is_no_guide_to_narrow_ones():
+    rng, groups = np.random.default_rng(0), np.repeat([0, 1, 2], [400, 400, 15])
+    x = rng.normal(
+        np.array([0, 15, 1e4])[groups, None], np.array([1, 1, 800])[groups, None], (815, 6)
+    )
+    for rows, prior in (x, None), (x[:, 0], 1):
+        fit = mf.fit(rows, k=3, prior=prior)
+        assert fit.regularized and agreement(fit, rows, groups) == 1
+        assert_allclose(fit.model.sds[:2], 1, atol=0.15)
+
+
+@pytest.mark.parametrize("family", [mf.Poisson(), mf.NegativeBinomial(), mf.Gamma()], ids=repr)
+def test_made_up_rows_do_not_drag_a_distant_group(family):
+    groups = np.repeat([0, 1, 2], 100)
+    x = np.random.default_rng(0).poisson(np.array([12, 60, 8000])[groups])
+    fit = mf.fit(x, family, 3, prior=1)
+    assert agreement(fit, x, groups) > 0.97
+
+
+def test_few_rows_do_not_widen_distant_lines():
+    rng = np.random.default_rng(2)
+    table = pd.DataFrame(rng.normal(size=(60, 10))).add_prefix("x")
+    family = mf.Regression("y ~ " + " + ".join(table))
+    table["y"] = rng.choice([-1000, 1000], 60) + 100 * table.x0 + rng.normal(0, 0.5, 60)
+    fit = mf.fit(table, family, 2)
+    assert fit.regularized and fit.model.sds == pytest.approx(0.5, abs=0.2)
+
+
+@pytest.mark.filterwarnings("ignore:Far from all")
+def test_a_wild_row_does_not_take_a_groups_component():
+    rng, groups = np.random.default_rng(0), np.repeat([0, 1], 200)
+    x = rng.normal(size=(400, 2)) + 6 * groups[:, None]
+    assert agreement(mf.fit(np.r_[x, [[999, 999]]], k=2), x, groups) > 0.95
+
+
+@pytest.mark.parametrize("family", [mf.Gamma(), mf.Lognormal(), mf.Weibull()], ids=repr)
+def test_no_family_wins_by_spikes_on_whole_numbers(family):
+    x = np.random.default_rng(0).gamma(9, 0.5, 1000).round().clip(1)
+    counts = np.unique(x, return_counts=True)[1]
+    best = mf.select(x, family, range(1, 7)).best
+    assert best.model.k <= 3 and best.loglik < counts @ np.log(counts / 1000) + 5
+
+
+def test_the_test_of_k_sees_groups_that_need_a_prior():
+    for x, _ in scores(200), wide(80):
+        assert mf.fit(x, k=1).test_k(19).p_value == 0.05
+
+
+def test_one_fixed_spread_leaves_the_other_regularised():
+    x, _ = wide(70)
+    start = mf.fit(x, k=2).model
+    fit = mf.fit(x, start=start, fixed={"sds": [0]})
+    assert fit.regularized and (fit.model.covariances[0] == start.covariances[0]).all()

@@ -119,7 +119,7 @@ def test_with_few_rows_a_column_chance_does_not_divide_them(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("structure", "d"), [("diag", 60), ("full", 25), ("tied", 40)])
+@pytest.mark.parametrize(("structure", "d"), [("diag", 100), ("full", 25), ("tied", 40)])
 def test_one_telling_column_among_many(structure, d, seed):
     rng = np.random.default_rng(seed)
     groups, x = rng.random(400) < 0.3, rng.normal(size=(400, d))

@@ -131,3 +131,22 @@ def test_a_checkpoint_knows_every_row(tmp_path):
     for row in 1, 2, 49_999:
         with pytest.raises(mf.DataError, match="not a checkpoint of this fit"):
             mf.fit(np.where(np.arange(50_000) == row, 9, x), k=1, checkpoint=path)
+
+
+def test_rows_that_have_been_reordered_are_refused():
+    x = X.copy()
+    fit = mf.fit(x, k=1)
+    x.sort()
+    with pytest.raises(mf.DataError, match="changed since the fit"):
+        fit.compare(X > 0)
+
+
+def test_the_classifier_follows_the_same_rule():
+    from mixfit.sklearn import MixtureClassifier
+
+    classes = np.arange(400) % 2
+    x, chooser = (X + 4 * classes)[:, None], MixtureClassifier(n_components=range(1, 4))
+    with pytest.raises(mf.DataError, match="look like a survey's"):
+        chooser.fit(x, classes, sample_weight=W.round())
+    chooser.fit(x, classes, sample_weight=W * np.where(classes, 1, 1e-3))
+    assert [model.k for model in chooser.models_] == [1, 1]

@@ -58,9 +58,12 @@ def of_weights(inputs: Inputs) -> list[str]:
     ]
 
 
-def of_components(inputs: Inputs, parameters: Parameters, flaws: Array) -> list[str]:
+def of_components(
+    inputs: Inputs, parameters: Parameters, flaws: Array, made_up: float = 0
+) -> list[str]:
+    """`made_up` is the weight that a prior gives each component."""
     weights = parameters["weights"][0]
-    holding = weights * inputs.profile.count > _EMPTY
+    holding = weights * (inputs.profile.count + made_up * len(weights)) - made_up > _EMPTY
     notes, flawed = [], np.flatnonzero(flaws * holding).tolist()
     for component in flawed[:_MOST_EXPLAINED]:
         cause, remedy = inputs.family.explain(
@@ -74,9 +77,8 @@ def of_components(inputs: Inputs, parameters: Parameters, flaws: Array) -> list[
         notes.append(f"Also degenerate: {counted(len(rest), 'more component')} ({listed(rest)}).")
     k = len(weights) - inputs.family.extra
     if empty := np.flatnonzero(~holding[:k]).tolist():
-        notes.append(
-            f"Component {listed(empty)} holds no rows: start it nearer the data, or lower k."
-        )
+        who = f"Components {listed(empty)} hold" if empty[1:] else f"Component {empty[0]} holds"
+        notes.append(f"{who} no rows: lower k, or give a start nearer the data.")
     own = [parameters[name][0, :k] for name in inputs.family.estimated]
     if len({part.tobytes() for part in own[0]}) < k:
         distinct = {b"".join(part.tobytes() for part in parts) for parts in zip(*own, strict=True)}

@@ -87,7 +87,7 @@ def finish(
     history.reorder(order)
     prior = problem.prior
     choice = prior.choice.reordered(order) if prior else None
-    recipe = recipe._replace(prior=choice, automatic=False)
+    recipe = recipe._replace(prior=choice)
 
     parameters = history[-1].model.parameters
     loglik = history[-1].loglik
@@ -96,7 +96,7 @@ def finish(
     n_parameters = problem.count_parameters(parameters)
     flaws = problem.flaws(parameters, inputs.profile)[0]
     unfinished = run.finished and not run.converged and settings.tol > 0
-    ill = diagnosis.of_components(inputs, parameters, flaws)
+    ill = diagnosis.of_components(inputs, parameters, flaws, prior.made_up_weight if prior else 0)
     notes = [
         *diagnosis.of_data(inputs),
         *(ill or (diagnosis.of_twins(inputs, parameters) if run.converged else ())),
@@ -144,7 +144,10 @@ def from_search(
         return fit
     search = search.with_prior(choice)
     search.explore()
-    return _sounder(fit, from_search(inputs, search, recipe, watchers, thorough))
+    other = finish(
+        inputs, search.problem, search.winner(thorough), recipe, search.maxima(), watchers
+    )
+    return other if _mends(search.problem, other, inputs) else fit
 
 
 def from_start(
@@ -164,7 +167,9 @@ def from_start(
     fit = finish(inputs, problem, *rest)
     if not (choice := _needed(problem, fit, inputs)):
         return fit
-    return _sounder(fit, finish(inputs, problem.with_prior(choice, k, profile), *rest))
+    problem = problem.with_prior(choice, k, profile)
+    other = finish(inputs, problem, *rest)
+    return other if _mends(problem, other, inputs) else fit
 
 
 def _needed(problem: Problem, fit: Fit, inputs: Inputs) -> Regularization | None:
@@ -173,9 +178,9 @@ def _needed(problem: Problem, fit: Fit, inputs: Inputs) -> Regularization | None
     return needed(problem, fit.model.parameters, inputs.profile) if ended else None
 
 
-def _sounder(plain: Fit, regularized: Fit) -> Fit:
+def _mends(problem: Problem, fit: Fit, inputs: Inputs) -> bool:
     """No prior helps where all the rows are one value."""
-    return plain if regularized.degenerate else regularized
+    return problem.flaws(fit.model.parameters, inputs.profile).max() < Flaw.COLLAPSED
 
 
 def _order(inputs: Inputs, parameters: Parameters) -> list[int] | None:

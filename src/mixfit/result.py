@@ -1,6 +1,7 @@
 """The result of a fit."""
 
 import math
+import zlib
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -98,13 +99,15 @@ class Fit:
         self.regularized = regularized
         self.rounding_gain = rounding_gain
         self.selection: Any = None
+        self._landmarks = _landmarks(inputs.rows)
 
     def _unchanged(self) -> Inputs:
-        """The data, which shows that it is still the same by giving the same likelihood."""
+        """The data, if it still gives the same likelihood and has its rows in the same order."""
         inputs, recipe = self._inputs, self._recipe
         with open_pass(inputs.family, inputs.for_one_pass, recipe.n_jobs, recipe.device) as passes:
             loglik = passes.precise().sweep(self.model.parameters).loglik[0]
-        if not abs(loglik - self.loglik) <= _SAME * (abs(self.loglik) + self.total_weight):
+        same = abs(loglik - self.loglik) <= _SAME * (abs(self.loglik) + self.total_weight)
+        if not same or _landmarks(inputs.rows) != self._landmarks:
             raise DataError("the data has been changed since the fit: fit it again, or fit a copy")
         return inputs
 
@@ -339,7 +342,7 @@ class Fit:
         from .plots import plot_model
 
         if not isinstance(cutoff, Cutoff | None):
-            cutoff = self.cutoff(value=cutoff)
+            cutoff = self.model.cutoff(value=cutoff)
         return plot_model(self.model, self._rows, path, ax, cutoff=cutoff)
 
     def plot_qq(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
@@ -385,3 +388,8 @@ class Fit:
 
         own = self._unchanged(), self._recipe, self.history, self.summary(), self.entropy
         write_report(Subject(*own, self.warnings, self.selection, answers, command), path)
+
+
+def _landmarks(rows: Rows) -> int:
+    """A checksum of a few rows, evenly spread."""
+    return zlib.crc32(rows[:: len(rows) // 64 + 1].for_kernel()[0].tobytes())

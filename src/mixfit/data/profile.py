@@ -150,11 +150,6 @@ class Profile:
         return values[counts.argmax()] if common and 2 * self._distinct.max() > others else None
 
     @cached_property
-    def medians(self) -> Array:
-        counts = self._present.sum(axis=0)
-        return self._sorted[np.arange(len(counts)), (counts - 1).clip(0) // 2]
-
-    @cached_property
     def bulk(self) -> tuple[Array, Array]:
         """The middle and the width of each column without its extremes. No width is infinite."""
         counts = self._present.sum(axis=0)

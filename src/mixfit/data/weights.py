@@ -34,7 +34,7 @@ class Weighing(NamedTuple):
         weights = rows.weights_or_ones()
         places = np.flatnonzero(weights)
         whole, some = rows.are_counted, places[:_MOST_LOOKED_AT]
-        large = len(places) >= _FEWEST_ROWS and np.quantile(weights[places], 0.1) >= _RARE
+        large = len(places) and np.quantile(weights[places], 0.1) >= _RARE
         survey = whole and large and not _is_table(rows[some].for_kernel()[0])
         return cls(len(places), rows.total_weight, whole, bool(survey))
 
@@ -46,7 +46,8 @@ class Weighing(NamedTuple):
     def kind(self, given: Any) -> str:
         """The `weight_type` that was given, or else the one that the weights suggest."""
         if given is None:
-            return SAMPLING if not self.whole else UNCLEAR if self.like_a_survey else FREQUENCY
+            doubtful = self.like_a_survey and self.n_rows >= _FEWEST_ROWS
+            return SAMPLING if not self.whole else UNCLEAR if doubtful else FREQUENCY
         if str(given).lower() not in (FREQUENCY, SAMPLING):
             raise DataError(f'weight_type must be "frequency" or "sampling", not {given!r}')
         return given.lower()

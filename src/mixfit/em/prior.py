@@ -15,6 +15,8 @@ from ..families.composite import Leaf, located
 from ..families.gaussian import shrinkage
 from ..families.parameters import Parameters, Totals, reordered
 
+_FAR = 10  # in log-density, for each column
+
 
 class Regularization(NamedTuple):
     """Why a fit has a prior, and how strong that is."""
@@ -22,10 +24,11 @@ class Regularization(NamedTuple):
     reason: str
     strength: float | None = None  # in rows for each component; None lets the evidence choose
     held: Parameters | None = None  # the prior on the spreads; None tunes it to each run
+    firm: bool = True  # whether made-up rows keep their weight in a component far from them
 
     @classmethod
     def asked(cls, strength: float | None) -> "Regularization | None":
-        return cls(f"prior={strength:g} was given", strength) if strength else None
+        return cls(f"prior={strength:g} was given", strength, firm=False) if strength else None
 
     def reordered(self, components: list[int] | None) -> "Regularization":
         return self._replace(held=self.held and reordered(self.held, components))
@@ -46,10 +49,9 @@ class Prior:
     _last: list[Any] = field(default_factory=list, init=False)
 
     @cached_property
-    def _shrunk(self) -> list[tuple[Leaf, shrinkage.Shrinkable, Array]]:
-        """The parts that are shrunk, with the steps of their columns."""
+    def _shrunk(self) -> list[tuple[Leaf, shrinkage.Shrinkable]]:
         return [
-            (leaf, leaf.family, leaf.family.steps(leaf.profile))
+            (leaf, leaf.family)
             for leaf in located(self.family, self.profile)
             if isinstance(leaf.family, shrinkage.Shrinkable) and leaf.family.spreads
         ]
@@ -62,18 +64,42 @@ class Prior:
         if strength is None and all(map(_lacks_pseudo_rows, leaves)):
             return None
         values = self.family.pseudo_rows(self.profile).astype(float)
-        if np.isnan(values).all():
-            return None
-        weights = np.full(self.k * len(values), (strength or 1) / len(values))
-        labels = np.arange(self.k, dtype=np.int32).repeat(len(values))
-        return Rows(np.tile(values, (self.k, 1)), weights, labels)
+        return None if np.isnan(values).all() else Rows(values)
+
+    @property
+    def made_up_weight(self) -> float:
+        """In each component, at most."""
+        return (self.choice.strength or 1) if self.made_up else 0
+
+    @cached_property
+    def _far(self) -> tuple[float, float]:
+        """About the log-density that the whole data gives a row, and how much lower is far."""
+        assert self.made_up
+        variances = self.made_up.moments(full=False)[1]
+        usual = 0 if self.family.discrete else -np.log(variances[variances > 0]).sum() / 2
+        return usual, _FAR * len(variances)
 
     @property
     def is_tuning(self) -> bool:
         return self.choice.held is None and bool(self._shrunk)
 
+    @np.errstate(all="ignore")
     def with_made_up(self, totals: Totals, parameters: Parameters) -> Totals:
-        return totals.plus(self.family.expect(parameters, self.made_up)) if self.made_up else totals
+        """Rows typical of all the data would drag or widen a group that is far from them.
+
+        So past a point, their cost to it grows only as its logarithm, and their weight falls.
+        """
+        if not (rows := self.made_up):
+            return totals
+        joint, summarise = self.family.log_joint(parameters, rows.columns)
+        terms = joint[:, : self.k, : len(rows)].mean(axis=2)
+        usual, far = self._far
+        excess = np.ones(terms.shape) if self.choice.firm else ((usual - terms) / far).clip(1)
+        terms = np.where(excess > 1, usual - far * (1 + np.log(excess)), terms)
+        shares = np.zeros(joint.shape)
+        shares[:, : self.k, : len(rows)] = (self.made_up_weight / len(rows) / excess)[..., None]
+        loglik = self.made_up_weight * terms.sum(axis=1)
+        return totals.plus(Totals(loglik, shares.sum(axis=2), summarise(shares)))
 
     @np.errstate(all="ignore")  # the driver rejects what is not finite
     def term(self, parameters: Parameters, totals: Totals) -> Array | float:
@@ -82,7 +108,7 @@ class Prior:
             return self._tuned(parameters, totals)[1]
         return sum(
             shrinkage.log_prior(family.covariances(leaf.own(parameters)), leaf.own(held))
-            for leaf, family, _ in self._shrunk
+            for leaf, family in self._shrunk
         )
 
     def on_spreads(self, parameters: Parameters, totals: Totals) -> Parameters:
@@ -95,11 +121,14 @@ class Prior:
         if self._last and self._last[0] is totals.counts:
             return self._last[1]
         priors, gains = dict[str, Array](), []
-        for leaf, family, steps in self._shrunk:
+        for leaf, family in self._shrunk:
             own = leaf.own(parameters)
             seen = family.own_covariances(own, leaf.totals(totals))
+            lengths = leaf.profile.steps, np.nan_to_num(leaf.profile.usual_gaps, posinf=0)
+            steps, gaps = (family.rescaled(length, own) for length in lengths)
+            now, strength = family.covariances(own), self.choice.strength
             prior, gain = shrinkage.tuned(
-                family.structure, family.covariances(own), *seen, steps, self.choice.strength
+                family.structure, now, *seen, steps, gaps, strength, family.spent
             )
             priors |= {leaf.prefix + name: array for name, array in prior.items()}
             gains.append(gain)
@@ -116,7 +145,7 @@ class Prior:
             rows = max(a.max() for name, a in self.choice.held.items() if name.endswith("rows"))
             done.append(f"each spread is blended with a typical group's, worth {_rows(rows)}")
         if self.made_up:
-            done.append(f"each component has made-up data worth {_rows(self.choice.strength or 1)}")
+            done.append(f"each component has made-up data worth {_rows(self.made_up_weight)}")
         return f"Regularised because {self.choice.reason}: {', and '.join(done)}."
 
 

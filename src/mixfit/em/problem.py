@@ -132,9 +132,13 @@ class Problem:
         """Each component's `Flaw` (runs, k). A fixed spread cannot shrink."""
         flaws = self.family.flaws(parameters, profile, self.bounded)
         spreads, k = self.family.spreads, flaws.shape[1]
-        only_shrunk = spreads and self.prior and not self.prior.made_up and not self.all_labelled
-        if only_shrunk and k > 1 and profile.count < _FEWEST_ROWS * k:
-            flaws = np.maximum(flaws, Flaw.SPURIOUS)  # the typical group is itself chance
+        if spreads and self.prior and k > 1 and not self.all_labelled:
+            # A prior hides that a component has one row, or that all have hardly more.
+            alone = parameters["weights"] * profile.count < 1.5 + self.prior.made_up_weight
+            alone[:, k - self.family.extra :] = False
+            scarce = not self.prior.made_up and profile.count < _FEWEST_ROWS * k
+            unasked = self.prior.choice.strength is None
+            flaws = np.maximum(flaws, Flaw.SPURIOUS * (alone & unasked | scarce))
         if spreads and self.fixed.keys() >= set(spreads):
             flaws[:, np.flatnonzero(np.all([self.fixed[name] for name in spreads], axis=0))] = 0
         return flaws

@@ -25,6 +25,9 @@ COLLAPSING = Regularization("the plain likelihood lets components collapse")
 
 def needed(problem: Problem, parameters: Parameters, profile: Profile) -> Regularization | None:
     """The prior that one run needs, if it is not sound or has too few rows for its covariances."""
+    if (prior := problem.prior) and prior.made_up and not prior.choice.firm:
+        flawed = problem.flaws(parameters, profile).any()
+        return prior.choice._replace(firm=True) if flawed else None
     if not problem.may_regularize:
         return None
     if few := for_few_rows(problem, parameters, profile):
@@ -50,7 +53,8 @@ def rounding_gain(problem: Problem, parameters: Parameters, profile: Profile) ->
         still = (seen.variances < seen.steps**2 / 12)[: covariances.shape[2]].any()
         if problem.prior or (problem.automatic and still):
             counts = problem.rows.total_weight * own["weights"]
-            gain += shrinkage.rounding_gain(covariances, counts, family.steps(seen)).item()
+            steps = family.rescaled(seen.steps, own)
+            gain += shrinkage.rounding_gain(covariances, counts, steps).item()
     return gain
 
 
@@ -60,10 +64,11 @@ def _splits_a_flag(problem: Problem, parameters: Parameters, profile: Profile) -
     A few stray rows keep it from collapsing, but its narrowness there outweighs the other columns.
     """
     for leaf, family in _free_spreads(problem, profile):
-        own = variances(family.covariances(leaf.own(parameters)))[0]
-        flags = np.flatnonzero(leaf.profile.two_valued[: own.shape[1]])
-        narrowest = own.min(axis=0)[flags] / family.steps(leaf.profile)[flags] ** 2
-        overall = leaf.profile.variances[flags] / leaf.profile.steps[flags] ** 2
+        own, seen = leaf.own(parameters), leaf.profile
+        spreads = variances(family.covariances(own))
+        flags = np.flatnonzero(seen.two_valued[: spreads.shape[2]])
+        narrowest = spreads[..., flags] / family.rescaled(seen.steps, own)[..., flags] ** 2
+        overall = seen.variances[flags] / seen.steps[flags] ** 2
         if (narrowest < np.minimum(1 / 24, overall / 4)).any():
             return True
     return False
@@ -72,7 +77,8 @@ def _splits_a_flag(problem: Problem, parameters: Parameters, profile: Profile) -
 def _free_spreads(problem: Problem, profile: Profile) -> Iterator[tuple[Leaf, Shrinkable]]:
     """The parts whose spreads can be shrunk, and are neither fixed nor given a ridge."""
     for leaf in located(problem.family, profile):
-        free = any(leaf.prefix + name not in problem.fixed for name in leaf.family.spreads)
+        names = (leaf.prefix + name for name in leaf.family.spreads)
+        free = not all(np.all(problem.fixed.get(name, False)) for name in names)
         if free and isinstance(leaf.family, Shrinkable) and not leaf.family.options().get("ridge"):
             yield leaf, leaf.family
 
@@ -92,5 +98,6 @@ def for_few_rows(
         for count, least in limits:
             if d >= _FEWEST_COLUMNS and count < least * d:
                 rows = counted(int(np.rint(count)), "row")
-                return Regularization(f"a component would have only {rows} for {d} columns")
+                who = "the fit" if together and len(own["weights"][0]) > 1 else "a component"
+                return Regularization(f"{who} would have only {rows} for {d} columns")
     return None

@@ -233,7 +233,7 @@ class Search:
             other.attempt(partitions, laps)
         else:
             other.explore()
-        better = other._leader.soundness >= self._leader.soundness
+        better = not other._leader.soundness or other._leader.soundness > self._leader.soundness
         return other if better and (choice or other._leader.run.loglik > enough) else self
 
     def with_prior(self, choice: Regularization) -> "Search":

@@ -136,7 +136,10 @@ class Continuous(Columnwise):
 
     def flaws(self, parameters: Parameters, profile: Profile, bounded: bool) -> Array:
         gaussian = self._as_gaussian(parameters, profile)
-        return flaws.judge(STRUCTURES["VVI"], gaussian, profile, bounded)
+        found = flaws.judge(STRUCTURES["VVI"], gaussian, profile, bounded)
+        if bounded and found.shape[1] > 1:  # made-up rows leave room for a spike on one mark
+            found[flaws.below_step(gaussian, profile).any(axis=2)] = Flaw.COLLAPSED
+        return found
 
     def explain(
         self, flaw: Flaw, component: int, parameters: Parameters, profile: Profile

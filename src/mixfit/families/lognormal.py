@@ -13,6 +13,7 @@ from .gaussian.shrinkage import Shrinkable, prior_sums
 from .gaussian.structures import STRUCTURES
 from .parameters import (
     Fixed,
+    Flaw,
     Parameters,
     Statistics,
     Summarise,
@@ -61,9 +62,15 @@ class Lognormal(Continuous, Shrinkable):
         squares = self.recentred(totals)[1].clip(0)
         return totals.counts, (squares / (totals.counts[..., None] + 1e-300))[..., None]
 
-    def steps(self, profile: Profile) -> Array:
-        """On the scale of the logarithms, at each column's median."""
-        return np.nan_to_num(profile.steps / profile.medians)
+    def rescaled(self, lengths: Array, parameters: Parameters) -> Array:
+        """On the scale of the logarithms, at each component's median."""
+        return (lengths * np.exp(-parameters["log_means"].clip(-300, 300))).clip(max=1)
+
+    def flaws(self, parameters: Parameters, profile: Profile, bounded: bool) -> Array:
+        """Its prior, unlike made-up rows, allows for the rounding."""
+        if bounded:
+            return Flaw.COLLAPSED * parameters["degenerate"]
+        return super().flaws(parameters, profile, bounded)
 
     def pseudo_rows(self, profile: Profile) -> Array:
         """A row with no values, as for a Gaussian."""

@@ -36,7 +36,7 @@ from .predictors import Predicted
 from .ranges import POSITIVE, REAL, Range
 from .responses import RESPONSES, Response
 
-_ENOUGH_ROWS = 6  # for each term
+_ENOUGH_ROWS = 3  # for each term: with fewer, two lines can all but pass through every row
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -251,15 +251,18 @@ class Regression(Predicted, Shrinkable):
         return parameters["sds"][..., None] ** 2
 
     def own_covariances(self, parameters: Parameters, totals: Totals) -> tuple[Array, Array]:
-        """Each term uses up a row, and with few rows the residuals would look far too small."""
         *_, left, counts = self.recentred(totals)
-        return counts, (left.clip(0) / np.maximum(counts - len(self.terms), 1))[..., None, None]
+        return counts, (left.clip(0) / (counts + 1e-300))[..., None, None]
+
+    @property
+    def spent(self) -> int:
+        return len(self.terms)
 
     def directions(self, parameters: Parameters) -> tuple[int, bool]:
         return len(self.terms), False
 
-    def steps(self, profile: Profile) -> Array:
-        return profile.part(slice(0, 1)).steps
+    def rescaled(self, lengths: Array, parameters: Parameters) -> Array:
+        return lengths[:1]
 
     def pseudo_rows(self, profile: Profile) -> Array:
         """Typical rows widen every line to reach the others, so only scarce rows get their help."""
@@ -317,7 +320,11 @@ class Regression(Predicted, Shrinkable):
             return super().flaws(parameters, profile, bounded)
         gaussian = self._as_gaussian(parameters)
         own = profile.part(slice(0, 1))
-        return flaws.judge(self.structure, gaussian, own, bounded, len(self.terms))
+        found = flaws.judge(self.structure, gaussian, own, bounded, len(self.terms))
+        k = found.shape[1]
+        if k > 1 and _ENOUGH_ROWS * len(self.terms) <= profile.count < k * (len(self.terms) + 1.5):
+            return np.maximum(found, Flaw.SPURIOUS)  # no residual is left to learn a spread from
+        return found
 
     def explain(
         self, flaw: Flaw, component: int, parameters: Parameters, profile: Profile

@@ -10,7 +10,7 @@ from ..data.profile import Profile
 from ..data.rows import Rows
 from ..em.climb import Climb
 from ..em.ground import Ground
-from ..em.regularizing import rounding_gain
+from ..em.problem import Problem
 from ..em.search import Search
 from ..errors import DataError, counted
 from ..families import Family
@@ -59,21 +59,38 @@ class RatioTest:
         )
 
 
+def _search(
+    problem: Problem, k: int, profile: Profile, recipe: Recipe, rng: np.random.Generator
+) -> Search:
+    ground = Ground(problem.family, problem.rows, profile, k, recipe.effort, rng)
+    search = Search(problem, k, ground, recipe.settings, recipe.effort, lambda: None)
+    search.explore()
+    return search
+
+
 def _best(
     family: Family, rows: Rows, k: int, profile: Profile, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[Parameters, float]:
-    """The search's maximum and its log-likelihood, which is −∞ if it is not sound."""
+    """The search's maximum and its log-likelihood, or with a prior its evidence; −∞ if unsound."""
     with recipe.problem(family, rows, k, profile) as problem:
-        ground = Ground(family, rows, profile, k, recipe.effort, rng)
-        search = Search(problem, k, ground, recipe.settings, recipe.effort, lambda: None)
-        search.explore()
-        [run] = Climb(problem, search.winner().parameters, recipe.settings).finish()
+        winner = _search(problem, k, profile, recipe, rng).winner()
+        [run] = Climb(problem, winner.parameters, recipe.settings).finish()
         loglik = run.loglik
-        if problem.prior:
+        if problem.prior and not problem.prior.is_tuning:
             loglik = problem.passes.sweep(run.parameters).loglik[0]
-            loglik -= rounding_gain(problem, run.parameters, profile)
         sound = problem.flaws(run.parameters, profile).max() <= Flaw.ATOM
     return run.parameters, float(loglik) if sound else -np.inf
+
+
+def _for_both(model: Mixture, rows: Rows, profile: Profile, recipe: Recipe) -> Recipe:
+    """If either number of components needs a prior on the data, every search has one."""
+    choice = recipe.prior
+    if recipe.automatic and not choice:
+        with recipe.problem(model.family, rows, model.k + 1, profile) as problem:
+            search = _search(problem, model.k + 1, profile, recipe, np.random.default_rng(0))
+            prior = search.mended().problem.prior
+        choice = prior.choice if prior else None
+    return recipe._replace(prior=choice and choice._replace(held=None), automatic=False)
 
 
 def _statistic(
@@ -107,8 +124,8 @@ def ratio_test(
     if recipe.fixed or inputs.rows.labels is not None:
         raise DataError("the test of k needs a fit without fixed parameters or labels")
     inputs.require_rows("the test of k")
-    quick, rows = recipe.converging, inputs.for_passes[:].on_host()
-    quick = quick._replace(prior=quick.prior and quick.prior._replace(held=None))  # tuned afresh
+    rows = inputs.for_passes[:].on_host()
+    quick = _for_both(model, rows, inputs.profile, recipe.converging)
     parameters, statistic = _statistic(model.family, rows, model.k, inputs.profile, quick, rng)
     null = Mixture.of(model.family, parameters, None)
     spelled = replicates.spelled_out(inputs.rows.weighty().on_host(), inputs.profile.sampling)

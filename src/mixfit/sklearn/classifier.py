@@ -19,6 +19,7 @@ from sklearn.utils.validation import (
 
 from .. import api
 from ..arrays import Array
+from ..data.weights import FREQUENCY, QUESTION, SAMPLING, UNCLEAR
 from ..errors import DataError, FitWarning
 from ..families import Family, Gaussian
 from ..families.composite import leaves
@@ -64,30 +65,33 @@ class MixtureClassifier(ClassifierMixin, Options):
         rivals = [Gaussian(own) if isinstance(own, str) else own for own in listing]
         read = [read_inputs(X, own, None, weights, None, None).spanned() for own in rivals]
         families = list(map(_named, read))
-        weights = weights * read[0].weighted(self.weight_type).weight_scale
+        weighted = read[0].weighted(self.weight_type)
+        weights, kind = weights * weighted.weight_scale, weighted.weight_type
+        if kind == UNCLEAR and (families[1:] or np.ndim(self.n_components)):
+            raise DataError(f"models cannot be compared yet: {QUESTION}")
         self.classes_ = np.unique(y[weights > 0])
         members = [np.flatnonzero((y == label) & (weights > 0)) for label in self.classes_]
         self.class_prior_ = np.array([weights[rows].sum() for rows in members]) / weights.sum()
         with warnings.catch_warnings():  # of the many fits, only the last speak for the result
             warnings.simplefilter("ignore", FitWarning)
-            self.models_, notes = self._models(X, families, members, weights)
+            self.models_, notes = self._models(X, families, members, weights, kind == SAMPLING)
         for note in notes:
             warnings.warn(note, FitWarning, stacklevel=2)
         return self
 
     def _models(
-        self, X: Any, families: list[Family], members: list[Array], weights: Array
+        self, X: Any, families: list[Family], members: list[Array], weights: Array, sampling: bool
     ) -> tuple[list[Mixture], list[str]]:
         """Classes are fitted together if they share parameters, or need each other's help."""
         family = families[0]
         joinable = not (family.extra or family.sets_weights)
         if joinable and not families[1:] and np.array_equal(self.n_components, 1):
             return self._together(X, family, members, weights, None)
-        fits = []
+        fits, kind = [], SAMPLING if sampling else FREQUENCY
         for label, rows in zip(self.classes_, members, strict=True):
             try:
                 offered = families if families[1:] else family
-                fits.append(self._fit(_taken(X, rows), offered, weights[rows], "frequency"))
+                fits.append(self._fit(_taken(X, rows), offered, weights[rows], kind))
             except DataError as error:
                 raise DataError(f"in class {label}: {error}") from None
         models = [fit.model for fit in fits]
@@ -118,7 +122,7 @@ class MixtureClassifier(ClassifierMixin, Options):
         rows = np.concatenate([np.tile(own, k) for own, k in zip(members, sizes, strict=True)])
         labels = np.arange(sum(sizes)).repeat(np.repeat(list(map(len, members)), sizes))
         copies, options = _taken(X, rows), self._options()
-        options["weight_type"] = "frequency"
+        options["weight_type"] = FREQUENCY
         for _ in range(_MOST_STEPS):
             before = np.concatenate(shares, axis=None)
             fit = api.fit(

@@ -40,7 +40,7 @@ def judge(
                 thin = _thinner(covariances, _THIN * pooled)
                 flaws[(counts < d + 1.5) | (few & thin)] = Flaw.SPURIOUS
                 flaws[counts < 0.5] = Flaw.COLLAPSED  # onto no row at all
-        flaws[_below_step(parameters, profile).any(axis=2)] = Flaw.COLLAPSED
+        flaws[below_step(parameters, profile).any(axis=2)] = Flaw.COLLAPSED
         if covariances.shape[3] > 1:
             finest = np.nan_to_num(profile.finest_sds[:, None], posinf=0)
             flaws[_thinner(covariances, matrices(_OBLIQUE * finest**2))] = Flaw.COLLAPSED
@@ -60,7 +60,7 @@ def _thinner(covariances: Array, least: Array) -> Array:
     return factors(covariances - least)[2]
 
 
-def _below_step(parameters: Parameters, profile: Profile) -> Array:
+def below_step(parameters: Parameters, profile: Profile) -> Array:
     """Where a component is too narrow to cover more than one of a column's values."""
     return variances(parameters["covariances"]) < profile.finest_sds**2
 
@@ -84,7 +84,7 @@ def explain(
         cause = "fits a few rows that lie together by chance"
     else:
         names = listed(
-            compress(profile.column_names, _below_step(parameters, profile)[0, component])
+            compress(profile.column_names, below_step(parameters, profile)[0, component])
         )
         cause = (
             f"has collapsed onto a single value in {names}"

@@ -2,7 +2,7 @@
 
 A component whose n rows have the scatter S gets the covariance (S + nH + νT) / (n + ν). H is the
 variance that rounding hides. T is a typical group's covariance: the pooled one, itself drawn
-towards its diagonal. The evidence chooses ν.
+towards its diagonal, and scaled down for a far narrower group. The evidence chooses ν.
 
 An M-step finds the prior among its parameters: ν as "prior_rows" (runs, k), and nH + νT as
 "prior_scatter", which has the covariances' shape.
@@ -14,13 +14,14 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
-from ...data.profile import Profile
 from ..parameters import Parameters, Totals
 from . import evidence
 from .spreads import factors, matrices, variances, whiteners
 from .structures import Structure
 
 _FEWEST_COLUMNS, _ENOUGH_ROWS = 3, 20  # for each column, in the average component
+_FEWEST_VARIANCES = 10  # columns, for a diagonal structure to be lucky
+_WIDEST = 10  # a component's target, as a multiple of its own variance
 _STRENGTHS = 2.0 ** np.arange(-3, 8, 0.5)  # the choices of ν, in rows for each column
 
 
@@ -45,9 +46,14 @@ class Shrinkable(ABC):
         """In how many the rows must vary, and whether the components estimate those together."""
         return self.covariances(parameters).shape[3], self.structure.code[2] != "V"
 
-    def steps(self, profile: Profile) -> Array:
-        """The unit to which each column is rounded."""
-        return profile.steps
+    @property
+    def spent(self) -> int:
+        """The rows that a component's centre uses up, where they are too many to ignore."""
+        return 0
+
+    def rescaled(self, lengths: Array, parameters: Parameters) -> Array:
+        """Short lengths in the data's columns, in the covariances' units: (d,) or (runs, k, d)."""
+        return lengths
 
 
 def prior_sums(parameters: Parameters) -> tuple[Any, Any]:
@@ -69,15 +75,18 @@ def tuned(
     counts: Array,
     own: Array,
     steps: Array,
+    gaps: Array,
     strength: float | None = None,
+    spent: int = 0,
 ) -> tuple[Parameters, Array]:
     """The prior that suits each run's groups, and what turns its log-likelihood into the evidence.
 
-    A `strength` overrules the evidence's ν.
+    `gaps` are the usual ones between a column's values. A `strength` overrules the evidence's ν.
     """
     _, k, d, _ = own.shape
     rounding = _rounding(steps, own)
-    blurred = own + rounding
+    unbiased = own * (counts / (counts - spent).clip(1))[..., None, None] if spent else own
+    blurred = unbiased + rounding
     total = counts.sum(axis=1, keepdims=True)
     pooled = np.einsum("rk,rkij->rij", counts / total, blurred)[:, None]
     diagonal = variances(pooled)[..., None]
@@ -88,6 +97,8 @@ def tuned(
         rows, fit, luck = _best_strength(pooled, total, diagonal)
     if "V" in structure.code:
         target, _ = shrunk(pooled, total, _made_of(rows, target))
+        if structure.code[0] == "V":
+            target = target * _narrowing(variances(unbiased) + gaps**2, counts - spent, target)
         rows, fit, more = _best_strength(blurred, counts, target)
         free = k * d * (1 if structure.diagonal else (d + 1) / 2)
         luck = luck + more * structure.size(k, d) / free
@@ -108,12 +119,13 @@ def tuned(
 def luck(structure: Structure, covariances: Array, counts: Array) -> Array | float:
     """If rows are few, what each plain maximum's log-likelihood has over its evidence."""
     _, k, d, _ = covariances.shape
-    if structure.code[2] != "V" or d < _FEWEST_COLUMNS or k == 1:
+    fewest = _FEWEST_VARIANCES if structure.diagonal else _FEWEST_COLUMNS
+    if not (structure.code[2] == "V" or structure.code == "VVI") or d < fewest or k == 1:
         return 0.0
     if counts[0].sum() > _ENOUGH_ROWS * k * d:
         return 0.0
     with np.errstate(all="ignore"):
-        gain = tuned(structure, covariances, counts, covariances, np.zeros(d))[1]
+        gain = tuned(structure, covariances, counts, covariances, np.zeros(d), np.zeros(d))[1]
     return -np.nan_to_num(gain)
 
 
@@ -139,8 +151,18 @@ def rounding_gain(covariances: Array, counts: Array, steps: Array) -> Array:
 
 def _rounding(steps: Array, like: Array) -> Array:
     """The covariance of an error that is uniform over each column's step."""
-    each = steps[:, None] ** 2 / 12
+    each = steps[..., None] ** 2 / 12
     return each if like.shape[3] == 1 else matrices(each)
+
+
+def _narrowing(own: Array, counts: Array, target: Array) -> Array:
+    """Factors (runs, k, 1, 1) for the target, since a broad group is no guide to a narrow one.
+
+    A few rows can lie together by chance, so they earn little of it.
+    """
+    ratios = (_WIDEST * (own / variances(target).clip(1e-300)).mean(axis=2)).clip(1e-30, 1)
+    spare = (counts - 2).clip(0)
+    return (ratios ** (spare / (spare + 5)))[..., None, None]
 
 
 def _made_of(rows: Array, target: Array) -> Parameters:
@@ -161,7 +183,7 @@ def _best_strength(own: Array, counts: Array, target: Array) -> tuple[Array, Arr
     rows = strengths[evidences.argmax(axis=0), None]
     fitted = (counts[..., None] * spectra + rows[..., None]) / (counts + rows)[..., None]
     fit = evidence.log_likelihood(spectra, counts, fitted)
-    volume = counts.sum(axis=1) * np.log(variances(roots)).sum(axis=(1, 2))
+    volume = (counts * np.log(variances(roots)).sum(axis=2)).sum(axis=1)
     return rows, fit + volume, fit - evidences.max(axis=0)
 
 
