@@ -250,3 +250,9 @@ def test_one_fixed_spread_leaves_the_other_regularised():
     start = mf.fit(x, k=2).model
     fit = mf.fit(x, start=start, fixed={"sds": [0]})
     assert fit.regularized and (fit.model.covariances[0] == start.covariances[0]).all()
+
+
+def test_made_up_rows_grow_until_nothing_collapses():
+    x, groups = scores(400)
+    fit = mf.fit(x, mf.Gamma(), 2)
+    assert "made-up" in fit.regularized and not fit.degenerate and agreement(fit, x, groups) > 0.9

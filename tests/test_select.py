@@ -144,3 +144,13 @@ def test_a_collapsed_candidate_is_not_followed():
     family = mf.Censored(mf.Weibull(), event="seen")
     last = mf.select(data, family, range(1, 5), prior=0).fits[-1]
     assert last.degenerate and last.n_iter < 100
+
+
+@pytest.mark.filterwarnings("ignore::mixfit.FitWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fit_half_way_to_collapse_is_not_sound(seed):
+    chances = [[0.02, 0.03, 0.05, 0.3, 0.3], [0.3, 0.7, 0.7, 0.8, 0.2]]
+    x = mf.Mixture(mf.Bernoulli(), [0.8, 0.2], probabilities=chances).sample(1500, seed=seed)
+    for fit in mf.select(x, ["VVE", "EVE"], range(1, 7), prior=0).fits:
+        further = mf.fit(x, start=fit.model, tol=0, max_iter=5, accelerate=False)
+        assert fit.degenerate or not further.degenerate

@@ -106,5 +106,7 @@ class Ranking:
         if not fit.degenerate and screened.loglik - fit.loglik <= max(lucks[1] - lucks[0], 0):
             return fit
         start, maxima = screened.model.parameters, screened.maxima
-        other = from_start(inputs, search.problem, start, self.recipe, maxima, watchers)
+        other = from_start(
+            inputs, search.problem, start, self.recipe, maxima, watchers, screened.n_iter
+        )
         return fit if other.degenerate or other.regularized else other

@@ -19,6 +19,7 @@ class Climb:
     def __init__(
         self, problem: Problem, starts: Parameters, settings: Settings, trails: bool = False
     ) -> None:
+        starts = dict(starts)  # a run may be marked as degenerate, and the caller's must not be
         self.problem, self.point = problem, starts
         trails = trails and sum(array.nbytes for array in starts.values()) < _MOST_TRAIL_BYTES
         count = len(starts["weights"])
@@ -59,6 +60,10 @@ class Climb:
                 run.batch, run.index = self.point, index
                 if run.trail is not None:
                     run.trail.append((self.point, index, loglik))
+            elif not leapt and run.n_iter >= 0 and self.point["degenerate"][index].any():
+                # Its next step collapses, and rounding errors spoil that: it is at no maximum.
+                flags = run.batch["degenerate"] = run.batch["degenerate"].copy()
+                flags[run.index] = self.point["degenerate"][index]
             self._moved.append(moves)
             over |= run.finished
         if over:

@@ -25,6 +25,7 @@ class Regularization(NamedTuple):
     strength: float | None = None  # in rows for each component; None lets the evidence choose
     held: Parameters | None = None  # the prior on the spreads; None tunes it to each run
     firm: bool = True  # whether made-up rows keep their weight in a component far from them
+    made_up: float = 1  # their weight, if there is no strength
 
     @classmethod
     def asked(cls, strength: float | None) -> "Regularization | None":
@@ -69,7 +70,7 @@ class Prior:
     @property
     def made_up_weight(self) -> float:
         """In each component, at most."""
-        return (self.choice.strength or 1) if self.made_up else 0
+        return (self.choice.strength or self.choice.made_up) if self.made_up else 0
 
     @cached_property
     def _far(self) -> tuple[float, float]:

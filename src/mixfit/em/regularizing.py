@@ -11,7 +11,7 @@ from ..families.gaussian import shrinkage
 from ..families.gaussian.shrinkage import Shrinkable
 from ..families.gaussian.spreads import variances
 from ..families.parameters import Flaw, Parameters
-from .prior import Regularization
+from .prior import Prior, Regularization
 from .problem import Problem
 
 # With fewer columns, a component that has too few rows shows as spurious.
@@ -19,15 +19,15 @@ _FEWEST_COLUMNS = 6
 # Rows for each column. With five, a covariance's errors cost a new row about 0.07 of log-density
 # in each column; with three, 0.16; and near one, without limit.
 _FOR_THE_AVERAGE, _FOR_THE_SMALLEST = 5, 3
+_STRONGER = 5
 
 COLLAPSING = Regularization("the plain likelihood lets components collapse")
 
 
 def needed(problem: Problem, parameters: Parameters, profile: Profile) -> Regularization | None:
     """The prior that one run needs, if it is not sound or has too few rows for its covariances."""
-    if (prior := problem.prior) and prior.made_up and not prior.choice.firm:
-        flawed = problem.flaws(parameters, profile).any()
-        return prior.choice._replace(firm=True) if flawed else None
+    if (prior := problem.prior) and prior.made_up:
+        return _stronger(prior, problem.flaws(parameters, profile).max())
     if not problem.may_regularize:
         return None
     if few := for_few_rows(problem, parameters, profile):
@@ -37,6 +37,17 @@ def needed(problem: Problem, parameters: Parameters, profile: Profile) -> Regula
         return Regularization("the plain likelihood gives a component to a few chance rows")
     if flaw == Flaw.COLLAPSED or (not flaw and _splits_a_flag(problem, parameters, profile)):
         return COLLAPSING
+    return None
+
+
+def _stronger(prior: Prior, flaw: int) -> Regularization | None:
+    """More made-up rows, if those that it has do not keep a component from collapsing."""
+    choice, weight = prior.choice, _STRONGER * prior.made_up_weight
+    if flaw and not choice.firm:
+        return choice._replace(firm=True)
+    room = weight < prior.profile.count / prior.k / 2
+    if flaw == Flaw.COLLAPSED and choice.strength is None and room:
+        return choice._replace(made_up=weight)
     return None
 
 

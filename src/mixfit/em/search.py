@@ -215,6 +215,13 @@ class Search:
         """
         parameters, profile = self._leader.run.parameters, self._ground.whole_profile
         choice = needed(self.problem, parameters, profile)
+        if choice and self.sampled:  # a rare group has too few rows here, so all the rows decide
+            ground = self._ground
+            common = parameters["weights"] * ground.profile.count > 5 * (
+                ground.rows.values.shape[1] + 1
+            )
+            if not self.problem.flaws(parameters, profile)[common].any():
+                return self
         collapsed = sum(end.soundness == -Flaw.COLLAPSED for end in self._ends)
         if not choice and not (
             self.problem.may_regularize
@@ -233,6 +240,7 @@ class Search:
             other.attempt(partitions, laps)
         else:
             other.explore()
+            other = other.mended()
         better = not other._leader.soundness or other._leader.soundness > self._leader.soundness
         return other if better and (choice or other._leader.run.loglik > enough) else self
 
