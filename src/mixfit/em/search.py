@@ -26,7 +26,7 @@ _FEWEST_STARTS, _MOST_STARTS = 3, 32
 _MOST_ROUNDS, _MOST_LAPS, _MOST_RIVALS = 12, 20, 3
 _HORIZON = 8  # laps
 # Spare components make the likelihood flat, and the best run may take hundreds of steps to show.
-_PATIENT_LAPS, _PATIENT_HORIZON, _PATIENT_STARTS, _PATIENT_ROUNDS = 150, 300, 128, 3
+_PATIENT_LAPS, _PATIENT_HORIZON, _PATIENT_STARTS, _PATIENT_ROUNDS = 150, 300, 384, 3
 
 
 class Maximum(NamedTuple):
@@ -194,7 +194,7 @@ class Search:
         if self._trivial or self._plain or self.sampled or self.problem.prior or affordable < 16:
             return
         narrow, partitions = bool(self.problem.family.spreads), self._ground.partitions
-        most = self._count if narrow else min(4 * self.n_parameters, _PATIENT_STARTS)
+        most = self._count if narrow else min(self.n_parameters**2 // 3 + 12, _PATIENT_STARTS)
         third = math.ceil(min(most, affordable) * (1 if narrow else self._effort) / 3)
         doubted = not narrow and self._k > 2
         for _ in range(1 if narrow else _PATIENT_ROUNDS):
