@@ -25,6 +25,7 @@ _CLEARLY = 0.02  # of evidence, for each row
 _FEWEST_STARTS, _MOST_STARTS = 3, 32
 _MOST_ROUNDS, _MOST_LAPS, _MOST_RIVALS = 12, 20, 3
 _HORIZON = 8  # laps
+_SLOW = 60  # steps: more than a race has
 # Spare components make the likelihood flat, and the best run may take hundreds of steps to show.
 _PATIENT_LAPS, _PATIENT_HORIZON, _PATIENT_STARTS, _PATIENT_ROUNDS = 150, 300, 384, 3
 
@@ -191,7 +192,8 @@ class Search:
         starts agreed they get a patient round anyway.
         """
         affordable = _ROUND_WORK / 2 / (len(self._ground.rows) * self._cost)
-        if self._trivial or self._plain or self.sampled or self.problem.prior or affordable < 16:
+        agreed = self._plain and self._leader.run.n_iter <= _SLOW  # else rivals were dropped
+        if self._trivial or agreed or self.sampled or self.problem.prior or affordable < 16:
             return
         narrow, partitions = bool(self.problem.family.spreads), self._ground.partitions
         most = self._count if narrow else min(self.n_parameters**2 // 3 + 12, _PATIENT_STARTS)
