@@ -7,7 +7,6 @@ from typing import Any
 from . import diagnosis
 from .checkpoints import Checkpoint
 from .checks import generator, real_number
-from .em.ground import Ground
 from .em.prior import Regularization
 from .em.problem import Problem
 from .em.search import Maximum, Search
@@ -130,9 +129,9 @@ def fit(
             begun = (start.using(inputs.family) if inputs.notes else start).parameters
             result = from_start(inputs, problem, begun, recipe, None, watchers)
         else:
-            ground = Ground(inputs.family, rows, inputs.profile, k, effort, generator(seed))
-            search = Search(problem, k, ground, settings, effort, bar.searched)
-            search.explore()
+            search = Search.explored(
+                problem, k, inputs.profile, settings, effort, generator(seed), bar.searched
+            )
             search.confirm()
             search = search.mended()
             if saved and search.problem.prior:

@@ -115,8 +115,9 @@ def of_width(inputs: Inputs, parameters: Parameters) -> list[str]:
     """For a fit that was regularised unasked."""
     for leaf in located(inputs.family, inputs.profile):
         if isinstance(leaf.family, Gaussian):
-            _, k, _, d = leaf.own(parameters)["covariances"].shape
-            rows = inputs.profile.count / (k if leaf.family.structure.code[2] == "V" else 1)
+            own = leaf.own(parameters)
+            d, together = leaf.family.directions(own)
+            rows = inputs.profile.count / (1 if together else own["weights"].shape[1])
             if d > 1 and rows <= d:
                 return [
                     f"There are too few rows for covariances in {d} columns, so their correlations "

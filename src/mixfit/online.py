@@ -91,10 +91,11 @@ class Online:
                 window = self._first_seen * (self.seen / self._first_seen) ** self._decay
                 earlier = self._totals or self._expected(model, inputs.rows)
                 totals = earlier.times(window).plus(totals.times(mass)).times(1 / (window + mass))
-            choice = Regularization(regularized) if regularized else None
-            problem = Problem(passes, {}).with_prior(choice, model.k, inputs.profile)
-            # The prior is weighed against all the rows so far.
-            count = (self.seen + mass) * (1 if inputs.rows.are_counted else inputs.n_rows / mass)
+            problem, count = Problem(passes, {}), 1.0
+            if regularized:  # the prior is weighed against all the rows so far
+                problem = problem.with_prior(Regularization(regularized), model.k, inputs.profile)
+                count = self.seen + mass
+                count *= 1 if inputs.rows.are_counted else inputs.n_rows / mass
             stepped, _ = problem.step(model.parameters, totals.times(count), repeatable=False)
         self.regularized = regularized
         self._totals = totals._replace(statistics=family.recentred(totals))

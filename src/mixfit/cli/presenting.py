@@ -22,8 +22,15 @@ from . import common
 from .writing import write_rows
 
 _FACTS = (
-    *("n_rows", "n_missing", "weight_type", "loglik", "n_parameters"),
-    *("converged", "degenerate", "regularized", "n_iter"),
+    "n_rows",
+    "n_missing",
+    "weight_type",
+    "loglik",
+    "n_parameters",
+    "converged",
+    "degenerate",
+    "regularized",
+    "n_iter",
 )
 
 

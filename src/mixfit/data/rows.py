@@ -69,6 +69,11 @@ class Rows:
         """Without the rows of weight zero."""
         return self if self.weights is None or self.weights.all() else self[self.weights > 0]
 
+    def repeated(self) -> "Rows":
+        """Each row as often as its weight says. Fractions of a row are carried over to the next."""
+        counts = np.diff(np.rint(self.weights_or_ones().cumsum()), prepend=0).astype(np.int64)
+        return replace(self[np.arange(len(self)).repeat(counts)], weights=None)
+
     def blocks(self, size: int) -> Iterator["Rows"]:
         if len(self) <= size:
             return iter([self])

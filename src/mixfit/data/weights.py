@@ -34,8 +34,8 @@ class Weighing(NamedTuple):
         weights = rows.weights_or_ones()
         places = np.flatnonzero(weights)
         whole, some = rows.are_counted, places[:_MOST_LOOKED_AT]
-        large = len(places) and np.quantile(weights[places], 0.1) >= _RARE
-        survey = whole and large and not _is_table(rows[some].for_kernel()[0])
+        large = whole and len(places) and np.quantile(weights[places], 0.1) >= _RARE
+        survey = large and not _is_table(rows[some].for_kernel()[0])
         return cls(len(places), rows.total_weight, whole, bool(survey))
 
     @classmethod

@@ -46,18 +46,16 @@ class Contest:
         tol = self.settings.tol and max(self.settings.tol, 0.1, search.n_parameters / 50)
         return self.settings._replace(tol=tol)
 
-    def _search(self, passes: Pass, profile: Profile, k: int, ground: Ground) -> Search:
-        problem = Problem(passes, {}, self.automatic).with_prior(self.prior, k, profile)
-        return Search(problem, k, ground, self.settings, self.effort, self.tick)
+    def _problem(self, passes: Pass, k: int, profile: Profile) -> Problem:
+        return Problem(passes, {}, self.automatic).with_prior(self.prior, k, profile)
 
     def explored(
         self, candidate: Candidate, passes: Pass, profile: Profile, rng: np.random.Generator
     ) -> Search:
         """The very search that a fit of this candidate alone would make."""
-        family, k = self.families[candidate.family], candidate.k
-        ground = Ground(family, passes.rows, profile, k, self.effort, rng)
-        search = self._search(passes.of(family), profile, k, ground)
-        search.explore()
+        k = candidate.k
+        problem = self._problem(passes.of(self.families[candidate.family]), k, profile)
+        search = Search.explored(problem, k, profile, self.settings, self.effort, rng, self.tick)
         search.confirm()
         return search.mended()
 
@@ -76,7 +74,8 @@ class Contest:
             lent: dict[str, Array] = {}
             best = -math.inf
             for index, family in enumerate(self.families):
-                search = self._search(passes.of(family), profile, k, ground)
+                problem = self._problem(passes.of(family), k, profile)
+                search = Search(problem, k, ground, self.settings, self.effort, self.tick)
                 starts = fresh + list({id(labels): labels for labels in lent.values()}.values())
                 if index in smaller:
                     starts += ground.partitions.grown(smaller[index], k, grown_count)

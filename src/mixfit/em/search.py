@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..data.profile import Profile
 from ..families.parameters import Flaw, Parameters, joined
 from .ground import Ground, unexplained
 from .partitions import Standing
@@ -71,6 +72,23 @@ class Search:
         laps = max(12 * affordable, 2) if ground.sampled else max(40 * effort * affordable, 5)
         self._laps = min(int(laps), _MOST_LAPS)
         self._patience = 1 + (k > 2 and self._laps > 5) + (k > 10 and self._laps > 5)  # idle rounds
+
+    @classmethod
+    def explored(
+        cls,
+        problem: Problem,
+        k: int,
+        profile: Profile,
+        settings: Settings,
+        effort: float,
+        rng: np.random.Generator,
+        tick: Callable[[], None] = lambda: None,
+    ) -> "Search":
+        """A search on a ground of its own, after `explore`."""
+        ground = Ground(problem.family, problem.rows, profile, k, effort, rng)
+        search = cls(problem, k, ground, settings, effort, tick)
+        search.explore()
+        return search
 
     @property
     def _leader(self) -> Outcome:

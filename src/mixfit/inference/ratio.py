@@ -9,8 +9,6 @@ from ..arrays import Array
 from ..data.profile import Profile
 from ..data.rows import Rows
 from ..em.climb import Climb
-from ..em.ground import Ground
-from ..em.problem import Problem
 from ..em.search import Search
 from ..errors import DataError, counted
 from ..families import Family
@@ -59,21 +57,12 @@ class RatioTest:
         )
 
 
-def _search(
-    problem: Problem, k: int, profile: Profile, recipe: Recipe, rng: np.random.Generator
-) -> Search:
-    ground = Ground(problem.family, problem.rows, profile, k, recipe.effort, rng)
-    search = Search(problem, k, ground, recipe.settings, recipe.effort, lambda: None)
-    search.explore()
-    return search
-
-
 def _best(
     family: Family, rows: Rows, k: int, profile: Profile, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[Parameters, float]:
     """The search's maximum and its log-likelihood, or with a prior its evidence; −∞ if unsound."""
     with recipe.problem(family, rows, k, profile) as problem:
-        winner = _search(problem, k, profile, recipe, rng).winner()
+        winner = Search.explored(problem, k, profile, recipe.settings, recipe.effort, rng).winner()
         [run] = Climb(problem, winner.parameters, recipe.settings).finish()
         loglik = run.loglik
         if problem.prior and not problem.prior.is_tuning:
@@ -86,8 +75,9 @@ def _for_both(model: Mixture, rows: Rows, profile: Profile, recipe: Recipe) -> R
     """If either number of components needs a prior on the data, every search has one."""
     choice = recipe.prior
     if recipe.automatic and not choice:
-        with recipe.problem(model.family, rows, model.k + 1, profile) as problem:
-            search = _search(problem, model.k + 1, profile, recipe, np.random.default_rng(0))
+        k, rng = model.k + 1, np.random.default_rng(0)
+        with recipe.problem(model.family, rows, k, profile) as problem:
+            search = Search.explored(problem, k, profile, recipe.settings, recipe.effort, rng)
             prior = search.mended().problem.prior
         choice = prior.choice if prior else None
     return recipe._replace(prior=choice and choice._replace(held=None), automatic=False)

@@ -69,11 +69,17 @@ class Recipe(NamedTuple):
 
     @classmethod
     def of(
-        cls, fixed: Fixed, prior: float | None, effort: float, settings: Settings, *rest: Any
+        cls,
+        fixed: Fixed,
+        prior: float | None,
+        effort: float,
+        settings: Settings,
+        n_jobs: int | None,
+        device: Any,
+        call: Call,
     ) -> "Recipe":
         """A fit that is to take a set number of steps takes plain ones."""
         automatic = prior is None and settings.tol > 0 and settings.max_iter > 0
-        n_jobs, device, call = rest
         asked = Regularization.asked(prior)
         return cls(fixed, asked, effort, settings, n_jobs, device, call, automatic)
 

@@ -33,10 +33,7 @@ def spelled_out(rows: Rows, sampling: bool) -> Rows:
         raise DataError(
             f"the weights add to more than the {_MOST_ROWS:,} rows that can be simulated"
         )
-    # Fractions of a row are carried over to the next.
-    counts = np.diff(np.rint(rows.weights.cumsum()), prepend=0).astype(np.int64)
-    repeated = rows[np.arange(len(rows)).repeat(counts)]
-    return Rows(repeated.values, None, repeated.labels)
+    return rows.repeated()
 
 
 def simulated(model: Mixture, rows: Rows, rng: np.random.Generator) -> Rows:

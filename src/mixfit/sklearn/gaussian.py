@@ -269,7 +269,7 @@ def _repeated(X: Array, sample_weight: Any) -> Array:
     rows = Rows(X, weights)
     if not rows.are_counted or rows.total_weight > _MOST_REPEATED:
         weights = weights * len(X) / rows.total_weight
-    return X.repeat(np.diff(np.rint(weights.cumsum()), prepend=0).astype(int), axis=0)
+    return Rows(X, weights).repeated().values
 
 
 def _nearest(family: Gaussian) -> str:
