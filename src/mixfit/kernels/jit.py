@@ -48,8 +48,12 @@ def kernel(*arguments: types.Type) -> Callable[[Callable[..., Any]], Any]:
             compiled = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
             with contextlib.suppress(RuntimeError):  # no writable folder: compile in each process
                 compiled.enable_caching()
-            with event.install_listener("numba:compile", _Announcer()):
-                compiled.compile(arguments)
+            try:
+                with event.install_listener("numba:compile", _Announcer()):
+                    compiled.compile(arguments)
+            except OSError:  # a full disk costs only the cache, which is written last
+                if not compiled.signatures:
+                    raise
             compiled.disable_compile()
             return compiled
 
