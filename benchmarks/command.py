@@ -8,8 +8,8 @@ import subprocess
 import sys
 import tempfile
 
-import duckdb
 import pandas as pd
+import polars as pl
 from common import best_time, header, processor, row, simulate
 
 import mixfit as mf
@@ -25,7 +25,7 @@ def seconds(*arguments):
 
 def write(name, n, k):
     table = pd.DataFrame(simulate(n, 4, k, "full", separation=4)[0], columns=list("abcd"))
-    duckdb.from_df(table).write_csv(name)
+    pl.from_pandas(table).write_csv(name)
 
 
 if __name__ == "__main__":

@@ -115,7 +115,7 @@ def test_examples(name, figure, penguins, tmp_path, monkeypatch, capsys):
 def test_importing_loads_nothing_heavy():
     code = "import sys, mixfit; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numba", "scipy", "matplotlib", "pandas", "duckdb", "torch"} & set(loaded)
+    assert not {"numba", "scipy", "matplotlib", "pandas", "pyarrow", "torch"} & set(loaded)
 
 
 def test_with_no_writable_cache_and_narrow_registers():

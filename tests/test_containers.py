@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import mixfit as mf
 from mixfit.arrays import on_host
-from mixfit.data import parted
+from mixfit.io import contents
 
 TRUTH = mf.Mixture(mf.Gaussian(), [0.4, 0.6], means=[[0, 0], [4, 3]], sds=1)
 ROWS, GROUPS = TRUTH.sample(500, seed=0, return_labels=True)
@@ -79,8 +79,8 @@ def wanted():
 
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_the_same_answers(container, wanted, tmp_path, monkeypatch):
-    monkeypatch.setattr(parted, "PARTED_FROM", 100)
-    monkeypatch.setattr(parted, "PART_CELLS", 300)
+    monkeypatch.setattr(contents, "PARTED_FROM", 100)
+    monkeypatch.setattr(contents, "PART_CELLS", 300)
     fit, found = answers(CONTAINERS[container](tmp_path))
     for name, answer in found.items():
         assert_allclose(answer, wanted[name], rtol=2e-3, atol=2e-3, err_msg=name)

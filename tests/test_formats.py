@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import mixfit as mf
-from mixfit.data import text_file
+from mixfit.io import delimited
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -40,7 +40,7 @@ WRITERS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:Left out, as identifiers")
+@pytest.mark.filterwarnings("ignore:Left out, as identifiers", "ignore:Read the text as")
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_format_gives_the_same_fit(name, tmp_path):
     WRITERS[name](path := tmp_path / name)
@@ -50,9 +50,9 @@ def test_every_format_gives_the_same_fit(name, tmp_path):
     assert pickle.loads(pickle.dumps(fit)).uncertainty.shape == (600,)
 
 
-def test_a_large_file_is_read_where_it_lies(tmp_path, monkeypatch):
-    monkeypatch.setattr(text_file, "_COPIED_BELOW", 0)
-    monkeypatch.setattr(text_file, "_CHUNK", 2000)
+@pytest.mark.filterwarnings("ignore:Read the text as")
+def test_an_encoding_shows_only_late_in_a_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 2000)
     table = TABLE.set_axis(["size", "kind"], axis=1)
     table.loc[590, "kind"] = "Müller, Jürgen's größte Schwäche"
     for encoding in "utf-8", "cp1252":

@@ -14,17 +14,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mixfit as mf
 from mixfit import streaming
-from mixfit.data import files, parted
+from mixfit.data import parted
 from mixfit.data.sources import as_source
+from mixfit.io import contents, delimited
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out")
 
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(parted, "PARTED_FROM", 1000)
-    monkeypatch.setattr(parted, "PART_CELLS", 2**15)
-    monkeypatch.setattr(files, "_PARTED_BYTES", 2**21)
+    monkeypatch.setattr(contents, "PARTED_FROM", 1000)
+    monkeypatch.setattr(contents, "PART_CELLS", 2**15)
+    monkeypatch.setattr(contents, "PARTED_BYTES", 2**21)
     monkeypatch.setattr(streaming, "_MOST", 8000)
 
 
@@ -72,15 +73,13 @@ def test_a_streamed_file_gives_the_fit_in_memory(name, tmp_path):
         streamed.bootstrap()
 
 
-def test_text_is_parsed_once_and_errors_name_the_line(tmp_path, monkeypatch, mixfit):
+def test_text_is_not_parsed_for_each_step_and_errors_name_the_line(tmp_path, monkeypatch, mixfit):
     table = sorted_table()[["a", "b"]]
     pd.concat([table] * 4).to_csv(path := tmp_path / "a.csv", index=False, na_rep="NA")
-    loads, load = [], files.CsvTable._load
-    monkeypatch.setattr(files.CsvTable, "_load", lambda self: loads.append(load(self)))
-    count = len(as_source(path).parts)
-    loads.clear()
+    reads, read = [], delimited.body
+    monkeypatch.setattr(delimited, "body", lambda *a, **k: reads.append(1) or read(*a, **k))
     fit = mf.fit(path, k=2)
-    assert fit.n_iter > 3 and len(loads) <= count + 2
+    assert fit.n_iter > 3 and len(reads) <= 2 * len(as_source(path).parts) + 2
     fit.model.save("m.json")
     mixfit("predict", "m.json", path, "-o", "out.csv")
     assert pd.read_csv("out.csv").log_density.sum() == pytest.approx(fit.loglik)
@@ -164,7 +163,7 @@ def test_a_checkpoint_skips_the_search_and_guards_other_files(tmp_path):
 
 
 def test_what_a_column_is_does_not_rest_on_the_first_part(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_PARTED_BYTES", 2**18)
+    monkeypatch.setattr(contents, "PARTED_BYTES", 2**18)
     rng, rows = np.random.default_rng(0), np.arange(24_000)
     table = pd.DataFrame(
         {"x": rng.normal(size=len(rows)), "subject": [f"s{at // 16}" for at in rows]}

@@ -2,7 +2,7 @@
 
 from . import families
 from .api import fit, step, watch
-from .data.files import read_csv, read_excel
+from .data.sources import read_csv, read_excel
 from .errors import DataError, FitWarning
 from .families import *  # noqa: F403
 from .history import Step

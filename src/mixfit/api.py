@@ -13,11 +13,11 @@ from .em.search import Maximum, Search
 from .errors import DataError, counted
 from .families import Family
 from .families.parameters import Flaw
-from .files import FilePath
 from .fitting import from_search, from_start, refuse_start
 from .history import Step
 from .inference.recipe import Call, Recipe
 from .inputs import read_fixed, read_settings
+from .io.writing import FilePath
 from .mixture import Mixture
 from .passes import open_pass
 from .progress import Progress
@@ -31,6 +31,7 @@ def fit(
     k: int | None = None,
     *,
     columns: Any = None,
+    missing: Any = None,
     sample_weight: Any = None,
     weight_type: str | None = None,
     labels: Any = None,
@@ -58,6 +59,9 @@ def fit(
             such as `{"visits": Poisson(), "notes": None}` overrules that for some columns.
         k: The number of components. `start` or `labels` can supply it.
         columns: The columns to model, by name, position or a pattern such as "q*".
+        missing: Codes that stand for a missing cell: `[9999, "refused"]` in all columns, or by
+            column, `{"age": [999], "q*": [8, 9]}`. The model keeps them. A code that is plainly
+            one is found unasked, but not in a column that is named, and not with `missing=[]`.
         sample_weight: How much each row counts: an array or a column's name.
         weight_type: "frequency" if a weight is how often its row was seen, or "sampling" if it is
             a survey's, whose scale means nothing. By default, whole weights are frequencies and
@@ -91,7 +95,7 @@ def fit(
     if isinstance(start, Mixture) and isinstance(family, Family):
         start = start.using(family)
         family = start.family
-    inputs = read_inputs(data, family, k, sample_weight, labels, start, columns)
+    inputs = read_inputs(data, family, k, sample_weight, labels, start, columns, missing)
     inputs = inputs.spanned().weighted(weight_type)
     settings = read_settings(max_iter, tol, accelerate)
     held = read_fixed(fixed, start)
@@ -150,11 +154,12 @@ def step(
     sample_weight: Any = None,
     labels: Any = None,
     fixed: Any = None,
+    missing: Any = None,
     n_jobs: int | None = None,
     device: Any = None,
 ) -> Mixture:
     """The model after one textbook E-step and M-step. The arguments are those of `fit`."""
-    inputs = read_inputs(data, None, None, sample_weight, labels, model)
+    inputs = read_inputs(data, None, None, sample_weight, labels, model, None, missing)
     with open_pass(inputs.family, inputs.for_one_pass, n_jobs, device) as passes:
         totals = passes.sweep(model.parameters)
         if not math.isfinite(totals.loglik[0]):
@@ -162,7 +167,7 @@ def step(
         stepped = Problem(passes, read_fixed(fixed, model)).maximize(model.parameters, totals)
     flaws = Flaw.COLLAPSED * stepped["degenerate"][0]
     diagnosis.emit([*diagnosis.of_data(inputs), *diagnosis.of_components(inputs, stepped, flaws)])
-    return Mixture.of(inputs.family, stepped, inputs.names)
+    return inputs.model(stepped)
 
 
 def watch(

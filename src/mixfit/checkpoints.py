@@ -14,9 +14,9 @@ from .data.held import for_each_part
 from .data.rows import Rows
 from .errors import DataError
 from .families.parameters import Parameters
-from .files import FilePath
 from .history import Step
 from .inputs import Inputs
+from .io.writing import FilePath
 from .mixture import Mixture
 
 _SECONDS, _SHARE = 1.0, 0.05  # between writes, and of the time that they may take
@@ -49,7 +49,7 @@ class Checkpoint:
 
     def save(self, parameters: Parameters, steps: int) -> None:
         began = time.monotonic()
-        contents = Mixture.of(self._inputs.family, dict(parameters), self._inputs.names).contents()
+        contents = self._inputs.model(dict(parameters)).contents()
         state = {"fit": self._mark, "steps": steps, "regularized": self.reason}
         model_file.write(self._path, contents | {"checkpoint": state})
         self._due = time.monotonic() + max(_SECONDS, (time.monotonic() - began) / _SHARE)

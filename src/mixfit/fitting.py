@@ -72,7 +72,7 @@ def finish(
     history = History()
     with contextlib.suppress(StopIteration):
         for iteration, (point, loglik) in enumerate(points(), steps_before):
-            step = Step(iteration, loglik, (family, point, inputs.names))
+            step = Step(iteration, loglik, (family, point, inputs.names, inputs.missing))
             history.append(step)
             for watcher in watchers:
                 watcher(step)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .data.missing import Missing
 from .families.base import Family
 from .families.parameters import Parameters, reordered
 from .mixture import Mixture
@@ -17,7 +18,7 @@ class Step:
 
     iteration: int
     loglik: float
-    _parts: tuple[Family, Parameters, tuple[str, ...] | None] = field(repr=False)
+    _parts: tuple[Family, Parameters, tuple[str, ...] | None, Missing] = field(repr=False)
 
     @property
     def model(self) -> Mixture:
@@ -33,9 +34,9 @@ class History(Sequence[Step]):
 
     def reorder(self, components: Sequence[int] | None) -> None:
         for index, step in enumerate(self._steps if components else []):
-            family, parameters, names = step._parts
+            family, parameters, names, missing = step._parts
             self._steps[index] = replace(
-                step, _parts=(family, reordered(parameters, components), names)
+                step, _parts=(family, reordered(parameters, components), names, missing)
             )
 
     def append(self, step: Step) -> None:

@@ -11,15 +11,17 @@ from . import limits
 from .arrays import Array
 from .checks import real_number, whole_number
 from .data.arguments import read_weights
+from .data.missing import Missing
 from .data.profile import Profile
 from .data.rows import Rows
 from .data.table import Table
+from .data.taken import Taken
 from .data.weights import FREQUENCY, SAMPLING, Weighing
 from .em.run import Settings
 from .errors import DataError, listed
 from .families import Family
 from .families.composite import leaves
-from .families.parameters import Fixed
+from .families.parameters import Fixed, Parameters
 from .families.predictors import Predicted
 from .mixture import Mixture
 
@@ -39,6 +41,15 @@ class Inputs:
     claims: Mapping[str, str] = field(default_factory=dict)  # other arguments' columns, by role
     weight_type: str = FREQUENCY
     weight_scale: float = 1.0  # by which the user's weights have been multiplied
+    missing: Missing = None  # the codes for a model to keep
+    used: Sequence[int] = ()  # the columns that the family reads
+
+    def model(self, parameters: Parameters) -> Mixture:
+        return Mixture.of(self.family, parameters, self.names, self.missing)
+
+    @cached_property
+    def taken(self) -> Taken:
+        return Taken.of(self.table, self.used)
 
     @property
     def n_rows(self) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from . import limits, model_file, rowwise
 from .arrays import Array, is_tensor, on_host
 from .checks import finite_array, generator, probability
+from .data.missing import Missing, checked, for_model
 from .data.parted import Parted
 from .data.rows import Rows
 from .data.sources import as_source, as_table
@@ -17,7 +18,7 @@ from .errors import DataError, counted
 from .families import Family, Product, redundancy
 from .families.parameters import Parameters, reordered
 from .families.redundancy import Reading, like
-from .files import FilePath
+from .io.writing import FilePath
 from .passes import open_pass
 from .passes.base import Output
 from .questions import conditioning, cutoffs, margins
@@ -37,6 +38,7 @@ class Mixture:
         family: Such as `Gaussian()` or `Binomial(trials=10)`.
         weights: The components' shares, which add to one. Equal by default.
         names: What to call the components, and what `labels=` may call them.
+        missing: Codes that stand for a missing cell in any data that it is given, as for `fit`.
         **parameters: The family's parameters, with one entry a component. They become attributes.
 
     Methods take data, `n_jobs` and `device` as `fit` does, and give tensors for tensors and
@@ -47,6 +49,7 @@ class Mixture:
 
     family: Family
     names: tuple[str, ...] | None
+    missing: Missing
     parameters: Parameters  # as the EM driver holds them: one run, settled
 
     def __init__(
@@ -55,6 +58,7 @@ class Mixture:
         weights: Any = None,
         *,
         names: Sequence[str] | None = None,
+        missing: Any = None,
         **parameters: Any,
     ) -> None:
         if not isinstance(family, Family):
@@ -68,19 +72,34 @@ class Mixture:
                 raise DataError(f"names must be {counted(k, 'different name')}, not {names}")
         own["weights"] = _weights(weights, k + family.extra)[None]
         family = family.sized(own)
-        self._set(family, family.settle(own), names)
+        if isinstance(missing := checked(missing), dict):  # JSON has made text of any position
+            missing = {
+                int(key) if str(key).isdecimal() and key not in family.inputs else key: codes
+                for key, codes in missing.items()
+            }
+        self._set(family, family.settle(own), names, missing)
 
     @classmethod
-    def of(cls, family: Family, parameters: Parameters, names: tuple[str, ...] | None) -> Self:
+    def of(
+        cls,
+        family: Family,
+        parameters: Parameters,
+        names: tuple[str, ...] | None,
+        missing: Missing = None,
+    ) -> Self:
         """The mixture for one run of settled parameters, which are trusted."""
         model = cls.__new__(cls)
-        model._set(family, parameters, names)
+        model._set(family, parameters, names, missing)
         return model
 
-    def _set(self, family: Family, parameters: Parameters, names: tuple[str, ...] | None) -> None:
+    def at(self, parameters: Parameters) -> Self:
+        """This model with other settled parameters."""
+        return self.of(self.family, parameters, self.names, self.missing)
+
+    def _set(self, family: Family, parameters: Parameters, names: Any, missing: Missing) -> None:
         for array in parameters.values():
             array.flags.writeable = False
-        vars(self).update(family=family, parameters=parameters, names=names)
+        vars(self).update(family=family, parameters=parameters, names=names, missing=missing)
 
     @property
     def k(self) -> int:
@@ -107,7 +126,8 @@ class Mixture:
         if not isinstance(family := self.family, Product):
             return [self]
         parts = enumerate(family.parts)
-        return [self.of(part, family.own(self.parameters, at), self.names) for at, part in parts]
+        own = self.names, self.missing
+        return [self.of(part, family.own(self.parameters, at), *own) for at, part in parts]
 
     def __getattr__(self, name: str) -> Array:
         if name not in self.family.attributes:
@@ -123,7 +143,7 @@ class Mixture:
         return [*super().__dir__(), *self.family.attributes]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.of, (self.family, self.parameters, self.names)
+        return self.of, (self.family, self.parameters, self.names, self.missing)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Mixture) and self.contents() == other.contents()
@@ -134,11 +154,13 @@ class Mixture:
             return f"{name}={' '.join(array.split())}"
 
         shown = ", ".join(map(show, ["weights", *self.family.reported]))
-        return f"Mixture({self.family!r}, {shown}{f', names={self.names}' if self.names else ''})"
+        for name in filter(vars(self).get, ("names", "missing")):
+            shown += f", {name}={vars(self)[name]}"
+        return f"Mixture({self.family!r}, {shown})"
 
     def _arguments(self) -> dict[str, Any]:
         own = self.family.arguments(self.parameters)
-        return {"weights": self.weights, "names": self.names, **own}
+        return {"weights": self.weights, "names": self.names, "missing": self.missing, **own}
 
     def contents(self) -> dict[str, Any]:
         """What its file holds."""
@@ -152,7 +174,8 @@ class Mixture:
         family = family.following(self.family).with_options(**options)
         names = self.family.arguments(self.parameters)
         own = {name: self.family.attribute(name, self.parameters) for name in names}
-        return Mixture(family, self.weights, names=self.names, **own)
+        missing = _renamed(self.missing, self.family.inputs, family.inputs)
+        return Mixture(family, self.weights, names=self.names, missing=missing, **own)
 
     def arranged(
         self, order: Sequence[Any] | None = None, names: Sequence[str] | None = None
@@ -167,7 +190,10 @@ class Mixture:
         own = reordered(self.parameters, [*places, self.k])
         if names is None and self.names:
             names = [self.names[place] for place in places]
-        return Mixture(self.family, own["weights"][0], names=names, **self.family.arguments(own))
+        arguments = self.family.arguments(own)
+        return Mixture(
+            self.family, own["weights"][0], names=names, missing=self.missing, **arguments
+        )
 
     def logpdf(self, data: Any, *, n_jobs: int | None = None, device: Any = None) -> Any:
         """Each row's log-density (or log-probability), with all constants: (n,)."""
@@ -188,7 +214,7 @@ class Mixture:
 
     def read(self, data: Any) -> Reading:
         """Data as the family's values, with what any redundant columns add to them."""
-        table = as_table(data, self.family.ragged).standing_for(self.family.inputs)
+        table = for_model(as_table(data, self.family.ragged), self.family.inputs, self.missing)
         return redundancy.read(self.family, self.parameters, table)
 
     def _predict(
@@ -244,7 +270,9 @@ class Mixture:
         with named columns. `given` is a table of what the model is conditional on: predictors,
         covariates, trials or exposure. One row is drawn for each of its rows, and joined to it.
         """
-        table = None if given is None else as_table(given).standing_for(self.family.conditions)
+        table = None
+        if given is not None:
+            table = for_model(as_table(given), self.family.conditions, self.missing)
         drawn, labels = rowwise.draw(self.family, self.parameters, table, n, generator(seed))
         rows = rowwise.assembled(self.family, drawn, table)
         return (rows, labels) if return_labels else rows
@@ -333,7 +361,9 @@ class Mixture:
         """The mixture of one column or a list of them, by name or position."""
         wanted: list[Any] = [columns] if np.isscalar(columns) else list(columns)
         wanted = conditioning.find(conditioning.modelled(self.family, self.parameters), wanted)
-        return self._settled(*conditioning.restricted(self.family, self.parameters, wanted, {}))
+        return self._settled(
+            *conditioning.restricted(self.family, self.parameters, wanted, {}), wanted
+        )
 
     def condition(self, given: Mapping[Column, Any] | None = None, /, **named: Any) -> "Mixture":
         """The mixture of the other columns, in a row that has these values.
@@ -344,14 +374,18 @@ class Mixture:
         if not isinstance(given, Mapping | None) or not (given or named):
             raise DataError("give columns with their values, as in condition({'height': 170})")
         cells: dict[Any, Any] = {**(given or {}), **named}
-        known = {column: on_host(cell) for column, cell in cells.items()}
-        return self._settled(*conditioning.conditioned(self.family, self.parameters, known))
+        known = {column: _single(on_host(cell)) for column, cell in cells.items()}
+        kept = [c for c in conditioning.modelled(self.family, self.parameters) if c not in known]
+        return self._settled(*conditioning.conditioned(self.family, self.parameters, known), kept)
 
-    def _settled(self, family: Family, parameters: Parameters) -> "Mixture":
+    def _settled(self, family: Family, parameters: Parameters, kept: list[Column]) -> "Mixture":
         own = {
             name: np.array(parameters[name], order="C") for name in ("weights", *family.estimated)
         }
-        return self.of(family, family.settle(own), self.names)
+        missing = self.missing
+        if isinstance(missing, dict) and not all(isinstance(key, str) for key in missing):
+            missing = _renamed(missing, kept, range(len(kept)))
+        return self.of(family, family.settle(own), self.names, missing)
 
     def predict_interval(
         self, data: Any, column: Column | None = None, level: float = 0.95, *, component: Any = None
@@ -367,7 +401,7 @@ class Mixture:
 
         table = as_table(data).on_host()
         tail = (1 - probability("level", level)) / 2
-        margin, determined = predictive(self.family, self.parameters, table, column)
+        margin, determined = predictive(self.family, self.parameters, table, column, self.missing)
         lacking = np.isnan(margin.weights[:, 0])
         if component is not None:
             known = cutoffs.places(self.groups, on_host(component))
@@ -394,6 +428,19 @@ def load(path: FilePath, *functions: Callable[..., Any]) -> Mixture:
     So it has only the name of a `Custom` family's own function. Pass such `functions` again.
     """
     return model_file.read(path, Mixture, functions)
+
+
+def _single(cell: Any) -> Any:
+    """An array with no dimensions as the value that it holds."""
+    return cell[()] if isinstance(cell, np.ndarray) else cell
+
+
+def _renamed(missing: Missing, before: Sequence[Column], after: Sequence[Column]) -> Missing:
+    """Each column's codes go with it to its new name or position."""
+    if not isinstance(missing, dict) or not after or len(before) not in (0, len(after)):
+        return missing
+    pairs = zip(before or range(len(after)), after, strict=True)
+    return {new: missing[old] for old, new in pairs if old in missing} or None
 
 
 def _numbers(name: str, given: Any, shares: bool = False) -> Array:

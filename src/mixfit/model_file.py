@@ -11,7 +11,7 @@ import numpy as np
 from . import limits
 from .errors import DataError, listed
 from .families import FAMILIES, Family
-from .files import FilePath, replacing
+from .io.writing import FilePath, replacing
 
 FORMAT, VERSION = "mixfit", 1
 

@@ -56,7 +56,7 @@ class Online:
             raise DataError(f"decay must be above 0 and at most 1, not {decay!r}")
         if (start is None) != (seen is None) or (start and (family or k)):
             raise DataError("give either a family and k, or a start with the rows that it has seen")
-        if start and (unused := options.keys() - {"n_jobs"}):
+        if start and (unused := options.keys() - {"n_jobs", "missing"}):
             raise DataError(f"{unused.pop()} is for fitting a first batch, which a start replaces")
         given = {name for name, value in options.items() if name != "prior" or value}
         if lasting := given & {"prior", "fixed", "labels", "sample_weight"}:
@@ -78,7 +78,9 @@ class Online:
             options = self._options | {"sample_weight": sample_weight, "labels": labels}
             first = api.fit(data, self._first[0], self._first[1], **options)
             model, regularized = first.model, first.regularized
-        inputs = read_inputs(data, None, None, sample_weight, labels, model)
+        inputs = read_inputs(
+            data, None, None, sample_weight, labels, model, None, self._options.get("missing")
+        )
         family = inputs.family
         rows = inputs.for_passes
         mass = inputs.rows.total_weight
@@ -99,7 +101,7 @@ class Online:
             stepped, _ = problem.step(model.parameters, totals.times(count), repeatable=False)
         self.regularized = regularized
         self._totals = totals._replace(statistics=family.recentred(totals))
-        self.model = Mixture.of(family, stepped, inputs.names)
+        self.model = inputs.model(stepped)
         self.seen, self._first_seen = self.seen + mass, self._first_seen or mass
         return self.model
 

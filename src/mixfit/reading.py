@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from .data.arguments import read_labels
+from .data.missing import checked, declare, for_model, guess, remembered
 from .data.parted import Parted, head_of
 from .data.rows import Rows
 from .data.sources import as_source, as_table
 from .errors import DataError, counted
 from .families import Family
-from .families.automatic import choose, with_censoring
+from .families.automatic import choose, columns_read, columns_with_floor, with_censoring
 from .families.composite import leaves
 from .inputs import Inputs, count_components, lacking, read_rows
 from .mixture import Mixture
@@ -27,6 +28,7 @@ def read_inputs(
     labels: Any,
     start: Mixture | None,
     columns: Any = None,
+    missing: Any = None,
 ) -> Inputs:
     if k is not None:
         k = count_components(k)
@@ -44,7 +46,9 @@ def read_inputs(
         if isinstance(family, type):
             hint = f"; write {family.__name__}(), with the brackets"
         raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}{hint}")
-    source = as_source(data, not automatic and family.ragged)
+    source = declare(as_source(data, not automatic and family.ragged), checked(missing))
+    if start:
+        source = for_model(source, family.inputs, start.missing)
     claimed = [sample_weight, labels]
     notes = list[str]()
     chosen = list[str]()
@@ -53,15 +57,32 @@ def read_inputs(
     if isinstance(source, Parted) and has_row_arrays(source, family, sample_weight, labels):
         source = as_table(source)
     table = head_of(source).standing_for(family.inputs)
+    used = columns_read(family, table, claimed)
+    labelled = [table.find(labels)] if isinstance(labels, str) else []
+    floored = columns_with_floor(family, table, claimed)
+    source, kept, guessed = guess(source, [*used, *labelled], floored)
+    table = head_of(source).standing_for(family.inputs)
+    table = table.with_codes(table.codes)  # other fits may share the source
     family = (family if start else with_censoring(family, table, claimed)).bound(table, claimed)
 
     named = {"row weights": sample_weight, "known groups": labels}
     claims = {role: name for role, name in named.items() if isinstance(name, str)}
     names = start.names if start else None
-    told = (*table.notes, *notes)
-    inputs = Inputs(family, table, Rows(np.empty(0)), None, k, names, told, tuple(chosen), claims)
+    inputs = Inputs(
+        family,
+        table,
+        Rows(np.empty(0)),
+        None,
+        k,
+        names,
+        (*table.notes, *notes, *guessed),
+        tuple(chosen),
+        claims,
+        missing=remembered(table, used, set(kept) - set(labelled)),
+        used=used,
+    )
     if isinstance(source, Parted):
-        reader = Reader.of(source, family, sample_weight, labels, k, start)
+        reader = Reader.of(source, inputs, sample_weight, labels, start)
         inputs = PartedInputs.of(source, reader, inputs)
     else:
         known = None
@@ -69,6 +90,8 @@ def read_inputs(
             known, k, names = read_labels(table, labels, k, names)
         rows, empty = read_rows(family, table, sample_weight, known, start)
         inputs = replace(inputs, rows=rows, empty=empty, k=k, names=names)
+    if any(table.kind(at) == "levels" for at in table.taken):
+        inputs = replace(inputs, notes=(*inputs.notes, *inputs.taken.doubts(table)))
     family.require_room(inputs.k or 1, inputs.rows.values.shape[1])
     if not len(inputs.rows):
         raise DataError(f"the data is empty: it has only rows {lacking(family)}")

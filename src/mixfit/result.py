@@ -15,7 +15,6 @@ from .data.rows import Rows
 from .data.weights import QUESTION, SAMPLING, UNCLEAR
 from .em.search import Maximum
 from .errors import DataError, counted
-from .files import FilePath
 from .history import History
 from .inference.bootstrap import Bootstrap, bootstrap
 from .inference.comparison import Comparison
@@ -26,6 +25,7 @@ from .inference.information import UNDETERMINED
 from .inference.ratio import RatioTest, ratio_test
 from .inference.recipe import Recipe
 from .inputs import Inputs
+from .io.writing import FilePath
 from .mixture import Mixture
 from .passes import open_pass
 from .progress import Progress
@@ -110,6 +110,11 @@ class Fit:
         if not same or _landmarks(inputs.rows) != self._landmarks:
             raise DataError("the data has been changed since the fit: fit it again, or fit a copy")
         return inputs
+
+    @property
+    def missing_cells(self) -> dict[Any, dict[str, int]]:
+        """For each column that has any, how many cells were missing by spelling; "" is a blank."""
+        return {key: dict(counts) for key, counts in self._inputs.taken.missing.items()}
 
     def _require_weight_type(self, wanted: str) -> None:
         if self.weight_type == UNCLEAR:
@@ -305,6 +310,7 @@ class Fit:
             shown = f"{freedom:,}" if freedom < 1e9 else "over a billion"
             above.append(f"G² {self.g_squared:,.3f} on {shown} degrees of freedom")
         above += self._inputs.chosen if self._inputs.chosen[1:] or self._inputs.notes else ()
+        above += self._inputs.taken.sentences()
         below = [f"Warning: {warning}" for warning in self.warnings]
         if not clear:
             below.insert(0, f"There are no errors or criteria yet: {QUESTION}.")

@@ -72,7 +72,7 @@ def impute(reading: Reading) -> Any:
     for position, missing, guesses in zip(positions, gaps, written, strict=True):
         if missing.any():
             text = guesses.dtype.kind in "Ob" or table.is_censored(position)
-            cells = table.answers(position) if text else table.on_host().numbers([position])[:, 0]
+            cells = table.cells(position) if text else table.on_host().numbers([position])[:, 0]
             cells = cells.astype(object if text else float)
             cells[missing] = guesses[missing[rows]]
             columns[position] = cells
@@ -94,8 +94,9 @@ def _filled(view: View, table: Table) -> Array:
 
 
 def _missing(table: Table, position: int) -> Array:
-    if table.kind(position) == "numbers" and position not in table.known_levels:
-        numbers, sides = table.on_host().bounded(position)
+    if position not in table.taken:
+        numbers, sides, _ = table.on_host().bounded(position)
         return np.isnan(numbers) & (True if sides is None else sides == 0)
     seen, places = distinct(table, position)
-    return np.array([cell is None for cell in seen])[places]
+    absent = {cell for cell, level in table.taken[position] if level is None}
+    return np.array([cell is None or str(cell) in absent for cell in seen])[places]

@@ -5,6 +5,7 @@ from typing import Any
 
 from . import diagnosis, limits
 from .checks import generator, real_number
+from .data.missing import checked, declare
 from .data.sources import as_source
 from .data.weights import QUESTION, UNCLEAR
 from .em.contest import FOLDS, Contest
@@ -28,6 +29,7 @@ def select(
     *,
     criterion: str = "bic",
     columns: Any = None,
+    missing: Any = None,
     sample_weight: Any = None,
     weight_type: str | None = None,
     prior: float | None = None,
@@ -68,7 +70,7 @@ def select(
     settings = read_settings(max_iter, tol, accelerate)
     prior = None if prior is None else real_number("prior", prior)
     effort = real_number("effort", effort, positive=True)
-    groups = _read_rivals(data, families, columns, sample_weight, weight_type)
+    groups = _read_rivals(data, families, columns, missing, sample_weight, weight_type)
     if groups[0][0].weight_type == UNCLEAR:
         raise DataError(f"models cannot be compared yet: {QUESTION}")
     rows, profile = groups[0][0].for_passes, groups[0][0].profile
@@ -128,7 +130,12 @@ def with_structures(family: Family) -> list[Family]:
 
 
 def _read_rivals(
-    data: Any, families: Any, columns: Any, sample_weight: Any, weight_type: str | None
+    data: Any,
+    families: Any,
+    columns: Any,
+    missing: Any,
+    sample_weight: Any,
+    weight_type: str | None,
 ) -> list[list[Inputs]]:
     """Each family's inputs, in groups of variants that read the same values."""
     listing = families if isinstance(families, list | tuple) else [families]
@@ -137,7 +144,7 @@ def _read_rivals(
         raise DataError(f"families must be such as mixfit.Gaussian() or 'VVV', not {families!r}")
     whole = [family for family in given if isinstance(family, Family)]
     whole = whole if columns is None else with_columns(whole, columns)
-    table = as_source(data, any(family.ragged for family in whole))
+    table = declare(as_source(data, any(family.ragged for family in whole)), checked(missing))
     groups = list[list[Inputs]]()
     for mapping in (family for family in given if not isinstance(family, Family)):
         inputs = read_inputs(table, mapping, None, sample_weight, None, None, columns)

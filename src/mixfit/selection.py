@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .errors import counted, listed
 from .families.composite import leaves
-from .files import FilePath
+from .io.writing import FilePath
 from .result import Fit
 from .summary import Summary
 

@@ -11,10 +11,10 @@ import numpy as np
 from .arrays import Array, on_host
 from .data.arguments import read_labels
 from .data.held import Held, HeldRemotely, Sampled, hold, sample_of
-from .data.levels import count_levels
 from .data.parted import Parted
 from .data.rows import UNKNOWN, Rows
 from .data.table import ArrayTable, Table
+from .data.taken import Taken
 from .data.weights import Weighing
 from .errors import DataError
 from .families import Family
@@ -52,6 +52,7 @@ class Digest(NamedTuple):
     empty_names: list[str]
     notes: tuple[str, ...]
     weighing: Weighing | None
+    taken: Taken
 
 
 class Reader(NamedTuple):
@@ -63,30 +64,22 @@ class Reader(NamedTuple):
     k: int | None
     names: tuple[str, ...] | None
     start: Mixture | None
+    used: Sequence[int]
 
     @classmethod
     def of(
-        cls,
-        source: Parted,
-        family: Family,
-        weights: Any,
-        labels: Any,
-        k: int | None,
-        start: Mixture | None,
+        cls, source: Parted, told: Inputs, weights: Any, labels: Any, start: Mixture | None
     ) -> "Reader":
         """All the labels together say how many components there are, and what they are called."""
-        names, head = start.names if start else None, source.head
+        k, names, head = told.k, told.names, told.table
         weights, labels = (
             a if isinstance(a, str | None) else np.asarray(on_host(a)) for a in (weights, labels)
         )
         if labels is not None:
-            seen = (
-                np.array(list(count_levels(head, head.find(labels))), object)
-                if isinstance(labels, str)
-                else labels
+            _, k, names = read_labels(
+                head if isinstance(labels, str) else ArrayTable(labels), labels, k, names
             )
-            _, k, names = read_labels(ArrayTable(seen), seen, k, names)
-        return cls(family, weights, labels, k, names, start)
+        return cls(told.family, weights, labels, k, names, start, told.used)
 
     def read(self, source: Parted) -> tuple[Held | HeldRemotely, list[Digest]]:
         held, digests = hold(source, partial(_prepared, self, len(source.parts)))
@@ -104,6 +97,7 @@ def _prepared(reader: Reader, parts: int, table: Table) -> tuple[Rows, Digest]:
         a[span] if isinstance(a, np.ndarray) else a for a in (reader.sample_weight, reader.labels)
     )
     table = table.standing_for(family.inputs)
+    table.fitted = True
     family.bound(table, [weights, labels])  # which checks any redundant columns
     known = None if labels is None else read_labels(table, labels, reader.k, reader.names)[0]
     rows, empty = read_rows(family, table, weights, known, reader.start)
@@ -117,7 +111,8 @@ def _prepared(reader: Reader, parts: int, table: Table) -> tuple[Rows, Digest]:
         lacking = np.flatnonzero(empty)
     names = list(map(table.row_name, lacking[:6]))
     weighing = None if rows.weights is None else Weighing.of(rows)
-    digest = Digest(sample, places, n_rows, len(lacking), names, table.notes, weighing)
+    taken = Taken.of(table, reader.used)
+    digest = Digest(sample, places, n_rows, len(lacking), names, table.notes, weighing, taken)
     # Errors under sampling weights need each row's own.
     return rows.collapsed() if family.repeats and not weighing else rows, digest
 
@@ -145,7 +140,7 @@ class PartedInputs(Inputs):
             None if (weights == 1).all() else weights,
             labels if (labels != UNKNOWN).any() else None,
         )
-        notes = tuple(dict.fromkeys([*told.notes, *digests[-1].notes]))
+        notes = tuple(dict.fromkeys([*told.notes, *(n for own in digests for n in own.notes)]))
         digests = [digest._replace(sample=rows[:0]) for digest in digests]
         return cls(
             reader.family,
@@ -157,6 +152,8 @@ class PartedInputs(Inputs):
             notes,
             told.chosen,
             told.claims,
+            missing=told.missing,
+            used=told.used,
             source=source,
             reader=reader,
             held=held,
@@ -170,6 +167,10 @@ class PartedInputs(Inputs):
     @property
     def n_empty(self) -> int:
         return sum(digest.n_empty for digest in self.digests)
+
+    @cached_property
+    def taken(self) -> Taken:
+        return Taken.joined(digest.taken for digest in self.digests)
 
     def empty_names(self) -> Iterable[str]:
         return islice((name for digest in self.digests for name in digest.empty_names), 6)

@@ -70,8 +70,10 @@ def _options(
 def main() -> None:
     warnings.simplefilter("ignore", FitWarning)  # the commands print each fit's own list
     warnings.filterwarnings("ignore", "Glyph .* missing from font")  # it is drawn as a box
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # a file is UTF-8, whatever the system's default
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="mixfit", standalone_mode=False) or 0)
     except (DataError, OSError, MemoryError) as error:

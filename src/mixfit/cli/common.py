@@ -5,16 +5,20 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
 import typer
 
-from ..data.files import read_table
-from ..data.numerals import decimal_marks
+from ..data.missing import checked, declare
 from ..data.parted import Parted, head_of
+from ..data.sources import read_table
 from ..data.table import Table
 from ..errors import DataError, counted
+from ..io.contents import Options
+from ..io.numerals import form
+from ..io.store import Store
 from ..mixture import Mixture
 from ..text import printable
 
@@ -31,7 +35,7 @@ def option(panel: str, text: str, *names: str) -> Any:
 File = Annotated[
     Path,
     typer.Argument(
-        help="CSV, TSV (also gzipped), Parquet, xlsx or npy; - for stdin.",
+        help="Text such as CSV (also gzipped), Parquet, xlsx, SPSS, Stata or npy; - for stdin.",
         show_default=False,
     ),
 ]
@@ -40,9 +44,21 @@ Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write the rows to this CSV file.")
 ]
 AsJson = Annotated[bool, option("Output", "Print the result as one JSON object.", "--json")]
-Separator = Annotated[str | None, option(_READING, "The character between cells, or 'tab'.")]
+Separator = Annotated[
+    str | None, option(_READING, "The character between cells, 'tab' or 'space'.")
+]
 Decimal = Annotated[str | None, option(_READING, "'.' or ','.")]
 Header = Annotated[bool | None, option(_READING, "Whether a line names the columns.")]
+Footer = Annotated[int | None, option(_READING, "How many lines below the table to leave out.")]
+Encoding = Annotated[str | None, option(_READING, "Such as cp1252.")]
+Missing = Annotated[
+    list[str] | None,
+    option(
+        _READING,
+        "Codes for a missing cell, such as 9999,-99, or age=999 for one column; repeat for more. "
+        "With no codes (--missing= or --missing age=), none is guessed.",
+    ),
+]
 Sheet = Annotated[str | None, option(_READING, "A workbook's sheet.")]
 Scheduler = Annotated[
     str | None, typer.Option(help="A Dask scheduler's address, whose workers hold the rows.")
@@ -80,21 +96,20 @@ def unless_closed(stream: TextIO) -> Iterator[None]:
 
 
 def read(
-    file: Path,
-    separator: str | None,
-    decimal: str | None,
-    header: bool | None,
-    sheet: str | None,
-    scheduler: str | None = None,
+    file: Path, options: Options, missing: list[str] | None, scheduler: str | None = None
 ) -> Table | Parted:
-    separator = "\t" if separator in ("tab", r"\t") else separator
-    table = read_table(str(file), separator, decimal, header, sheet)
+    spelled: dict[Any, str] = {"tab": "\t", r"\t": "\t", "space": " "}
+    separator = spelled.get(options.separator, options.separator)
+    table = read_table(str(file), options._replace(separator=separator))
     size = counted(head_of(table).width, "column")
     if isinstance(table, Parted):
         tell(f"reading {size} from {table.source}, in {counted(len(table.parts), 'part')}")
     else:
         tell(f"read {counted(table.n_rows, 'row')} and {size} from {table.source}")
-    return _on_cluster(table, scheduler) if scheduler else table
+    table = _on_cluster(table, scheduler) if scheduler else table
+    for column, _, codes in (entry.rpartition("=") for entry in missing or ()):
+        table = declare(table, checked({column: codes.split(",")} if column else codes.split(",")))
+    return table
 
 
 def _on_cluster(source: Table | Parted, address: str) -> Parted:
@@ -118,7 +133,7 @@ def close_clients() -> None:
 
 def number_or_name(text: str | None) -> float | str | None:
     """An option that is either one number for all rows, or a column's name."""
-    marks = [] if text is None else decimal_marks(text)
+    marks = "" if text is None or form(text).side else form(text).marks
     if not marks or text is None:
         return text
     if len(marks) > 1 and "," in text:
@@ -135,6 +150,14 @@ def with_sizes(model: Mixture, trials: str | None, exposure: str | None) -> Mixt
     return model.using(None, **options) if options else model
 
 
+def _files_in(folder: Path) -> Iterator[Path]:
+    """Those that may be read as part of it, which are all that start as Parquet does."""
+    for inner, _, names in os.walk(folder, followlinks=True):
+        for path in filter(Path.is_file, (Path(inner, name) for name in names)):
+            if Store(path).read(0, 4) == b"PAR1":
+                yield path
+
+
 def protect(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -> None:
     """Refuse, before any work, an output that has no folder or would replace a file in use."""
     taken = [Path("/dev/stdin") if str(path) == "-" else path for path in inputs if path]
@@ -144,7 +167,7 @@ def protect(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -> No
                 "it is a folder" if path.is_dir() else f"the folder {path.parent} does not exist"
             )
             raise DataError(f"cannot write {path}: {cause}")
-        for other in taken:
+        for other in chain(taken, *(_files_in(own) for own in taken if path.exists())):
             same = path.is_file() and other.exists() and path.samefile(other)
             if same or (not path.exists() and path.resolve() == other.resolve()):
                 raise DataError(f"writing {path} would replace {other}; choose another name")

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from .. import api
 from ..data.parted import head_of
 from ..errors import DataError
+from ..io.contents import Options
 from ..mixture import Mixture, load
 from ..selecting import select, with_structures
 from . import common, presenting
@@ -183,9 +184,12 @@ def fit(
         Path | None, option(_OUTPUT, "Write the estimates and their intervals as CSV.")
     ] = None,
     as_json: common.AsJson = False,
+    missing: common.Missing = None,
     separator: common.Separator = None,
     decimal: common.Decimal = None,
     header: common.Header = None,
+    footer: common.Footer = None,
+    encoding: common.Encoding = None,
     sheet: common.Sheet = None,
 ) -> None:
     """Fit a mixture to a file's columns, and choose the number of groups unless it is given."""
@@ -199,7 +203,8 @@ def fit(
     if (parametric and bootstrap is None) or (replicates is not None and not test):
         raise DataError("--parametric goes with --bootstrap N, and --replicates with --test")
     ks = _components(k or ("" if labels or start else "1:9"))
-    table = common.read(file, separator, decimal, header, sheet, scheduler)
+    options = Options(separator, decimal, header, footer, encoding, sheet)
+    table = common.read(file, options, missing, scheduler)
     described = column or [], family or [], covariance, trials, exposure, formula, equal_variance
     modelling = Modelling(
         *described, covariates, lower, upper, event, step, noise, zero_inflated, levels

@@ -10,11 +10,15 @@ import typer
 
 from .. import rowwise
 from ..checks import generator
+from ..data.missing import for_model
 from ..data.parted import Parted, head_of
 from ..data.sources import as_table
-from ..data.table import Aside, Overlay, Table
+from ..data.table import Overlay, Table
+from ..data.taken import Taken
 from ..errors import counted
+from ..families.automatic import columns_read
 from ..inputs import lacking
+from ..io.contents import Aside, Options
 from ..mixture import Mixture, load
 from . import common
 from .writing import Block, check_name, write_rows
@@ -36,16 +40,20 @@ def predict(
     trials: common.Trials = None,
     exposure: common.Exposure = None,
     device: common.Device = None,
+    missing: common.Missing = None,
     separator: common.Separator = None,
     decimal: common.Decimal = None,
     header: common.Header = None,
+    footer: common.Footer = None,
+    encoding: common.Encoding = None,
     sheet: common.Sheet = None,
 ) -> None:
     """Write a file's rows with each one's group, probabilities and log-density."""
     common.protect([model, file], [output])
     check_name(output)
     mixture = common.with_sizes(load(model), trials, exposure)
-    source = common.read(file, separator, decimal, header, sheet)
+    options = Options(separator, decimal, header, footer, encoding, sheet)
+    source = common.read(file, options, missing)
     tables = source.tables() if isinstance(source, Parted) else [source]
     own = (
         _with_predictions(mixture, table, estimate, device, not place)
@@ -71,7 +79,11 @@ def _with_predictions(
             seen = Overlay(table, table.width, np.full(table.n_rows, np.nan), name=estimate)
     chances = model.predict_proba(seen, device=device)
     logpdf = model.logpdf(seen, device=device)
-    empty = None if model.family.sets_weights else model.read(seen).empty
+    reading = model.read(seen)
+    for said in Taken.of(reading.table, columns_read(model.family, reading.table)).sentences():
+        if seen is table:
+            common.tell(said)
+    empty = None if model.family.sets_weights else reading.empty
     empty = np.zeros(table.n_rows, bool) if empty is None else empty
     if empty.any() and seen is table:
         common.tell(f"{counted(empty.sum(), 'row')} {lacking(model.family)} got no group")
@@ -128,12 +140,12 @@ def sample(
     check_name(output)
     mixture = common.with_sizes(load(model), trials, exposure)
     family = mixture.family
-    table = None if given is None else as_table(str(given))
+    table = for_model(as_table(str(given)), family.conditions, mixture.missing) if given else None
     count = 1000 if n is None and table is None else n
     drawn, labels = rowwise.draw(family, mixture.parameters, table, count, generator(seed))
     drawn |= family.drawn_conditions(len(labels))
     names = [name for name in family.conditions if name not in drawn]
-    columns = {name: table.answers(table.find(name)) for name in names if table} | drawn
+    columns = {name: table.cells(table.find(name)) for name in names if table} | drawn
     columns["mixfit_group" if "group" in columns else "group"] = np.array(mixture.groups, str)[
         labels
     ]
@@ -141,7 +153,7 @@ def sample(
     def blocks() -> Iterator[Block]:
         yield [list(columns)]
         for start in range(0, len(labels), _BLOCK):
-            own = (map(str, column[start : start + _BLOCK].tolist()) for column in columns.values())
-            yield list(map(list, zip(*own, strict=True)))
+            own = (column[start : start + _BLOCK].tolist() for column in columns.values())
+            yield [["" if c is None else str(c) for c in row] for row in zip(*own, strict=True)]
 
     write_rows(blocks(), output)

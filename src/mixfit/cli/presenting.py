@@ -14,6 +14,7 @@ from .. import api
 from ..data.weights import QUESTION, UNCLEAR
 from ..errors import counted
 from ..inference.bootstrap import Bootstrap
+from ..io.contents import Options
 from ..mixture import Mixture, load
 from ..model_file import describe, plain
 from ..result import Fit
@@ -24,6 +25,7 @@ from .writing import write_rows
 _FACTS = (
     "n_rows",
     "n_missing",
+    "missing_cells",
     "weight_type",
     "loglik",
     "n_parameters",
@@ -58,15 +60,19 @@ def report(
     labels: common.Labels = None,
     trials: common.Trials = None,
     exposure: common.Exposure = None,
+    missing: common.Missing = None,
     separator: common.Separator = None,
     decimal: common.Decimal = None,
     header: common.Header = None,
+    footer: common.Footer = None,
+    encoding: common.Encoding = None,
     sheet: common.Sheet = None,
 ) -> None:
     """Write a report on a saved model, unchanged, and a file's rows."""
     common.protect([model, file], [output])
     start = common.with_sizes(load(model), trials, exposure)
-    table = common.read(file, separator, decimal, header, sheet)
+    options = Options(separator, decimal, header, footer, encoding, sheet)
+    table = common.read(file, options, missing)
     rows: dict[str, Any] = {"sample_weight": weights, "weight_type": weight_type, "labels": labels}
     result = api.fit(table, start=start, max_iter=0, tol=0, **rows)
     save_report(result, {}, output)

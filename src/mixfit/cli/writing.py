@@ -10,9 +10,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..data.numerals import decimal_marks, is_missing
 from ..errors import DataError
-from ..files import replacing
+from ..io.numerals import form
+from ..io.writing import replacing
 from ..text import printable
 
 Block = list[list[str]]
@@ -24,7 +24,7 @@ _RISK = re.compile(r"\0\s*[=+@-](?![0-9.,]+(?:e-?[0-9]+)?\0)")
 def as_text(cell: str) -> str:
     """A cell that a spreadsheet will not run as a formula."""
     risky = cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky and not decimal_marks(cell) and not is_missing(cell) else cell
+    return f"'{cell}" if risky and form(cell).kind not in ("number", "missing") else cell
 
 
 def _is_risky(block: Block) -> bool:

@@ -4,11 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from .. import limits
 from ..arrays import Array, on_host
 from ..errors import DataError, counted, listed
+from .levels import answers, count_levels, distinct, is_missing, record
 from .rows import UNKNOWN
 from .sources import as_table
-from .table import Table
+from .table import Codes, Table
+
+
+class Labelled(np.ndarray):
+    """The values of a pandas Series, with its index."""
+
+    index: Any = None
 
 
 def per_row(table: Table, name: str, argument: Any) -> tuple[Table, int]:
@@ -21,11 +29,28 @@ def per_row(table: Table, name: str, argument: Any) -> tuple[Table, int]:
         raise DataError(
             f"{name} must be a column's name or have one value a row: {error}"
         ) from None
+    index = argument.index if isinstance(argument, Labelled) else own.row_labels
+    if own.width == 1 and (order := _matched(name, index, table.row_labels)) is not None:
+        own = as_table(own.cells(0)[order])
     if (own.n_rows, own.width) != (table.n_rows, 1):
         shape = counted(own.n_rows, "value") if own.width == 1 else f"{own.width} columns"
         raise DataError(f"{name} has {shape}, but the data has {counted(table.n_rows, 'row')}")
-    own.names = [name]
-    return own, 0
+    return own.named([name]).with_codes(Codes(table.codes.everywhere)), 0
+
+
+def _matched(name: str, index: Any, wanted: Any) -> Array | None:
+    """Where each of the data's rows is in a Series. None if they go by position."""
+    if index is None or wanted is None or index.equals(wanted):
+        return None
+    if index.is_unique and index.nlevels == wanted.nlevels:
+        order = index.get_indexer(wanted)
+        if order.min() >= 0 and (wanted.is_unique or len(index) != len(wanted)):
+            return order
+    if any(np.array_equal(own, np.arange(len(own))) for own in (index, wanted)):
+        return None  # one of them has only positions
+    raise DataError(
+        f"{name} has another index than the data; to match them by position, give its .to_numpy()"
+    )
 
 
 def read_weights(table: Table, sample_weight: Any, empty: Array | None) -> Array | None:
@@ -49,19 +74,16 @@ def read_labels(
     given to the components in sorted order. None, NaN, "" and -1 mean unknown.
     """
     source, position = per_row(table, "labels", labels)
-    cells = source.cells(position)
-    if cells.dtype.kind in "fiu":
-        distinct, inverse = np.unique(cells, return_inverse=True)
-        seen = distinct.tolist()
+    most = limits.MOST_COMPONENTS + 2
+    counts, (cells, places) = count_levels(source, position, most), distinct(source, position, most)
+    if names:  # the model knows them, so none is missing or in doubt
+        named = [cell for cell in counts if str(cell) in names]
+        found = [cell for cell in counts if not is_missing(source, position, cell, named)]
     else:
-        places: dict[Any, int] = {}
-        inverse = np.array([places.setdefault(cell, len(places)) for cell in cells.tolist()])
-        seen = list(places)
-    seen = [_label(cell) for cell in seen]
-    known = sorted(
-        {label for label in seen if label is not None}, key=lambda x: (type(x) is str, x)
-    )
-    if k is None and len(known) < 2 and None in seen:
+        found = answers(source, position, counts)
+    labels = {cell: str(cell) if type(cell) is bool else cell for cell in found if cell != UNKNOWN}
+    known = sorted(labels.values(), key=lambda label: (type(label) is str, label))
+    if k is None and len(known) < min(2, len(counts)):
         raise DataError("the known labels name fewer than two groups (-1 means unknown), so give k")
     k = k or len(known)
 
@@ -79,12 +101,6 @@ def read_labels(
             f"the labels {listed(map(repr, known))} do not fit {counted(k, 'component')} "
             f"({allowed}; -1 or None for unknown)"
         )
-    return np.array([components.get(label, UNKNOWN) for label in seen], np.int32)[inverse], k, names
-
-
-def _label(cell: Any) -> int | float | str | None:
-    if cell is None or cell != cell or cell in ("", UNKNOWN):
-        return None
-    if isinstance(cell, int | float | np.number) and not isinstance(cell, bool):
-        return int(cell) if float(cell).is_integer() else float(cell)
-    return str(cell)
+    seen = [labels.get(cell) for cell in cells]
+    record(source, position, cells, places, seen)
+    return np.array([components.get(label, UNKNOWN) for label in seen], np.int32)[places], k, names

@@ -9,9 +9,10 @@ import dask
 import numpy as np
 
 from ..arrays import Array
-from .frames import from_frame
-from .parted import Parted, Result
-from .table import ArrayTable, Table
+from ..errors import DataError
+from .parted import Parted, Result, prepared
+from .sources import in_memory
+from .table import Table
 
 _HEAD_ROWS = 40_000
 
@@ -31,15 +32,13 @@ def task(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _as_table(block: Any, first_row: int, part: str, most: int | None = None) -> Table:
-    block = block[:most] if isinstance(block, np.ndarray) else block.iloc[:most]
-    table = ArrayTable(block) if isinstance(block, np.ndarray) else from_frame(block)
-    assert table
+    table = in_memory(block[:most] if isinstance(block, np.ndarray) else block.iloc[:most])
     table.first_row, table.part = first_row, part
     return table
 
 
-def _unless_empty(function: Callable[[Table], Result], table: Table) -> list[Result]:
-    return [function(table)] if table.n_rows else []
+def _unless_empty(function: Callable[[Table], Result], *known: Any) -> list[Result]:
+    return [function(table)] if (table := prepared(*known)).n_rows else []
 
 
 class Tasks(Parted):
@@ -75,7 +74,9 @@ class Tasks(Parted):
         """The workers open a large file's parts themselves, and so must see it at the same path."""
         if not isinstance(source, Parted):
             source = Parted([partial(_itself, source)], partial(_itself, source), source.source)
-        tasks = cls([task(part) for part in source.parts], source.whole, source.source, source)
+        if not source.shared:
+            raise DataError(f"workers cannot open {source.source}: save it unpacked, and in UTF-8")
+        tasks = cls([task(part) for part in source.parts], source.whole, source.source)
         vars(tasks)["_first"] = source._first
         return tasks
 
@@ -91,7 +92,9 @@ class Tasks(Parted):
 
     def each(self, function: Callable[[Table], Result]) -> list[Any]:
         """For each part, a task that gives a list of the result, or an empty one."""
-        return [task(partial(_unless_empty, function), part) for part in self.parts]
+        census = self._census and partial(_itself, self._census)
+        work = partial(_unless_empty, function, self._codes, census)
+        return [task(work, part) for part in self.parts]
 
     def map(self, function: Callable[[Table], Result]) -> list[Result]:
         return [result for own in dask.compute(*self.each(function)) for result in own]
@@ -115,8 +118,8 @@ def _or(results: list[Any], empty: Any) -> Any:
     return results[0] if results else empty
 
 
-def _itself(table: Table) -> Table:
-    return table
+def _itself(value: Any) -> Any:
+    return value
 
 
 def _computed(collection: Any) -> Table:

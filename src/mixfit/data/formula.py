@@ -21,6 +21,7 @@ from .levels import Level, as_levels, encode, observed_levels
 from .table import LARGEST, ArrayTable, Table
 
 _LONGEST, _MOST_TERMS, _MOST_DEGREES = 4000, 4096, 30
+_MOST_LEARNT = 2**25  # cells of streamed data that a transform learns from
 _NUMPY = "log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos"
 _FUNCTIONS = {"I": np.positive} | {name: getattr(np, name) for name in _NUMPY}
 _LEARNERS = "center", "scale", "poly", "bs"  # formulaic's, which keep what they learn of the data
@@ -116,18 +117,50 @@ class Formula:
         table.require((np.abs(y) <= LARGEST) | np.isnan(cells), cells, [position], cause)
         return y
 
-    def design(self, table: Table, levels: Levels, state: Mapping[str, Any] | None) -> Design:
-        """The model matrix. With no `state`, the transforms learn theirs from this table."""
-        import formulaic
-        import pandas as pd
-
+    def _read(
+        self, table: Table, levels: Levels
+    ) -> tuple[dict[str, str], dict[str, Array], dict[str, Array], Array]:
+        """The column of each factor that is coded; the numbers; the codes; the complete rows."""
         coded = {e: f.column for e, f in self._factors.items() if f.column and f.column in levels}
         numeric = {v for e, f in self._factors.items() if e not in coded for v in f.variables}
         numbers = {v: table.host_numbers([table.find(v)])[0][:, 0] for v in sorted(numeric)}
         codes = {e: encode(table, [table.find(v)], [levels[v]])[0][:, 0] for e, v in coded.items()}
         complete = np.ones(table.n_rows, bool)
         for cells in (*numbers.values(), *codes.values()):
-            complete &= cells == cells
+            complete &= ~np.isnan(cells)
+        return coded, numbers, codes, complete
+
+    def has_complete_row(self, table: Table, levels: Levels) -> bool:
+        return bool(self._read(table, levels)[3].any())
+
+    def learn(self, table: Table, levels: Levels) -> dict[str, Any] | None:
+        """The state of the transforms, from all the parts. None if the table is all there is."""
+        learners = {
+            expression: factor
+            for expression, factor in self._factors.items()
+            if any(
+                isinstance(n, ast.Call) and _called(n) in _LEARNERS for n in ast.walk(factor.tree)
+            )
+        }
+        if not (table.parted and learners):
+            return None
+        most = _MOST_LEARNT // len(table.parted.parts) // len(self.variables) + 1
+        parts = table.parted.map(functools.partial(_complete_rows, self, levels, most, table.names))
+        numbers = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        state = dict[str, Any]()
+        for expression, factor in learners.items():
+            self._numeric(expression, factor, numbers, state)
+        return state
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return parse, (self.text, self.response is not None)
+
+    def design(self, table: Table, levels: Levels, state: Mapping[str, Any] | None) -> Design:
+        """The model matrix. With no `state`, the transforms learn theirs from this table."""
+        import formulaic
+        import pandas as pd
+
+        coded, numbers, codes, complete = self._read(table, levels)
         if not complete.any():
             if state is None:
                 raise DataError(f"no row has all of {listed(self.variables)}")
@@ -194,9 +227,21 @@ class Formula:
     def terms(self, levels: Levels) -> list[str]:
         """The names of the model matrix's columns, for a model that has seen no data."""
         row = [levels[name][0] if name in levels else 0.5 for name in self.variables]
-        table = ArrayTable(np.array([row], object))
-        table.names = self.variables
+        table = ArrayTable(np.array([row], object)).named(self.variables)
         return self.design(table, levels, {}).terms
+
+
+def _complete_rows(
+    formula: Formula, levels: Levels, most: int, names: Any, table: Table
+) -> dict[str, Array]:
+    """A part's numbers. Past `most` rows, an even share of them with each column's extremes."""
+    _, numbers, _, complete = formula._read(table if table.names else table.named(names), levels)
+    numbers = {name: cells[complete].astype(float) for name, cells in numbers.items()}
+    if (n := int(complete.sum())) <= most:
+        return numbers
+    ends = [end for cells in numbers.values() for end in (cells.argmin(), cells.argmax())]
+    rows = np.r_[np.random.default_rng(0).choice(n, most, replace=False), ends]
+    return {name: cells[rows] for name, cells in numbers.items()}
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,24 +1,31 @@
 """pandas, Polars and Arrow tables, through narwhals."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import narwhals as nw
 import numpy as np
 
 from ..arrays import Array
 from ..errors import DataError
+from .levels import as_level
 from .table import Column, Kind, Table
+
+if TYPE_CHECKING:
+    from ..io.columns import Text
 
 
 class FrameTable(Table):
     def __init__(self, frame: nw.DataFrame[Any], named: bool, series: bool = False) -> None:
         self.frame, self._series = frame, series
         self.n_rows, self.width = frame.shape
-        self._kinds: dict[int, Kind] = {}
         self._labels: list[Any] = frame.columns
-        if named and self._labels != list(range(self.width)):
+        self._types = list(frame.schema.values())
+        self.numbered = self._labels == list(range(self.width))
+        if named and not self.numbered:
             self.names = list(map(str, self._labels))
+        self.row_labels = nw.maybe_get_index(frame)
 
     def find(self, column: Column) -> int:
         labels = self._labels
@@ -38,53 +45,37 @@ class FrameTable(Table):
         cells[column.is_null().to_numpy()] = None  # pandas has several spellings of it
         return cells
 
-    def numbers(self, positions: Sequence[int]) -> Array:
-        whole = list(positions) == list(range(self.width))
-        chosen = self.frame if whole else self.frame[:, list(positions)]
-        kinds = set(chosen.schema.values())
-        if len(kinds) == 1 and kinds.pop().is_numeric():
-            array = np.asarray(chosen.to_native())  # shares the frame's memory where it can
-            if array.dtype != object:
-                return array
-        columns = [self._exact(position) for position in positions]
-        return np.array(columns, dtype=float).T
-
-    def first_cells(self, position: int, count: int) -> Array:
-        return FrameTable(self.frame[:count, [position]], named=False).cells(0)
-
-    def factorized(self, position: int) -> tuple[list[Any], Array]:
+    def _load(self, position: int) -> "Array | Text":
         column = self.frame[:, position]
-        if (
-            not column.implementation.is_pandas()
-            or column.dtype.is_numeric()
-            or column.dtype.is_temporal()
-        ):
-            return super().factorized(position)
-        places, seen = column.to_native().factorize()
-        gaps = bool(places.min() < 0)
-        return [None] * gaps + seen.tolist(), places + gaps
+        if column.dtype in (nw.String, nw.Categorical, nw.Enum):
+            from ..io.columns import ArrowException, from_arrow
 
-    def declared_order(self, position: int) -> Sequence[Any]:
-        kind = self.frame[:, position].dtype  # pandas' ordered categories count as an Enum
-        return kind.categories if isinstance(kind, nw.Enum) else ()
+            with contextlib.suppress(ArrowException):  # pandas lets other values stand among text
+                return from_arrow(column.to_arrow())
+        return self.cells(position)
 
-    def is_text(self, position: int) -> bool:
-        kind = self.frame[:, position].dtype
-        return kind not in (nw.Boolean, nw.Object) and self.kind(position) != "numbers"
+    def _block(self, positions: Sequence[int]) -> Any:
+        kinds = {self._types[at] for at in positions}
+        if len(kinds) == 1 and kinds.pop().is_numeric():
+            whole = list(positions) == list(range(self.width))
+            chosen = self.frame if whole else self.frame[:, list(positions)]
+            array = np.asarray(chosen.to_native())  # shares the frame's memory where it can
+            return None if array.dtype == object else array
+        return None
+
+    def declared_levels(self, position: int) -> Sequence[Any] | None:
+        kind = self._types[position]  # pandas' ordered categories count as an Enum
+        return (
+            kind.categories if isinstance(kind, nw.Enum) else () if kind == nw.Categorical else None
+        )
 
     def kind(self, position: int) -> Kind:
-        kind = self.frame[:, position].dtype
-        if kind.is_numeric() or kind.is_temporal():
-            return "numbers" if kind.is_numeric() else "dates"
-        if kind in (nw.Boolean, nw.Categorical, nw.Enum):
-            return "levels"
-        if position not in self._kinds:
-            some = self.frame[:, position].drop_nulls().head(2000).to_frame()
-            self._kinds[position] = Table.kind(FrameTable(some, named=False), 0)
-        return self._kinds[position]
+        if self._types[position].is_numeric():
+            return "numbers"
+        return "levels" if self._types[position] == nw.Boolean else super().kind(position)
 
-    def is_censored(self, position: int) -> bool:
-        return not self.frame[:, position].dtype.is_numeric() and super().is_censored(position)
+    def _text(self, position: int) -> Any:
+        return None if self._types[position].is_numeric() else super()._text(position)
 
     def with_columns(self, columns: Mapping[Column, Array]) -> Any:
         frame = _copied(self.frame)
@@ -92,14 +83,17 @@ class FrameTable(Table):
             name = key if isinstance(key, str) else frame.columns[key]
             old = None if isinstance(key, str) else frame[:, key]
             if old is not None and old.dtype in (nw.Categorical, nw.Enum):
-                values = cells.tolist()
-                new = old.scatter(
-                    gaps := old.is_null().arg_true().to_list(), [values[g] for g in gaps]
-                )
+                before, after = self.cells(cast(int, key)).tolist(), cells.tolist()
+                gaps = [row for row, cell in enumerate(before) if cell != after[row]]
+                spelled = {as_level(cell): cell for cell in dict.fromkeys(before)}
+                new = old.scatter(gaps, [spelled.get(after[row], after[row]) for row in gaps])
             else:
                 if old is not None and old.dtype.is_integer() and (cells % 1 == 0).all():
                     cells = cells.astype(np.int64)
                 given = cells.tolist() if cells.dtype == object else cells
+                if old is not None and old.dtype == nw.String and cells.dtype == object:
+                    loose = (float,) if frame.implementation.is_pandas() else ()
+                    given = [c if c is None or isinstance(c, loose) else str(c) for c in given]
                 new = nw.new_series("new", given, backend=frame.implementation)
             frame = frame.with_columns(new.alias(name))
         return (frame[:, 0] if self._series and frame.shape[1] == 1 else frame).to_native()

@@ -1,21 +1,20 @@
 """Parts that have been read once, and are kept as rows for the passes: on disk, or on workers."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..arrays import Array
+from ..io.store import Store
 from .parted import Parted, Result, release
 from .rows import Rows
 from .table import Table
-from .text_file import Scratch
 
 Digest = TypeVar("Digest")
 
@@ -24,28 +23,46 @@ _CERTAIN = 2000  # about so many of a sample's rows are the columns' extremes
 _LABELLED = 400
 
 
+class _Place(NamedTuple):
+    """Of an array in a file."""
+
+    offset: int
+    dtype: Any
+    shape: tuple[int, ...]
+    order: Any
+
+
 class Held:
-    """Rows in a temporary folder, from which they are mapped a part at a time."""
+    """Rows in a temporary file, from which they are mapped a part at a time."""
 
     def __init__(self) -> None:
-        self._scratch = Scratch()
-        self._parts = list[tuple[Array | Path | None, ...]]()
+        self._store = Store()
+        self._parts = list[tuple[Array | _Place | None, ...]]()
 
     def add(self, rows: Rows) -> None:
         self._parts.append(tuple(map(self._stored, (rows.values, rows.weights, rows.labels))))
 
-    def _stored(self, array: Array | None) -> Array | Path | None:
+    def _stored(self, array: Array | None) -> Array | _Place | None:
         if array is None or _is_mapped(array):
             return array
         if array.nbytes < _KEPT_BYTES:
             return array.copy()
-        with (path := self._scratch.new()).open("wb") as file:
-            np.save(file, array)
-        return path
+        order: Any = "F" if array.flags.f_contiguous else "C"
+        with self._store.open() as file:
+            offset = file.seek(-(-file.seek(0, os.SEEK_END) // 64) * 64)  # aligned for the kernels
+            file.write(array.ravel(order).data)
+            file.flush()
+        return _Place(offset, array.dtype, array.shape, order)
+
+    def _mapped(self, place: Any) -> Any:
+        if not isinstance(place, _Place):
+            return place
+        with self._store.open() as file:
+            return np.asarray(np.memmap(file, place.dtype, "r", place.offset, *place[2:]))
 
     def __iter__(self) -> Iterator[Rows]:
         for part in self._parts:
-            arrays: Any = [np.asarray(np.load(a, "r")) if isinstance(a, Path) else a for a in part]
+            arrays = list(map(self._mapped, part))
             yield Rows(*arrays)
             release(arrays[0])
 
@@ -94,7 +111,7 @@ def hold(
     """Go through the parts once. Their rows are kept, and their digests returned."""
     if not source.remote:
         held, digests = Held(), []
-        for rows, digest in map(prepare, _ahead(source.tables())):
+        for rows, digest in map(prepare, source.tables()):
             digests.append(digest)
             if len(rows):
                 held.add(rows)
@@ -114,15 +131,6 @@ def hold(
         if digest is not None and digest.n_rows
     ]
     return HeldRemotely(tasks), [digest for digest in digests if digest is not None]
-
-
-def _ahead(tables: Iterator[Table]) -> Iterator[Table]:
-    """The next part is read while this one is in use."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, tables, None)
-        while (table := coming.result()) is not None:
-            coming = reader.submit(next, tables, None)
-            yield table
 
 
 def _picked(place: int, results: list[Any]) -> Any:

@@ -1,9 +1,11 @@
 """Columns of a few distinct values, as places in a list of levels."""
 
 import math
+import re
+import shlex
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,91 +13,189 @@ import numpy as np
 from .. import limits
 from ..arrays import Array
 from ..errors import DataError, listed
+from ..io.numerals import MARKERS, form
 from ..limits import MOST_LEVELS
 from .table import Table
 
 Level = str | int | float | bool
 
-_ANSWERS = {"true": True, "false": False}
+_TRUTHS = {"true": True, "false": False}
+_WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})")
+_ESCAPED = re.compile(r"^'(?=[-=+@])")  # as mixfit writes text that a spreadsheet would run
+_SHORT_WORDS = "no", "ok", "ja", "si"  # in other pairs of letters, case may matter
+_MOST_SPELLINGS = 2 * MOST_LEVELS
 
 
 def as_level(cell: Any) -> Level | None:
-    """A cell in the form that levels have, or None if it is missing."""
+    """A cell in the form that levels have, or None if it is blank."""
+    cell = float(str(cell)) if isinstance(cell, np.floating) else cell
     cell = cell.item() if isinstance(cell, np.generic) else cell
-    if cell is None or cell != cell:
-        return None
     if isinstance(cell, float):
-        return int(cell) if cell.is_integer() else cell if math.isfinite(cell) else str(cell)
-    return cell if isinstance(cell, int) else _tidied(str(cell)) or None
-
-
-def _tidied(text: str) -> str:
-    """Without the differences that cannot be seen."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+        if not math.isfinite(cell):
+            return None if math.isnan(cell) else str(cell)
+        return int(cell) if cell.is_integer() else cell
+    if cell is None or isinstance(cell, int):
+        return cell
+    text = " ".join(unicodedata.normalize("NFC", str(cell)).replace("\0", "").split())
+    return int(text) if _WHOLE.fullmatch(text) else _ESCAPED.sub("", text) or None
 
 
 def as_levels(given: Iterable[Any]) -> tuple[Level, ...]:
-    levels = tuple(level for level in map(as_level, given) if level is not None)
+    """Those that a user or a model gives. Digits that are text stay text."""
+    pairs = ((cell, as_level(cell)) for cell in given)
+    own = (
+        str(level) if isinstance(cell, str) else level for cell, level in pairs if level is not None
+    )
+    levels = tuple(own)
     if not 0 < len(set(levels)) == len(list(given)) <= MOST_LEVELS:
         raise DataError(f"levels must be 1 to {MOST_LEVELS} different values, not {listed(given)}")
     return levels
 
 
-def distinct(table: Table, position: int) -> tuple[list[Level | None], Array]:
+def _in_column(table: Table, position: int, cells: Sequence[Any]) -> list[Level | None]:
+    """Cells as levels. Among numbers `1,50` is 1.5, but `007` and `5%` stay as they are."""
+    levels = list(map(as_level, cells))
+    if table.forms(position) and table.kind(position) == "numbers":
+        from ..io.columns import Text
+
+        numbers = Text.of(cells).numerals(table.mark(position)).numbers.tolist()
+        for at, (level, number) in enumerate(zip(levels, numbers, strict=True)):
+            if isinstance(level, str) and abs(number) < 2**53 and not re.match("0[0-9]", level):
+                own = form(level)
+                levels[at] = level if own.unit or own.side else as_level(number)
+    return levels
+
+
+def count_cells(table: Table, position: int, most: int = _MOST_SPELLINGS) -> Counter[Any] | None:
+    """How often each cell is in this part, as it is stored. None if there are too many."""
+    seen, places = table.factorized(position, most)
+    if len(seen) > most:
+        return None
+    counts = Counter[Any]()
+    for cell, count in zip(seen, np.bincount(places).tolist(), strict=True):
+        counts[cell if isinstance(cell, str) else as_level(cell)] += count
+    return counts
+
+
+def _too_many(table: Table, position: int) -> DataError:
+    return DataError(
+        f"{table.column_name(position)} has more than {MOST_LEVELS} different values, "
+        "the most that a categorical column may have"
+    )
+
+
+def distinct(table: Table, position: int, most: int = _MOST_SPELLINGS) -> tuple[list[Any], Array]:
     """A column's different cells, and each row's place among them."""
-    if position not in table.known_levels:
-        try:
-            seen, places = table.factorized(position)
-        except (TypeError, ValueError) as error:
-            if isinstance(error, DataError):
-                raise
-            name = table.column_name(position)
-            raise DataError(f"{name} holds more than one value a cell") from None
-        if len(seen) > MOST_LEVELS + 1:
-            raise DataError(
-                f"{table.column_name(position)} has more than {MOST_LEVELS} different values, "
-                "the most that a categorical column may have"
-            )
-        table.known_levels[position] = list(map(as_level, seen)), places
-    return table.known_levels[position]
+    seen, places = table.factorized(position, most)
+    if len(seen) > most:
+        raise _too_many(table, position)
+    return _in_column(table, position, seen), places
 
 
-def count_levels(table: Table, position: int) -> Counter[Level | None]:
-    if table.all_levels:
-        return table.all_levels(position)
-    seen, places = distinct(table, position)
-    counts = Counter[Level | None]()
-    for level, count in zip(seen, np.bincount(places).tolist(), strict=True):
+def count_levels(table: Table, position: int, most: int = _MOST_SPELLINGS) -> Counter[Any]:
+    """In all the parts, and with whatever stands for a missing cell."""
+    cells = count_cells(table, position, most)
+    if cells is not None and table.parted:
+        cells = table.parted.count_cells(position)
+    if cells is None:
+        raise _too_many(table, position)
+    counts = Counter[Any]()
+    for level, count in zip(_in_column(table, position, list(cells)), cells.values(), strict=True):
         counts[level] += count
     return counts
+
+
+def _is_code(table: Table, position: int, level: Any) -> bool:
+    return any(_loosely(level) == _loosely(code) for code in table.codes.of(position))
+
+
+def _is_marker(level: Any) -> bool:
+    return isinstance(level, str) and level.lower() in MARKERS
+
+
+def is_spelled_missing(table: Table, position: int, cell: str) -> bool:
+    """Whether a cell is surely missing: it is a code, or is so among the table's numbers."""
+    spellings = (own.spelling for forms in table.numeric_forms() for own in forms)
+    return _is_code(table, position, cell) or cell in spellings
+
+
+def is_missing(table: Table, position: int, level: Any, known: Collection[Any]) -> bool:
+    """A level that is known is never missing."""
+    absent = level is None or _is_marker(level) or _is_code(table, position, level)
+    return absent and level not in known
+
+
+def answers(table: Table, position: int, counts: Counter[Any]) -> list[Level]:
+    """The levels that are not missing. `NA` and `-` are answers if they are like the others."""
+    found = [
+        level for level in counts if level is not None and not _is_code(table, position, level)
+    ]
+    others = [level for level in found if not _is_marker(level)]
+    words = sorted(level for level in others if isinstance(level, str))
+    declared = table.declared_levels(position) or ()
+
+    def is_answer(marker: str) -> bool:
+        if table.kind(position) == "numbers":
+            return False
+        if position in table.codes.complete or marker in declared:
+            return True
+        if marker in ("-", "--", "–") and any("+" in w and set(w) <= set("+-/") for w in words):
+            return True
+        if marker == "Na" and all(re.fullmatch(r"([A-Z][a-z]?\d?)+\+?", word) for word in words):
+            return bool(words)  # sodium
+        abbreviated = marker == "NA" and all(map(str.isupper, words))
+        abbreviated &= any(re.fullmatch(r"(?!NO)[A-Z]{2}|EMEA|APAC|LATAM", word) for word in words)
+        if not (abbreviated or (len(words) == len(others) == 1 and len(marker) < 3)):
+            return False
+        if is_spelled_missing(table, position, marker):
+            return False
+        if table.typed or None in counts:  # missing cells have another form
+            return True
+        name = table.key(position)
+        raise DataError(
+            f"{table.column_name(position)} has {marker!r} beside {listed(map(repr, words))}. "
+            f"If it is a missing cell, give missing={marker!r} (--missing={marker}); if it is an "
+            f"answer, give missing={{{name!r}: []}} (--missing {shlex.quote(f'{name}=')})"
+        )
+
+    return others + [level for level in found if _is_marker(level) and is_answer(level)]
 
 
 def observed_levels(table: Table, position: int) -> tuple[Level, ...]:
     """Spellings of one word, such as "Yes" and "yes.", are one level: the commonest of them.
 
-    Codes in which case may matter, as it does in the genotypes "Aa" and "AaBb", stay apart.
+    If case tells codes apart, as it does the genotypes "Aa" and "aa", nothing is merged.
     """
     counts = count_levels(table, position)
-    found = {level for level in counts if level is not None}
-    limits.require(
-        len(found), MOST_LEVELS, f"the different values in {table.column_name(position)}"
-    )
-    texts = [level for level in found if isinstance(level, str)]
-    words = all(
-        text in (text.lower(), text.upper(), text.title(), text.capitalize()) for text in texts
-    )
-    if (
-        words
-        and max(map(len, texts), default=0) > 2
-        and len(set(map(_loosely, found))) < len(found)
-    ):
-        rising = sorted(counts, key=counts.__getitem__)
-        found = set({_loosely(level): level for level in rising if level is not None}.values())
-    ranks = {as_level(level): at for at, level in enumerate(table.declared_order(position))}
-    levels = sorted(found, key=lambda level: (ranks.get(level, 0), type(level) is str, level))
-    if not levels:
-        raise DataError(f"{table.column_name(position)} has no values")
-    return tuple(levels)
+    found = answers(table, position, counts)
+    name = table.column_name(position)
+    limits.require(len(found), MOST_LEVELS, f"the different values in {name}")
+    if not found:
+        raise DataError(f"{name} has no values")
+    spellings = defaultdict[Any, list[Any]](list)
+    for level in found:
+        spellings[_loosely(level) if isinstance(level, str) else (level,)].append(level)
+    if all(type(key) is bool for key in spellings):
+        found = list(spellings)
+    elif all(len(own) == 1 or _are_one_word(key, own) for key, own in spellings.items()):
+        found = [max(own, key=lambda one: (counts[one], one)) for own in spellings.values()]
+    order = table.declared_levels(position) or ()
+    ranks = {as_level(level): at for at, level in enumerate(order)}
+
+    def rank(level: Level) -> tuple[Any, ...]:
+        number = _loosely(level)
+        return ranks.get(level, 0), *(
+            (1, level) if type(number) is str else (0, number, str(level))
+        )
+
+    return tuple(sorted(found, key=rank))
+
+
+def _are_one_word(word: Any, spellings: list[Any]) -> bool:
+    if not isinstance(word, str):
+        return type(word) is bool
+    regular = all(s in (s.lower(), s.upper(), s.title(), s.capitalize()) for s in spellings)
+    return regular and (word in _SHORT_WORDS or (len(word) > 2 and len(set(word)) > 1))
 
 
 def encode(
@@ -106,29 +206,53 @@ def encode(
     gaps = 0
     for column, position, known in zip(codes.T, positions, levels, strict=True):
         seen, places = distinct(table, position)
-        numbers = _numbers(seen, known)
+        numbers = _numbers(table, position, seen, known)
         numbers.take(places, out=column, mode="clip")
-        gaps += None in seen
+        gaps += bool(np.isnan(numbers).any())
         if (numbers < 0).any():
             row = int((column < 0).argmax())
             cause = f"is not one of the model's levels ({listed(map(repr, known))})"
-            cause += "; correct it, or blank it to count as missing"
+            cause += "; correct it, or give it to missing= (--missing)"
             table.refuse(row, position, f"{seen[places[row]]!r:.60} {cause}")
+        record(
+            table, position, seen, places, [None if np.isnan(n) else known[int(n)] for n in numbers]
+        )
     return codes, np.isnan(codes).min(axis=1) if gaps else None
 
 
-def _numbers(seen: Sequence[Level | None], known: Sequence[Level]) -> Array:
+def record(table: Table, position: int, seen: list[Any], places: Array, read: list[Any]) -> None:
+    """Note which of a column's different cells were read as missing, or as another word."""
+    taken = table.taken[position] = Counter()
+    changed = [
+        at
+        for at, (cell, level) in enumerate(zip(seen, read, strict=True))
+        if level is None or (isinstance(cell, str) and isinstance(level, str) and cell != level)
+    ]
+    counts = np.bincount(places).tolist() if changed else []
+    for at in changed:
+        taken["" if seen[at] is None else str(seen[at]), read[at]] += counts[at]
+
+
+def _numbers(table: Table, position: int, seen: Sequence[Any], known: Sequence[Level]) -> Array:
     """Where each cell stands among the known levels: NaN if missing, and -1 if nowhere.
 
     A cell that matches none exactly may match one alone in another spelling, as "TRUE" does True.
     """
-    exact: dict[Any, float] = {level: place for place, level in enumerate(known)} | {None: np.nan}
+    exact = {as_level(level): place for place, level in enumerate(known)}
     loose: dict[Any, int] = {}
-    for place, spelling in enumerate(map(_loosely, known)):
+    for place, spelling in enumerate(map(_loosely, known) if set(seen) - exact.keys() else ()):
         loose[spelling] = -1 if spelling in loose else place
-    return np.array([exact.get(cell, loose.get(_loosely(cell), -1)) for cell in seen], np.float32)
+
+    def number(cell: Any) -> float:
+        if cell in exact:
+            return exact[cell]
+        return np.nan if is_missing(table, position, cell, ()) else loose.get(_loosely(cell), -1)
+
+    return np.array(list(map(number, seen)), np.float32)
 
 
 def _loosely(level: Any) -> Any:
-    text = unicodedata.normalize("NFKC", str(level)).casefold().removesuffix(".")
-    return float(text) if text.isdecimal() else _ANSWERS.get(text, text)
+    text = unicodedata.normalize("NFKC", str(level)).casefold()
+    if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]*)?(e-?[0-9]+)?", text):
+        return float(text)
+    return _TRUTHS.get(text, text.removesuffix(".") or text)

@@ -1,7 +1,8 @@
 """Telling what kind of data the user passed."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -10,10 +11,78 @@ import numpy as np
 from .. import limits
 from ..arrays import is_tensor
 from ..errors import DataError
-from .files import read_table
+from ..io import contents
+from ..io.contents import Contents, Options, Parts
+from ..io.reading import name_of, read_file
+from ..io.writing import FilePath
 from .parted import Parted, from_mapped, head_of
 from .table import ArrayTable, Table
 from .tensors import TensorTable
+
+
+def read_csv(
+    path: FilePath,
+    *,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    footer: int | None = None,
+    encoding: str | None = None,
+) -> Table | Parted:
+    """Read a file of text for `fit` or a model's methods, which also take its path directly.
+
+    The options settle what a file leaves ambiguous.
+
+    Args:
+        separator: The character between cells. " " stands for any run of spaces and tabs.
+        decimal: "." or ",".
+        header: Whether a line names the columns.
+        footer: How many lines below the table to leave out, not counting blank ones.
+        encoding: Such as "cp1252". By default it is guessed.
+    """
+    return read_table(path, Options(separator, decimal, header, footer, encoding))
+
+
+def read_excel(
+    path: FilePath,
+    *,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    footer: int | None = None,
+) -> Table | Parted:
+    """Read a workbook's sheet, by name. By default it is the first that has a table.
+
+    The other options are those of `read_csv`.
+    """
+    return read_table(path, Options(None, decimal, header, footer, None, sheet))
+
+
+def read_table(path: FilePath, options: Options) -> Table | Parted:
+    table: Table | Parted
+    if isinstance(found := read_file(path, options), Parts):
+        parts = [partial(_opened, part) for part in found.parts]
+        table = Parted(parts, partial(_opened, found.whole), shared=found.shared)
+    elif isinstance(found, Contents):
+        if not found.n_rows and found.lines is not None:
+            raise DataError("the data is empty: the file has a header but no rows")
+        table = _opened(lambda: found)
+    elif (
+        isinstance(found, np.memmap)
+        and found.size >= contents.PARTED_FROM
+        and not found.dtype.names
+    ):
+        table = from_mapped(found)
+    else:
+        table = in_memory(np.array(found))
+    table.source = name_of(path)
+    return table
+
+
+def _opened(part: Callable[[], Contents]) -> Table:
+    from .file_table import FileTable
+
+    return FileTable(part())
 
 
 def as_table(data: Any, ragged: bool = False) -> Table:
@@ -38,15 +107,36 @@ def _open(data: Any, ragged: bool) -> Table | Parted:
     if isinstance(data, Table | Parted):
         return data
     if isinstance(data, str | os.PathLike):
-        return read_table(data)
-    if isinstance(data, np.memmap):
+        return read_table(data, Options())
+    if isinstance(data, np.memmap) and not data.dtype.names:
         return from_mapped(data)
+    if type(data).__module__.startswith("xarray"):
+        data = _from_xarray(data)
     if hasattr(data, "__dask_graph__"):
         from .cluster import Tasks
 
         return Tasks.of(data)
+    return in_memory(data, ragged)
+
+
+def _from_xarray(data: Any) -> Any:
+    """An array's second dimension gives the columns. So do a dataset's variables."""
+    lazy = bool(data.chunks)
+    if hasattr(data, "data_vars"):
+        if any(set(variable.dims) != set(data.dims) for variable in data.values()):
+            raise DataError("the dataset's variables must all have the same dimensions")
+        return data.to_dask_dataframe()[list(data)] if lazy else data.to_dataframe()[list(data)]
+    if data.ndim == 2 and data.dims[1] in data.coords and data[data.dims[1]].dtype.kind in "OUT":
+        return _from_xarray(data.to_dataset(data.dims[1]))
+    return data.data
+
+
+def in_memory(data: Any, ragged: bool = False) -> Table:
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        data = {name: data[name] for name in data.dtype.names}
     if isinstance(data, np.ma.MaskedArray):
-        return ArrayTable(np.where(np.ma.getmaskarray(data), np.nan, data))
+        cells = data.data if data.dtype.kind in "fiub" else data.data.astype(object)
+        return ArrayTable(np.where(np.ma.getmaskarray(data), np.nan, cells))
     if isinstance(data, np.ndarray):
         return ArrayTable(np.asarray(data))
     if is_tensor(data):

@@ -1,257 +1,324 @@
-"""One view of whatever the user brought: columns by name, cells as numbers, rows by place."""
+"""One view of whatever the user brought: cells as numbers or levels, and rows by place."""
 
-import copy
-import difflib
-import fnmatch
-import unicodedata
+import contextlib
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import Any, Literal, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, Self, TypeVar
 
 import numpy as np
 
-from ..arrays import Array, side_by_side
+from .. import kernels
+from ..arrays import Array, is_tensor
 from ..errors import DataError, counted, listed
-from ..limits import MOST_LEVELS
-from .numerals import bound, is_numeric
+from ..io import numerals
+from ..io.numerals import Forms, Numerals
+from ..lazy import lazy
+from .header import Column, Header
 from .rows import number_rows
 
-Column = str | int  # a name or a position
+if TYPE_CHECKING:
+    from ..io.columns import Text
 
+Result = TypeVar("Result")
 Kind = Literal["numbers", "levels", "dates"]
 
 LARGEST = 1e150  # squares, and sums of squares, must not overflow
+_NONE = Counter[str]()
 
 
-class Bounded(NamedTuple):
-    """A column whose cells may be such as `<0.5`."""
+class Codes(NamedTuple):
+    """The numbers and words that stand for a missing cell."""
 
-    numbers: Array  # NaN in a cell such as `<LOD`
-    sides: Array | None  # -1 or 1 where the value lies below or above its number; None if none does
+    everywhere: tuple[Any, ...] = ()
+    by_column: Mapping[int, tuple[Any, ...]] = {}
+    complete: frozenset[int] = frozenset()  # the columns in which no others are to be guessed
+
+    def of(self, position: int) -> tuple[Any, ...]:
+        return tuple(dict.fromkeys([*self.everywhere, *self.by_column.get(position, ())]))
 
 
-class Aside(list[str]):
-    """The cells of a line that is blank or a note, and so not one of a table's rows."""
+class Census(NamedTuple):
+    """What is known of a column in all the parts of some data."""
+
+    n_rows: int
+    forms: Forms
+    low: float
+    high: float
 
 
-class Table(ABC):
-    """Rows and columns. `names` is None where the columns have none."""
+class Table(Header, ABC):
+    """Rows and columns. Text means the same here, whether a file or a data frame held it."""
 
-    names: Sequence[str] | None = None
+    n_rows: int
     source: str | None = None  # the file that it came from
     notes: tuple[str, ...] = ()  # what a user should know of how it was read
-    # If it is one part of more: where it starts, which it is, and the levels of them all.
+    separator = ""  # of a text file
+    typed = True  # whether a missing cell has a form of its own, as it lacks in a file of text
+    row_labels: Any = None  # a pandas index
+    codes = Codes()
+    # If it is one part of more: where it starts, which it is, and what they all hold.
     first_row, part = 0, ""
-    all_levels: Callable[[int], Any] | None = None
-    n_rows: int
-    width: int
+    census: Callable[[], Sequence[Census]] | None = None
+    parted: Any = None  # the `Parted` that this is the head of
 
     def __repr__(self) -> str:
         size = f"{counted(self.n_rows, 'row')} and {counted(self.width, 'column')}"
         return f"<a table of {size}{f': {listed(self.names)}' if self.names else ''}>"
 
-    @abstractmethod
-    def numbers(self, positions: Sequence[int]) -> Array:
-        """These columns as a 2-D array, with NaN in missing cells. Text is an error."""
+    # As it was given.
 
     @abstractmethod
     def cells(self, position: int) -> Array:
         """One column as it is, text included."""
 
-    def is_text(self, position: int) -> bool:
-        """Whether a column is something other than numbers, as opposed to numbers with a typo."""
-        return False
+    @abstractmethod
+    def with_columns(self, columns: Mapping[Column, Array]) -> Any:
+        """A copy, in the form that the data came in, with columns replaced or added by name."""
 
-    def bounded(self, position: int) -> Bounded:
-        cells = self.cells(position)
-        if cells.dtype.kind in "fiub":
-            return Bounded(cells, None)
-        if cells.dtype.kind in "cmM":
-            kind = "complex numbers" if cells.dtype.kind == "c" else "dates or times"
-            raise DataError(f"{self.column_name(position)} holds {kind}, not real numbers")
-        numbers = np.empty(len(cells))
-        sides = np.zeros(len(cells), np.int8)
-        for row, cell in enumerate(cells.tolist()):
-            number = cell
-            if isinstance(cell, str):
-                number, sides[row] = bound(cell)
-            try:
-                number = number.replace("_", "?") if isinstance(number, str) else number
-                numbers[row] = np.nan if cell is None or cell == "" else float(number)
-            except (TypeError, ValueError, OverflowError):
-                what = "text, not a number" if isinstance(cell, str) else "not a number"
-                self.refuse(row, position, f"{cell!r:.60} is {what}")
-        return Bounded(numbers, sides if sides.any() else None)
+    def _load(self, position: int) -> "Array | Text":
+        return self.cells(position)
 
-    def is_censored(self, position: int) -> bool:
-        return self.kind(position) == "numbers" and self.bounded(position).sides is not None
+    @lazy
+    def _found(self) -> dict[tuple[Any, ...], Any]:
+        return {}
 
-    def _exact(self, position: int) -> Array:
-        numbers, sides = self.bounded(position)
-        if sides is not None:
-            cause = (
-                "the cell is censored, such as <0.5; only a Censored family of one column takes it"
+    def _once(self, key: tuple[Any, ...], work: Callable[[], Result]) -> Result:
+        """Copies with other codes or names share what has been worked out."""
+        if key not in self._found:
+            self._found[key] = work()
+        return self._found[key]
+
+    def stored(self, position: int) -> "Array | Text":
+        """A column as numbers, truths or dates if its type says so, and otherwise as text."""
+
+        def load() -> "Array | Text":
+            column = self._load(position)
+            if isinstance(column, np.ndarray) and column.dtype.kind in "OUSTV":
+                return self._from_objects(column.tolist(), position)
+            return column
+
+        return self._once(("stored", position), load)
+
+    def _from_objects(self, cells: list[Any], position: int) -> "Array | Text":
+        kinds = set(map(type, cells))
+        if kinds <= {int, float, type(None)} and kinds != {int}:
+            return np.array(cells, float)
+        if any(issubclass(kind, list | tuple | set | dict | np.ndarray) for kind in kinds):
+            raise DataError(
+                f"{self.column_name(position)} holds more than one value a cell; "
+                "spread it over several columns, or name the others with columns= (-c)"
             )
-            self.refuse(int((sides != 0).argmax()), position, cause)
-        return numbers
+        from ..io.columns import Text
 
-    def dialect(self) -> tuple[str, str]:
-        """The separator and the decimal mark with which to write its rows."""
-        return ",", "."
+        return Text.of(cells)
+
+    def declared_levels(self, position: int) -> Sequence[Any] | None:
+        """If a column's type is categorical: its levels, if that puts them in an order."""
+        return None
 
     def written_rows(self) -> Iterator[list[str]]:
         """Each row's cells as text, with any `Aside` in its place."""
-
-        def written(cell: Any) -> str:
-            return "" if cell is None or cell != cell else str(cell)
-
-        columns = [self.answers(position) for position in range(self.width)]
         for start in range(0, self.n_rows, 2**14):
-            block = (column[start : start + 2**14] for column in columns)
-            texts = (
-                map(written, own if own.dtype.kind in "mMf" else own.tolist()) for own in block
-            )
-            yield from map(list, zip(*texts, strict=True))
+            block = (self.cells(at)[start : start + 2**14].astype(str) for at in range(self.width))
+            yield from np.column_stack([np.where(c == "nan", "", c) for c in block]).tolist()
 
-    def answers(self, position: int) -> Array:
-        """One column as the levels of an item."""
-        return self.cells(position)
-
-    def first_cells(self, position: int, count: int) -> Array:
-        return self.cells(position)[:count]
-
-    def factorized(self, position: int) -> tuple[list[Any], Array]:
-        """The different `answers`, and each row's place among them. Past any limit, only some."""
-        cells = self.answers(position)
-        if cells.dtype.kind in "fiub":
-            places, firsts = number_rows(cells[:, None])
-            return list(cells[firsts[: MOST_LEVELS + 2]]), places
-        found: dict[Any, int] = {}
-        numbers = (found.setdefault(c if c == c else None, len(found)) for c in cells.tolist())
-        places = np.fromiter(numbers, np.int32, len(cells))
-        return list(found), places
-
-    def declared_order(self, position: int) -> Sequence[Any]:
-        """A column's levels, if its type puts them in an order."""
-        return ()
-
-    def kind(self, position: int) -> Kind:
-        """Text that is mostly numbers is numbers, so that a typo among them is an error."""
-        cells = self.cells(position)
-        if cells.dtype.kind in "fiubcmM":
-            return "dates" if cells.dtype.kind in "mM" else "numbers"
-        some = [cell for cell in cells[:2000].tolist() if cell is not None]
-        if some and all(hasattr(cell, "isoformat") for cell in some):
-            return "dates"
-        return "numbers" if is_numeric(map(str, some)) else "levels"
-
-    @cached_property
-    def known_levels(self) -> dict[int, Any]:
-        """What `levels.distinct` has found, by position."""
-        return {}
+    def dialect(self) -> tuple[str, str]:
+        """The separator and the decimal mark with which to write its rows."""
+        own = self.separator not in ("", " ", ",")
+        given = getattr(self.stored(0), "mark", None) if own else None
+        return (self.separator, given or self._evident_mark or ".") if own else (",", ".")
 
     def on_host(self) -> "Table":
         return self
 
-    def with_columns(self, columns: Mapping[Column, Array]) -> Any:
-        """A copy, in the form that the data came in, with columns replaced or added by name."""
-        import pandas as pd
-
-        names = self.names or range(self.width)
-        frame = pd.DataFrame({at: self.answers(at) for at in range(self.width)})
-        for at, column in frame.select_dtypes(float).items():  # a file's numbers are all floats
-            if (column % 1 == 0).all() and column.abs().max() < 2**53:
-                frame[at] = column.astype(np.int64)
-        frame = frame.replace("", None).set_axis(list(names), axis=1)
-        for key, cells in columns.items():
-            frame[key if isinstance(key, str) else names[key]] = cells
-        return frame
-
-    def standing_for(self, columns: Sequence[Column]) -> "Table":
-        """A bare array takes the names of a model's columns, in order."""
-        named = all(isinstance(name, str) and not name.isdecimal() for name in columns)
-        if self.names is not None or not named or len(columns) != self.width:
-            return self
-        table = copy.copy(self)
-        table.names = list(map(str, columns))
+    def with_codes(self, codes: Codes) -> Self:
+        """The same cells, with nothing yet `taken`."""
+        table = object.__new__(type(self))
+        vars(table).update(vars(self), _found=self._found, codes=codes, taken={})
         return table
 
-    def key(self, position: int) -> Column:
-        """How a model refers to a column."""
-        return self.names[position] if self.names else position
+    # As numbers.
+
+    @lazy
+    def taken(self) -> dict[int, Counter[tuple[str, Any]]]:
+        """For columns that were read as levels, each other spelling and what it was taken for."""
+        return {}
+
+    def _text(self, position: int) -> "tuple[Text, Counter[str]] | None":
+        """A column of text, without the words that are codes, and how often each of those is."""
+        if isinstance(text := self.stored(position), np.ndarray):
+            return None
+        codes = frozenset(str(code).casefold() for code in self.codes.of(position))
+        if codes and any(own.kind not in ("number", "missing") for own in text.forms):
+            return self._once(("without", position, codes), lambda: text.without(codes))
+        return text, _NONE
+
+    def forms(self, position: int) -> Forms:
+        """How often a column of text has each form of cell, in all the parts."""
+        if not (text := self._text(position)):
+            return Counter()
+        return self.census()[position].forms if self.census else text[0].forms
+
+    def numeric_forms(self) -> Iterator[Forms]:
+        """Those of each column that holds numbers as text."""
+        for position in range(self.width):
+            with contextlib.suppress(DataError):
+                if numerals.is_numeric(forms := self.forms(position)):
+                    yield forms
+
+    @lazy
+    def _evident_mark(self) -> str | None:
+        """The decimal mark that most columns show."""
+        marks = Counter(filter(None, map(numerals.evident_mark, self.numeric_forms())))
+        return max(".,", key=marks.__getitem__) if marks else None
+
+    def mark(self, position: int) -> str | None:
+        """The decimal mark of a column of text, or None if it is in doubt."""
+        known = getattr(self.stored(position), "mark", None)
+        forms = self.forms(position)
+        return known or numerals.decimal_mark(forms, lambda: self._evident_mark, self.separator)
+
+    def kind(self, position: int) -> Kind:
+        """Text that is mostly numbers is numbers, so that a typo among them is an error."""
+        if self.declared_levels(position) is not None:
+            return "levels"
+        if not isinstance(column := self.stored(position), np.ndarray):
+            return "numbers" if numerals.is_numeric(self.forms(position)) else "levels"
+        if column.dtype == bool and self.names:
+            return "levels"
+        return "dates" if column.dtype.kind in "mM" else "numbers"
+
+    def is_text(self, position: int) -> bool:
+        """Whether a column is something other than numbers or truths."""
+        if (kind := self.kind(position)) != "levels" or self.declared_levels(position) is not None:
+            return kind != "numbers"
+        return bool({own.kind for own in self.forms(position)} - {"true", "false", "missing"})
+
+    def is_censored(self, position: int) -> bool:
+        return self.kind(position) == "numbers" and any(own.side for own in self.forms(position))
+
+    def uncoded(self, position: int) -> Numerals:
+        """A column's numbers, with any codes still among them. Nothing is refused."""
+        if not (text := self._text(position)):
+            column: Any = self.stored(position)
+            return Numerals(column if column.dtype.kind in "fiub" else np.full(len(column), np.nan))
+        mark = self.mark(position)
+        return self._once(("numerals", text[0], mark), lambda: text[0].numerals(mark))
+
+    def bounded(self, position: int) -> Numerals:
+        """A column whose cells may be such as `<0.5`."""
+        column = self.stored(position)
+        if isinstance(column, np.ndarray) and column.dtype.kind not in "fiub":
+            kind = "complex numbers" if column.dtype.kind == "c" else "dates or times"
+            raise DataError(f"{self.column_name(position)} holds {kind}, not real numbers")
+        numbers, sides, unread = self.uncoded(position)
+        if text := self._text(position):
+            if unread is not None:
+                self._refuse_text(unread, position)
+            odd = numerals.odd_unit(forms := self.forms(position))
+            if odd and (row := text[0].first(odd)) is not None:
+                units = listed(sorted({own.unit or "none" for own in forms if own.measured}))
+                cause = f"differs in its unit from other cells ({units}); write them all alike"
+                self.refuse(row, position, f"{text[0].cells[row].as_py()!r} {cause}")
+        blanked = self._blanked(numbers[:, None], [position])[:, 0]
+        return Numerals(blanked if sides is None else np.where(sides, numbers, blanked), sides)
+
+    def _refuse_text(self, row: int, position: int) -> NoReturn:
+        cell = str(self.cells(position)[row]).strip()
+        cause = "is text, not a number" if self.typed else "is not a number"
+        if numerals.form(cell).kind != "number":
+            cause += "; if it stands for a missing cell, give it to missing= (--missing)"
+        elif self.typed:
+            cause = "leaves the decimal mark in doubt; convert the column to numbers"
+        else:
+            cause = (
+                "leaves the decimal mark in doubt; say which with --decimal ',' or --decimal '.' "
+                "(in Python, read_csv's decimal=)"
+            )
+        self.refuse(row, position, f"{cell!r:.60} {cause}")
+
+    def _blanked(self, values: Any, positions: Sequence[int]) -> Any:
+        """An array or a tensor of these columns with NaN for each code. It is copied if need be."""
+        given = values
+        for at, position in enumerate(positions if any(self.codes[:2]) else ()):
+            for code in self.codes.of(position):
+                if not isinstance(code, str) and (found := given[:, at] == float(code)).any():
+                    if values is given:
+                        values = given * 1.0 if is_tensor(given) else given.astype(float)
+                    values[found, at] = np.nan
+        return values
+
+    def _block(self, positions: Sequence[int]) -> Any:
+        """These columns where they lie, if they are numbers of one type."""
+        return None
+
+    def numbers(self, positions: Sequence[int]) -> Array:
+        """These columns as a 2-D array, with NaN in missing cells. Text is an error."""
+        if (block := self._block(positions)) is not None:
+            return self._blanked(block, positions)
+        values = np.empty((self.n_rows, len(positions)), order="F")
+        for column, position in zip(values.T, positions, strict=True):
+            column[:], sides, _ = self.bounded(position)
+            if sides is not None:
+                cause = "is censored, such as <0.5; only a Censored family of one column takes it"
+                self.refuse(int((sides != 0).argmax()), position, f"the cell {cause}")
+        return values
+
+    def extremes(self, positions: Sequence[int]) -> Array:
+        """Each column's lowest and highest number in all the parts, codes included: (2, d)."""
+        if self.census:
+            return np.array([self.census()[at][2:] for at in positions]).reshape(-1, 2).T
+        return self._extremes(positions)
+
+    def _extremes(self, positions: Sequence[int]) -> Array:
+        found = np.full((2, len(positions)), np.nan)
+        for at, position in enumerate(positions):
+            with contextlib.suppress(DataError):
+                if not self._text(position) or any(own.marks for own in self.forms(position)):
+                    pieces = self._numbers_in_pieces(position)
+                    for side, pick in enumerate([np.fmin, np.fmax]):
+                        found[side, at] = pick.reduce([pick.reduce(x) for x in pieces])
+        return found
+
+    def _numbers_in_pieces(self, position: int) -> list[Array]:
+        return [self.uncoded(position).numbers]
+
+    def missing_cells(self, position: int) -> Counter[str]:
+        """How many cells of a column that has been read were taken as missing, by spelling."""
+        if position in self.taken:
+            counts = self.taken[position].items()
+            return Counter({cell: n for (cell, level), n in counts if level is None})
+        if text := self._text(position):
+            found = Counter(
+                {f.spelling: n for f, n in text[0].forms.items() if f.kind == "missing"}
+            )
+            found.update({**text[1], "": -text[1].total()})
+        else:
+            found = Counter({"": int(np.count_nonzero(np.isnan(self.uncoded(position).numbers)))})
+        for code in self.codes.of(position):
+            if not isinstance(code, str):
+                numbers, sides, _ = self.uncoded(position)
+                exact = numbers if sides is None else numbers[sides == 0]
+                found[str(code)] += int(np.count_nonzero(exact == float(code)))
+        return +found
+
+    # As levels.
+
+    def factorized(self, position: int, most: int) -> tuple[list[Any], Array]:
+        """The different cells, and each row's place among them. Past `most`, only some."""
+        if not isinstance(cells := self.stored(position), np.ndarray):
+            return cells.distinct(most + 1)
+        numeric = cells.dtype.kind in "fiub"
+        keys = (cells if numeric else cells.view(np.int64))[:, None]
+        places, firsts = self._once(("numbered", position), lambda: number_rows(keys))
+        found = cells[firsts[: most + 1]]
+        return list(found if numeric else np.where(np.isnat(found), "", found.astype(str))), places
+
+    # Messages.
 
     def row_name(self, row: Any) -> str:
         return f"row {self.first_row + row}{self.part}"
-
-    def column_name(self, position: int) -> str:
-        return f"column {self.names[position]!r}" if self.names else f"column {position}"
-
-    def unclaimed(self, claimed: Sequence[Any]) -> list[int]:
-        """The columns to model when none are named: all but those that `claimed` names."""
-        taken = {self.find(column) for column in claimed if isinstance(column, str)}
-        return [position for position in range(self.width) if position not in taken]
-
-    def has(self, name: str) -> bool:
-        return _loosely(name) in map(_loosely, self.names or ())
-
-    def find(self, column: Column) -> int:
-        """A column's position. Case and spacing matter only where they tell names apart."""
-        if not isinstance(column, str):
-            if not 0 <= column < self.width:
-                raise DataError(f"no column {column}: the data has {counted(self.width, 'column')}")
-            return column
-        if self.names is None:
-            if column.isdecimal():
-                return self.find(int(column))
-            raise DataError(f"no column {column!r}: the data has no column names")
-        if self.names.count(column) == 1:
-            return self.names.index(column)
-        for spelled in str, _loosely:
-            matches = [at for at, name in enumerate(self.names) if spelled(name) == spelled(column)]
-            if len(matches) == 1:
-                return matches[0]
-            if matches:
-                raise DataError(f"{len(matches)} columns are named {column!r}; rename one")
-        near = difflib.get_close_matches(column, self.names, n=1)
-        hint = (
-            f"did you mean {near[0]!r}?" if near else f"there are {listed(map(repr, self.names))}"
-        )
-        if "," in column and all(map(self.has, column.split(","))):
-            hint = "give each column by itself"
-        raise DataError(f"no column {column!r}; {hint}")
-
-    def locate(self, columns: Sequence[Column], claimed: Sequence[Any] = ()) -> list[int]:
-        """The positions of columns or patterns. A bare array stands for named ones, in order.
-
-        A pattern passes over the columns that are named beside it, or `claimed` by an argument.
-        """
-        if self.names is None and all(isinstance(column, str) for column in columns):
-            if len(columns) != self.width:
-                raise DataError(
-                    f"expected the columns {listed(map(repr, columns))}, "
-                    f"but the data has {counted(self.width, 'unnamed column')}"
-                )
-            return list(range(self.width))
-        matches = [self._matching(c) if isinstance(c, str) else [] for c in columns]
-        named = [[] if own else [self.find(c)] for c, own in zip(columns, matches, strict=True)]
-        taken = {self.find(c) for c in claimed if isinstance(c, str)}.union(*named)
-        positions: list[int] = []
-        for own, exact in zip(matches, named, strict=True):
-            positions += exact or [at for at in own if at not in taken]
-            taken.update(own)
-        if columns and not positions:
-            raise DataError(f"other arguments take all the columns that match {listed(columns)}")
-        if len(set(positions)) < len(positions):
-            raise DataError(f"a column is listed twice in {listed(map(repr, columns))}")
-        return positions
-
-    def _matching(self, pattern: str) -> list[int]:
-        """The columns that a pattern such as "q*" stands for, unless one has that very name."""
-        if not set(pattern) & set("*?[") or self.has(pattern):
-            return []
-        names = enumerate(map(str.casefold, self.names or ()))
-        return [at for at, name in names if fnmatch.fnmatchcase(name, pattern.casefold())]
 
     def refuse(self, row: int, position: int, cause: str) -> NoReturn:
         raise DataError(f"{self.column_name(position)}, {self.row_name(row)}: {cause}")
@@ -279,10 +346,6 @@ class Table(ABC):
         return self.on_host().finite_numbers(positions)
 
 
-def _loosely(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
-
-
 class ArrayTable(Table):
     """A list or an array. Numeric arrays are used where they lie, in their own type."""
 
@@ -296,10 +359,23 @@ class ArrayTable(Table):
     def cells(self, position: int) -> Array:
         return self.array[:, position]
 
-    def numbers(self, positions: Sequence[int]) -> Array:
+    def _block(self, positions: Sequence[int]) -> Any:
+        return self._chosen(positions) if self.array.dtype.kind in "fiub" else None
+
+    def _extremes(self, positions: Sequence[int]) -> Array:
         if self.array.dtype.kind not in "fiub":
-            return np.column_stack([self._exact(at) for at in positions])
-        return self._chosen(positions)
+            return super()._extremes(positions)
+        ends = _ends(self.array, np.minimum, np.maximum)
+        self._found["tame",] = tame = np.abs(ends).max() <= LARGEST
+        return (ends if tame else _ends(self.array, np.fmin, np.fmax)).take(positions, axis=1)
+
+    def finite_numbers(self, positions: Sequence[int]) -> tuple[Array, Any]:
+        if self._found.get(("tame",)) and not any(self.codes[:2]):  # seen in the search for codes
+            return self._chosen(positions), None
+        return super().finite_numbers(positions)
+
+    def is_text(self, position: int) -> bool:
+        return self.array.dtype.kind not in "fiub" and super().is_text(position)
 
     def with_columns(self, columns: Mapping[Column, Array]) -> Any:
         added = [cells for key, cells in columns.items() if isinstance(key, str)]
@@ -313,18 +389,34 @@ class ArrayTable(Table):
         return self.array if positions == list(range(self.width)) else self.array[:, positions]
 
 
+def _ends(array: Array, lower: np.ufunc, higher: np.ufunc) -> Array:
+    """Loops are slow across short rows, so many are first laid side by side."""
+    fold = 512 // array.shape[1] + 1
+    if array.size < 2**15:
+        array = np.asfortranarray(array)
+    elif array.flags.c_contiguous and len(array) > 4 * fold:
+        whole = len(array) // fold * fold
+        wide = array[:whole].reshape(-1, fold * array.shape[1])
+        if lower is np.minimum and array.dtype == np.float64:
+            kernels.extremes.widen(wide, *(folded := wide[[0, 0]]))
+        else:
+            folded = np.array([lower.reduce(wide), higher.reduce(wide)])
+        array = np.asfortranarray(np.concatenate([folded.reshape(2 * fold, -1), array[whole:]]))
+    return np.array([lower.reduce(array), higher.reduce(array)], float)
+
+
 class Overlay(Table):
     """A table with other numbers in one of its columns, or in one more that has a `name`."""
 
     def __init__(
         self, table: Table, position: int, numbers: Array, name: str | None = None
     ) -> None:
-        self._table = table
-        self._position = position
-        self._numbers = numbers
+        self._table, self._position, self._numbers = table, position, numbers
         self.names = table.names if name is None else [*(table.names or ()), name]
-        self.n_rows = table.n_rows
-        self.width = max(table.width, position + 1)
+        self.n_rows, self.width = table.n_rows, max(table.width, position + 1)
+        self.codes, self.taken, self.census = table.codes, table.taken, table.census
+        self.separator, self.typed, self.fitted = table.separator, table.typed, table.fitted
+        self.row_labels = table.row_labels
 
     def row_name(self, row: Any) -> str:
         return self._table.row_name(row)
@@ -332,21 +424,17 @@ class Overlay(Table):
     def unclaimed(self, claimed: Sequence[Any]) -> list[int]:
         return self._table.unclaimed(claimed)
 
-    def bounded(self, position: int) -> Bounded:
-        own = position == self._position
-        return Bounded(self._numbers, None) if own else self._table.bounded(position)
-
-    def is_text(self, position: int) -> bool:
-        return position != self._position and self._table.is_text(position)
-
-    def kind(self, position: int) -> Kind:
-        return "numbers" if position == self._position else self._table.kind(position)
-
     def cells(self, position: int) -> Array:
-        return self._numbers if position == self._position else self._table.answers(position)
+        return self._numbers if position == self._position else self._table.cells(position)
 
-    def numbers(self, positions: Sequence[int]) -> Array:
-        if self._position not in positions:
-            return self._table.numbers(positions)
-        own = (self._numbers if at == self._position else self.numbers([at]) for at in positions)
-        return side_by_side(list(own))
+    def with_columns(self, columns: Mapping[Column, Array]) -> Any:
+        return self._table.with_columns(columns)
+
+    def _load(self, position: int) -> "Array | Text":
+        return self._numbers if position == self._position else self._table.stored(position)
+
+    def declared_levels(self, position: int) -> Sequence[Any] | None:
+        return None if position == self._position else self._table.declared_levels(position)
+
+    def _block(self, positions: Sequence[int]) -> Any:
+        return None if self._position in positions else self._table._block(positions)

@@ -1,7 +1,10 @@
 """torch tensors, which are checked on their own device."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from ..arrays import Array, on_host
 from ..errors import DataError
@@ -17,12 +20,15 @@ class TensorTable(ArrayTable):
     def kind(self, position: int) -> Kind:
         return "numbers"
 
-    def is_censored(self, position: int) -> bool:
+    def is_text(self, position: int) -> bool:
         return False
+
+    def _text(self, position: int) -> None:
+        return None
 
     def on_host(self) -> Table:
         table = ArrayTable(on_host(self.array).reshape(self._shape))
-        table.names = self.names
+        table.names, table.codes, table.taken = self.names, self.codes, self.taken
         return table
 
     def with_columns(self, columns: Mapping[Column, Array]) -> Any:
@@ -31,8 +37,17 @@ class TensorTable(ArrayTable):
     def cells(self, position: int) -> Array:
         return on_host(self.array[:, position])
 
-    def numbers(self, positions: Sequence[int]) -> Array:
+    def _block(self, positions: Sequence[int]) -> Any:
         return self._chosen(positions)
+
+    def _extremes(self, positions: Sequence[int]) -> Array:
+        ends = np.array([on_host(end) for end in self.array.aminmax(dim=0)], float)
+        return self.on_host().extremes(positions) if np.isnan(ends).any() else ends[:, positions]
+
+    def missing_cells(self, position: int) -> Counter[str]:
+        column = self.array[:, position]
+        clean = not (self.codes.of(position) or position in self.taken or column.isnan().any())
+        return Counter() if clean else super().missing_cells(position)
 
     def finite_numbers(self, positions: Sequence[int]) -> tuple[Array, Any]:
         values: Any = self.numbers(positions)

@@ -1,21 +1,21 @@
 """Choosing a family for each of a table's columns."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import on_host
-from ..data.levels import as_level, count_levels, distinct
+from ..data.levels import count_levels, is_missing
 from ..data.table import Column, Kind, Table
 from ..errors import DataError, listed
+from ..io.numerals import count
 from ..limits import MOST_LEVELS
 from .base import Family
 from .categorical import Categorical
 from .censored import Censored
+from .composite import Composite
 from .covariates import Covariates
 from .gaussian import Gaussian
 from .product import Product
@@ -24,13 +24,6 @@ _KEY = re.compile(
     r"(.*[ _.])?id|index|row|year|date|unnamed: ?0|__index_level_\d+__", re.IGNORECASE
 )
 _CAMEL_KEY = re.compile(r".*[a-z](Id|ID)")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_DATE = re.compile(
-    r"(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{4}-\d\d|\d\d?:\d\d(:\d\d)?"
-    rf"|\d\d?\w{{0,2}}[-. ]+{_MONTH}[-, ]+\d{{2,4}}"
-    rf"|{_MONTH}[- ]+(\d\d?\w{{0,2}},? )?\d{{4}})(\b|T).*",
-    re.IGNORECASE,
-)
 
 
 class Choice(NamedTuple):
@@ -91,6 +84,24 @@ def with_censoring(family: Family, table: Table, claimed: Sequence[Any]) -> Fami
     return family
 
 
+def columns_read(family: Family, table: Table, claimed: Sequence[Any] = ()) -> list[int]:
+    """Those that a family models, and those that it is conditional on."""
+    if isinstance(family, Product) and not family.outcomes:  # a part takes what the others leave
+        family = family.bound(table, claimed)
+    modelled = family.positions(table, [*claimed, *family.conditions])
+    return list(dict.fromkeys([*modelled, *map(table.find, family.conditions)]))
+
+
+def columns_with_floor(family: Family, table: Table, claimed: Sequence[Any]) -> list[int]:
+    """Those in which any number below a detection limit stands for "too low"."""
+    if isinstance(family, Censored) and family.lower is not None:
+        return family.positions(table, claimed)
+    parts = family.parts if isinstance(family, Composite) else ()
+    named = (part for part in parts if part.outcomes or not isinstance(family, Product))
+    claimed = [*claimed, *family.conditions]
+    return [at for part in named for at in columns_with_floor(part, table, claimed)]
+
+
 def usable_columns(
     table: Table, offered: Sequence[int], others: bool = False
 ) -> tuple[dict[int, Kind], list[str]]:
@@ -143,27 +154,32 @@ def _useless(table: Table, position: int, kind: str) -> str | None:
         return "dates"
     if _KEY.fullmatch(name) or _CAMEL_KEY.fullmatch(name):
         return "identifiers"
+    forms = table.forms(position)
     if kind == "numbers":
-        return "identifiers" if name and _counts_rows(table, position) else None
-    first = [cell for cell in map(as_level, table.first_cells(position, 200)) if cell is not None]
-    if sum(n for cell, n in Counter(first).items() if _DATE.fullmatch(str(cell))) > 0.8 * len(
-        first
-    ):
+        if not name:
+            return None
+        [low], [high] = table.extremes([position])
+        if np.isnan(low) and not forms and not np.iscomplexobj(table.cells(position)):
+            return "empty"
+        return "identifiers" if _counts_rows(table, position, high - low + 1) else None
+    dates = count(forms, lambda own: own.kind == "date")
+    if dates > 0.8 * count(forms, lambda own: own.kind != "missing"):
         return "dates"
     try:
-        distinct(table, position)  # the first part may already have too many
+        found = count_levels(table, position)
     except DataError:
         return "identifiers or free text"
-    counts = [count for level, count in count_levels(table, position).items() if level is not None]
+    counts = [n for level, n in found.items() if not is_missing(table, position, level, ())]
     if not counts:
         return "empty"
     many = len(counts) > MOST_LEVELS / 2 or len(counts) > max(sum(counts) / 2, 8)
     return "identifiers or free text" if many else None
 
 
-def _counts_rows(table: Table, position: int) -> bool:
-    """Whether each number is one more than the last, as no measurement is."""
-    firsts = (on_host(table.first_cells(position, count)) for count in (20, table.n_rows))
-    return table.n_rows >= 20 and all(
-        cells.dtype.kind in "fiu" and (np.diff(cells) == 1).all() for cells in firsts
-    )
+def _counts_rows(table: Table, position: int, span: float) -> bool:
+    """Whether a column has each of a run of whole numbers once, as no measurement does."""
+    n_rows = table.census()[position].n_rows if table.census else table.n_rows
+    if span != n_rows or n_rows < 20:
+        return False
+    x = table.uncoded(position).numbers
+    return bool((x % 1 == 0).all()) and len(np.unique(x)) == len(x)

@@ -176,7 +176,7 @@ class Censored(Wrapper):
                 table.require(~((x < lower) | (x > upper)), x, [0], "{} is outside its interval")
             values = _from_intervals(lower, upper)
         else:
-            x, sides = table.bounded(positions[0])
+            x, sides, _ = table.bounded(positions[0])
             table.require(
                 ~(np.abs(x, dtype=float) > LARGEST), x, positions, "{} is infinite, or too large"
             )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array, on_host, side_by_side
 from ..checks import real_number, whole_number
-from ..data.arguments import per_row
+from ..data.arguments import Labelled, per_row
 from ..data.profile import Profile
 from ..data.table import ArrayTable, Table
 from ..errors import DataError
@@ -43,6 +43,9 @@ def row_option(name: str, given: Any) -> Any:
     array = np.array(on_host(given))
     if array.dtype == object:
         array = ArrayTable(array).numbers([0])[:, 0]
+    if hasattr(index := getattr(given, "index", None), "get_indexer"):
+        array = array.view(Labelled)
+        vars(array)["index"] = index
     array.flags.writeable = False
     return array
 

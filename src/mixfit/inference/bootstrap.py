@@ -57,7 +57,7 @@ class Bootstrap:
     @cached_property
     def models(self) -> list[Mixture]:
         runs = (of_runs(self._parameters, slice(run, run + 1)) for run in range(self._count))
-        return [Mixture.of(self._model.family, run, self._model.names) for run in runs]
+        return list(map(self._model.at, runs))
 
     def interval(self, function: Callable[[Mixture], Any], level: float = 0.95) -> Interval:
         """For any number or array that `function` makes of a model."""

@@ -71,11 +71,10 @@ class Doubt:
 
     def _of_runs(self, function: Callable[[Mixture], Any]) -> Callable[[Parameters], Array]:
         """A function of a model as one of a batch of runs, with a line of numbers for each."""
-        family, names = self.model.family, self.model.names
 
         def of_batch(batch: Parameters) -> Array:
             runs = (of_runs(batch, [run]) for run in range(len(batch["weights"])))
-            return np.array([np.ravel(function(Mixture.of(family, r, names))) for r in runs], float)
+            return np.array([np.ravel(function(self.model.at(r))) for r in runs], float)
 
         return of_batch
 

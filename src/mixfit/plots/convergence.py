@@ -14,8 +14,8 @@ from matplotlib.ticker import MaxNLocator
 from ..arrays import Array
 from ..data.rows import Rows
 from ..errors import DataError
-from ..files import FilePath, replacing
 from ..history import Step
+from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
 from ..progress import in_notebook
 from ..reading import read_inputs

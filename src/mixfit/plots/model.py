@@ -14,7 +14,7 @@ from ..data.rows import Rows
 from ..errors import DataError
 from ..families import Categorical, Gaussian, Multinomial, Regression
 from ..families.covariates import Logit
-from ..files import FilePath
+from ..io.writing import FilePath
 from ..mixture import Mixture
 from ..questions.cutoffs import Cutoff
 from .histograms import Histogram, histogram_of

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..files import FilePath
+from ..io.writing import FilePath
 from ..mixture import Mixture
 from .style import INK, colours, figure_of, literal, new_figure, save, tidy
 

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from ..arrays import Array
 from ..data.rows import Rows
 from ..errors import DataError
-from ..files import FilePath, replacing
+from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
 from ..summary import component_names
 from ..text import printable

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Array
+from ..data.missing import Missing, for_model
 from ..data.table import ArrayTable, Column, Overlay, Table
 from ..errors import DataError, listed
 from ..families import Family, Gaussian, Regression
@@ -17,7 +18,7 @@ from .margins import Margin, extra_of
 
 
 def predictive(
-    family: Family, parameters: Parameters, table: Table, column: Column | None
+    family: Family, parameters: Parameters, table: Table, column: Column | None, missing: Missing
 ) -> tuple[Margin, Array]:
     """The distributions, and the value itself where the row determines it (or else NaN).
 
@@ -27,7 +28,7 @@ def predictive(
     if column is None and len(outcomes) > 1:
         raise DataError(f"say which column to predict: one of {listed(map(repr, outcomes))}")
     [target] = outcomes if column is None else find(outcomes, [column])
-    table = _without(table, target, list(family.inputs or outcomes))
+    table = _without(table, target, list(family.inputs or outcomes), missing)
     reading = read(family, parameters, table)
     weights, determined = posterior(reading), np.full(table.n_rows, np.nan)
     parts = pieces(family, parameters, reading.values.shape[1])
@@ -72,7 +73,7 @@ def _conditionals(piece: Piece, place: int, cells: Array) -> tuple[Parameters, A
     return given, determined
 
 
-def _without(table: Table, target: Column, inputs: list[Column]) -> Table:
+def _without(table: Table, target: Column, inputs: list[Column], missing: Missing) -> Table:
     """The table with the target column missing, whether it has that column or not."""
     blank = np.full(table.n_rows, np.nan)
     others = [name for name in inputs if name != target]
@@ -85,7 +86,7 @@ def _without(table: Table, target: Column, inputs: list[Column]) -> Table:
                 axis=1,
             )
         )
-    table = table.standing_for(inputs)
+    table = for_model(table, inputs, missing)
     if isinstance(target, str) and table.names is not None and not table.has(target):
         return Overlay(table, table.width, blank, name=target)
     return Overlay(table, table.find(target), blank)

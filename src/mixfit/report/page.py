@@ -19,10 +19,10 @@ from matplotlib.figure import Figure
 from ..data.rows import Rows
 from ..errors import counted
 from ..families import Censored
-from ..files import FilePath, replacing
 from ..history import Step
 from ..inference.recipe import Recipe
 from ..inputs import Inputs, lacking
+from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
 from ..plots import checks
 from ..plots.frames import frame_lengths, frames

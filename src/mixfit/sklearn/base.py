@@ -1,6 +1,7 @@
 """What the density estimators share: scikit-learn's methods, on a fitted `Mixture`."""
 
 import math
+import warnings
 from typing import Any, Self
 
 import narwhals as nw
@@ -10,6 +11,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..arrays import Array
+from ..data.missing import describe_codes, plain_codes
+from ..data.sources import as_table
+from ..errors import FitWarning
 from ..mixture import Mixture
 from ..online import Online
 from ..result import Fit
@@ -25,16 +29,27 @@ def seed_of(random_state: Any) -> int:
 def numbers(estimator: BaseEstimator, X: Any, reset: bool, least: int = 1) -> Array:
     """mixfit checks the cells itself, and names the one at fault."""
     floats = np.float64, np.float32
-    return validate_data(
+    X = validate_data(
         estimator, X, reset=reset, dtype=floats, ensure_all_finite=False, ensure_min_samples=least
     )
+    return _warning_of_codes(X) if reset else X
 
 
 def table(estimator: BaseEstimator, X: Any, reset: bool, least: int = 1) -> Any:
     """A data frame keeps its names and its text."""
     if not nw.dependencies.is_into_dataframe(X):
         return numbers(estimator, X, reset, least)
-    return validate_data(estimator, X, reset=reset, skip_check_array=True)
+    X = validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return _warning_of_codes(X) if reset else X
+
+
+def _warning_of_codes(X: Any) -> Any:
+    """Estimators take cells as they are, since a pipeline has its own step for missing ones."""
+    cells = as_table(X)
+    if found := plain_codes(cells, range(cells.width)):
+        note = f"Fitted as data, though far from the rest: {describe_codes(cells, found)}."
+        warnings.warn(f"{note} If it is a code for missing, write NaN.", FitWarning, stacklevel=4)
+    return X
 
 
 class Density(DensityMixin, BaseEstimator):
@@ -73,9 +88,12 @@ class Density(DensityMixin, BaseEstimator):
             return self.fit(X, sample_weight=sample_weight)
         model = self._model()
         if self._online is None or self._online.model is not model:
-            self._online = Online(start=model, seen=self.n_samples_seen_, n_jobs=self.n_jobs)
+            self._online = Online(
+                start=model, seen=self.n_samples_seen_, n_jobs=self.n_jobs, missing=[]
+            )
             self._online.regularized = self.regularized_
-        self._adopt(self._online.update(self._read(X), sample_weight=sample_weight))
+        X = _warning_of_codes(self._read(X))
+        self._adopt(self._online.update(X, sample_weight=sample_weight))
         self.n_samples_seen_ = self._online.seen
         return self
 

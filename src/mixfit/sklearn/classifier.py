@@ -63,7 +63,9 @@ class MixtureClassifier(ClassifierMixin, Options):
         # One reading of the columns serves every class, or their densities could not be compared.
         listing = self.family if isinstance(self.family, list) else [self.family]
         rivals = [Gaussian(own) if isinstance(own, str) else own for own in listing]
-        read = [read_inputs(X, own, None, weights, None, None).spanned() for own in rivals]
+        read = [
+            read_inputs(X, own, None, weights, None, None, None, []).spanned() for own in rivals
+        ]
         families = list(map(_named, read))
         weighted = read[0].weighted(self.weight_type)
         weights, kind = weights * weighted.weight_scale, weighted.weight_type

@@ -97,7 +97,7 @@ class GaussianMixture(Density):
         X = self._read(X, reset=not warm, least=2)
         family = Gaussian(self.covariance_type, ridge=self.reg_covar or None)
         options = {"sample_weight": sample_weight, "n_jobs": self.n_jobs, "progress": False}
-        options["prior"] = None if self.reg_covar is None else 0
+        options |= {"prior": None if self.reg_covar is None else 0, "missing": []}
         if warm:
             runs = [self._run(X, warm.using(family), options, self.lower_bound_)]
         elif self._starts_as_theirs(X):
@@ -173,7 +173,7 @@ class GaussianMixture(Density):
     ) -> tuple[Fit, list[float], bool]:
         if not self._steps_as_theirs:
             return _as_run(api.fit(X, start=start, callback=self._printed, **options))
-        inputs = read_inputs(X, None, None, options["sample_weight"], None, start)
+        inputs = read_inputs(X, None, None, options["sample_weight"], None, start, missing=[])
         mass = inputs.weighted(None).rows.total_weight
         bounds = [before]
         tol = 1e-6 / mass if self.tol is None else self.tol

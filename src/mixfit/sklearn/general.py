@@ -40,6 +40,7 @@ class Options(BaseEstimator):
             "seed": seed_of(self.random_state),
             "n_jobs": self.n_jobs,
             "progress": False,
+            "missing": [],
         }
 
     def _fit(self, X: Any, family: Any, sample_weight: Any, weight_type: str | None) -> Fit:

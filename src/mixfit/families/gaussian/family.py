@@ -110,7 +110,7 @@ class Gaussian(Family, shrinkage.Shrinkable):
         positions = self.used(self.positions(table))
         values, missing = table.finite_numbers(positions)
         if missing is not None and is_tensor(values):
-            cause = "the cell is missing; only the CPU fits such rows, so give an array"
+            cause = "the cell is missing or a code; only the CPU fits such rows, so give an array"
             table.require(~missing | missing.all(1)[:, None], values, positions, cause)
         elif missing is not None and self.redundant:
             values = span.completed(self.redundant, table.host_numbers(self.positions(table))[0])

@@ -1,0 +1,199 @@
+"""Codes for a missing cell: declared by the user, found in the data, and kept by a model."""
+
+import numbers
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from ..errors import DataError, counted, listed
+from .header import Column
+from .levels import as_level, count_levels
+from .parted import Parted, head_of
+from .table import Codes, Table
+
+Missing = list[Any] | dict[Column, list[Any]] | None  # for all the columns, or for each by itself
+Source = TypeVar("Source", bound=Table | Parted)
+
+# What surveys and instruments write for "no answer". Two-digit ones are often real values too.
+_LONG = [digit * (10**n - 1) // 9 for n in range(3, 10) for digit in (7, 8, 9)]
+_LONG += [997, 998, 9997, 9998, 99997, 99998, 999.9, 999.99, 9999.9, 9999.99, 99999.9]
+_SHORT = [77, 88, 97, 98, 99, 99.9, 99.99]
+_USUAL = {*_LONG, *_SHORT, *(-code for code in (*_LONG, *_SHORT, 7, 8, 9))}
+
+
+def checked(missing: Any) -> Missing:
+    """The argument `missing` in plain values."""
+    if missing is None:
+        return None
+    if isinstance(missing, Mapping):
+        return {key: _codes(codes) for key, codes in missing.items()}
+    return _codes(missing)
+
+
+def _codes(given: Any) -> list[Any]:
+    codes = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    if not all(isinstance(code, str | numbers.Real) for code in codes):
+        raise DataError(
+            f"missing must be numbers or words, such as [-99, 'refused'], not {given!r}"
+        )
+    levels = (as_level(float(c) if re.fullmatch(r"-?\d+\.\d+", str(c)) else c) for c in codes)
+    return [code for code in dict.fromkeys(levels) if code is not None]
+
+
+def _with(source: Source, *codes: Any) -> Source:
+    return cast(Source, source.with_codes(Codes(*codes)))
+
+
+def declare(source: Source, missing: Missing) -> Source:
+    """With these codes too. No others are guessed in a column that is named, or after `[]`."""
+    if missing is None:
+        return source
+    table = head_of(source)
+    everywhere, by_column, complete = table.codes
+    if isinstance(missing, dict):
+        for key, codes in missing.items():
+            named = table.locate([key]) if table.names else [table.find(key)]
+            by_column = {**by_column, **{at: (*by_column.get(at, ()), *codes) for at in named}}
+            complete = complete.union(named)
+    else:
+        everywhere += tuple(missing)
+        complete = complete if missing else frozenset(range(table.width))
+    return _with(source, everywhere, by_column, complete)
+
+
+def for_model(source: Source, inputs: Sequence[Column], missing: Missing) -> Source:
+    """As a model reads it: by the model's names, and with its codes where none are declared."""
+    table = head_of(source).standing_for(inputs)
+    if missing is None and table.names is None and table is source:
+        return source
+    everywhere, by_column, complete = table.codes
+    found: dict[int, Any] = dict.fromkeys(range(table.width), missing) if missing else {}
+    if isinstance(missing, dict):
+        places = {key: table.find(str(key)) if table.has(str(key)) else key for key in missing}
+        found = {at: missing[key] for key, at in places.items() if not isinstance(at, str)}
+    added = {at: (*by_column.get(at, ()), *own) for at, own in found.items() if at not in complete}
+    complete = complete.union(found if isinstance(missing, dict) else ())
+    own: Any = source if isinstance(source, Parted) else table
+    source = _with(own, everywhere, {**by_column, **added}, complete)
+    head_of(source).fitted = True
+    return source
+
+
+def remembered(table: Table, positions: Sequence[int], kept: Iterable[int]) -> Missing:
+    """What a model of these columns keeps. In those that are `kept`, a usual code was data."""
+    codes = {at: list(table.codes.of(at)) for at in positions} if any(table.codes[:2]) else {}
+    named = {at: own for at, own in codes.items() if own} | {at: codes.get(at, []) for at in kept}
+    if not named:
+        return None
+    first = named[next(iter(named))]
+    if first and table.codes.everywhere and all(own == first for own in codes.values()):
+        return first
+    return {table.key(at): own for at, own in named.items()}
+
+
+class _Around(NamedTuple):
+    """A column's usual codes, and the rest of its numbers."""
+
+    codes: Counter[Any]
+    n_others: int
+    low: float
+    high: float
+
+
+def _around(positions: Sequence[int], table: Table) -> list[_Around]:
+    found = []
+    for position in positions:
+        x, sides, _ = table.uncoded(position)
+        x = x if sides is None else x[sides == 0]
+        x = x if x.dtype.kind == "f" else x.astype(float)
+        x = x[~np.isin(x, [c for c in table.codes.of(position) if not isinstance(c, str)])]
+        with np.errstate(over="ignore"):
+            coded = np.isin(x, np.array([*_USUAL]).astype(x.dtype))
+        rest = x[~coded & ~np.isnan(x)]
+        codes, counts = np.unique(x[coded], return_counts=True)
+        seen = Counter(
+            {as_level(float(str(c))): int(n) for c, n in zip(codes, counts, strict=True)}
+        )
+        ends = float(rest.min(initial=np.inf)), float(rest.max(initial=-np.inf))
+        found.append(_Around(seen, len(rest), *ends))
+    return found
+
+
+def _is_far(code: float, around: _Around) -> bool:
+    _, count, low, high = around
+    if not count or code not in _USUAL:
+        return False
+    if code < 0:
+        return low >= 0 or (code < -9 and low - code > (high - low) / 2)
+    if code in _SHORT:
+        nines = code >= 99 or 99 in around.codes
+        return nines and count >= 20 and code - high > 2 * (high - low) > 0
+    return code - high > (high - low) / (2 if around.codes[code] >= 5 else 1) > 0
+
+
+def plain_codes(source: Table | Parted, positions: Sequence[int]) -> dict[int, Counter[Any]]:
+    """How often usual codes stand far outside the rest of a column, or among its words."""
+    table = head_of(source)
+    extremes = [[round(end, 2) for end in own] for own in table.extremes(positions).T.tolist()]
+    suspects = [
+        at
+        for at, ends in zip(positions, extremes, strict=True)
+        if not _USUAL.isdisjoint(ends) or any(code in ends for code in table.codes.of(at))
+    ]
+    if not suspects:
+        return {}
+    found = {
+        at: _among_words(table, at) for at in suspects if table.forms(at) and table.is_text(at)
+    }
+    suspects = [at for at in suspects if at not in found]
+    scan = partial(_around, suspects)
+    parts = source.map(scan) if isinstance(source, Parted) and suspects else [scan(table)]
+    for at, own in zip(suspects, zip(*parts, strict=True), strict=True):
+        codes, counts, lows, highs = zip(*own, strict=True)
+        whole = _Around(sum(codes, Counter()), sum(counts), min(lows), max(highs))
+        found[at] = Counter({code: n for code, n in whole.codes.items() if _is_far(code, whole)})
+    recurring = {code for own in found.values() for code, n in own.items() if n > 1}
+    found = {at: Counter({c: n for c, n in found[at].items() if c in recurring}) for at in found}
+    return {at: found[at] for at in positions if found.get(at)}
+
+
+def _among_words(table: Table, position: int) -> Counter[Any]:
+    try:
+        counts, declared = count_levels(table, position), table.codes.of(position)
+    except DataError:  # too many to be levels
+        return Counter()
+    found = {code: n for code, n in counts.items() if type(code) is int and code not in declared}
+    return Counter(found if found.keys() <= _USUAL - {*_SHORT} else ())
+
+
+def describe_codes(table: Table, found: Mapping[int, Counter[Any]]) -> str:
+    codes = listed(sorted({code for own in found.values() for code in own}))
+    cells = counted(sum(own.total() for own in found.values()), "cell")
+    return f"{codes} in {cells} of {listed(map(table.column_name, found))}"
+
+
+def guess(
+    source: Source, positions: Sequence[int], floored: Sequence[int]
+) -> tuple[Source, list[int], list[str]]:
+    """With plain codes taken as missing; the columns that keep one as data; and a warning.
+
+    In `floored` columns, which have a detection limit, -9 is taken to lie below that.
+    """
+    table = head_of(source)
+    everywhere, by_column, complete = table.codes
+    found = plain_codes(source, positions)
+    for at in found.keys() & floored:
+        found[at] = Counter({code: n for code, n in found[at].items() if abs(code) > 9})
+    kept = [at for at in found if at in complete]
+    if not (found := {at: own for at, own in found.items() if own and at not in complete}):
+        return source, kept, []
+    by_column = {**by_column, **{at: (*by_column.get(at, ()), *sorted(found[at])) for at in found}}
+    note = (
+        f"Took as a code for missing, being far from the rest: {describe_codes(table, found)}. "
+        "Confirm it with missing= (--missing), or keep it as data with missing=[] (--missing=)."
+    )
+    return _with(source, everywhere, by_column, complete), kept, [note]

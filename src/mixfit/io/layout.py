@@ -1,0 +1,180 @@
+"""Finding the header among the first lines of a text or a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise, takewhile
+from statistics import median_low, mode
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import DataError
+from .columns import Text
+from .numerals import form, is_numeric
+
+HEAD = 400  # the lines in which the header is looked for
+_JUDGED = 100  # the columns that show which line it is
+_YEAR = re.compile(r"(19|20)\d\d")
+# A unit, a rule, a question, and what Qualtrics and SurveyMonkey write under the names.
+_CAPTION = re.compile(r'(?s)[(\[].*[)\]]|[-=]{3,}|.{9,}\?|\{"ImportId".*|(Open-Ended )?Response')
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]  # without the spaces around them
+
+    def cell(self, position: int) -> str:
+        return self.cells[position] if position < len(self.cells) else ""
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    def words(self, positions: Iterable[int]) -> int:
+        forms = map(form, map(self.cell, positions))
+        return sum(not own.measured and own.kind != "missing" for own in forms)
+
+    def numbers(self, positions: Iterable[int]) -> int:
+        return sum(form(self.cell(at)).measured for at in positions)
+
+
+class Layout(NamedTuple):
+    names: list[str] | None
+    width: int
+    first_line: int
+    numeric: list[int]  # the columns that start with numbers
+    notes: tuple[str, ...] = ()
+
+
+def find_layout(records: Sequence[Record], header: bool | None, separator: str) -> Layout:
+    """A header has words where the rows below have numbers. Titles above it are left out.
+
+    `records` are those that are not blank.
+    """
+    head = _Head(records, spaced=separator == " ")
+    top = None if header is False else head.header()
+    if top is None:
+        top = head.first_row(typos=header is False)
+        if header is None and head.could_be_names(top):
+            raise _in_doubt(top)
+        if not header:
+            longest = max(len(own.cells) for own in head.records if own.line >= top.line)
+            return Layout(None, head.width if head.spaced else longest, top.line, head.numeric)
+    elif header is None and head.could_be_answers(top):
+        raise _in_doubt(top)
+    below = [record for record in head.records if record.line > top.line]
+    captions = list(takewhile(lambda record: head.is_caption(record, top), below[:3]))
+    names = top.cells
+    for caption in captions:
+        names = [name or (caption.cell(at) if at else "") for at, name in enumerate(names)]
+    # R's write.table gives the column of row names no place in the header.
+    short = separator in (" ", "\t") and 1 < len(names) == head.width - 1 and head.has_row_names
+    names = ["", *names] if short else names
+    lines = " and ".join(f"line {caption.line}" for caption in captions)
+    notes = (f"Left out, as more of the header: {lines}.",) if captions else ()
+    return Layout(names, len(names), [top, *captions][-1].line + 1, head.numeric, notes)
+
+
+def _in_doubt(record: Record) -> DataError:
+    return DataError(
+        f"line {record.line} could be column names or data; "
+        "say which with --header or --no-header (in Python, read_csv's header=)"
+    )
+
+
+class _Head:
+    """The first lines. Their later half shows what a row is like."""
+
+    def __init__(self, records: Sequence[Record], spaced: bool) -> None:
+        def is_remark(record: Record) -> bool:
+            return record.cell(0).startswith("#") and (spaced or record.filled == 1)
+
+        self.spaced, self.remarks = spaced, list(filter(is_remark, records))
+        self.records = [record for record in records if not is_remark(record)] or self.remarks
+        if not records:
+            raise DataError("the data is empty: the file has no rows")
+        later = self.records[len(self.records) // 2 :]
+        self.width = mode(len(record.cells) for record in later)
+        self.judged = range(min(self.width, _JUDGED))
+        seen = [[record.cell(at) for record in later] for at in self.judged]
+        self.counts = [Counter(record.cell(at) for record in self.records) for at in self.judged]
+        self.numeric = [at for at in self.judged if is_numeric(Counter(map(form, seen[at])))]
+        few = (at for at in self.judged if 4 * len(set(seen[at])) < len(later) and any(seen[at]))
+        self.answers = [at for at in few if at not in self.numeric]
+        full = all(record.cell(self.width - 1) for record in later)
+        self.has_row_names = full and len(set(seen[0])) == len(later)
+        usual = median_low(record.filled for record in later)
+        clean = (own for own in self.records if not own.words(self.numeric) and own.filled >= usual)
+        sure = next((own for own in clean if own.numbers(self.numeric)), None)
+        # Among these is any header.
+        self.above = self.records[: self.records.index(sure) if sure else 20]
+
+    def _fits(self, record: Record) -> bool:
+        spare = len(record.cells) - self.width
+        return -1 <= spare <= 0 if self.spaced else spare >= 0
+
+    def _rank(self, record: Record) -> tuple[bool, int]:
+        """A title has fewer words than the header. So does a row with a typo."""
+        unnamed_index = not record.cells[0] and all(record.cells[1 : self.width])
+        words = record.words(range(min(len(record.cells), _JUDGED))) + unnamed_index
+        if not self.numeric:  # then rows are as wordy, and the first line that is no title wins
+            return self._fits(record) or record.filled > 2, min(record.filled, self.width // 2 + 1)
+        return self._fits(record), words
+
+    def header(self) -> Record | None:
+        wordy = [own for own in self.above if own.words(self.numeric) or not self.numeric]
+        if self.spaced and self.numeric:  # only the end of any prose, or the last remark
+            start = self.first_row(typos=False).line
+            remarks = [own for own in self.remarks if own.line < start][-1:]
+            bare = [
+                Record(line, " ".join(cells).lstrip("# ").split(" ")) for line, cells in remarks
+            ]
+            bare = [
+                own for own in bare if len(own.cells) == own.words(range(self.width)) == self.width
+            ]
+            wordy = list(filter(self._fits, wordy[-3:])) or bare
+        best = max(wordy, key=self._rank, default=None)
+        for earlier, record in pairwise(self.above if self.numeric else ()):
+            apart = record.line > earlier.line + 1 and not record.numbers(self.numeric)
+            if best and apart and record in wordy and self._rank(record) >= self._rank(best):
+                best = record  # a blank line sets off a title
+        return best
+
+    def first_row(self, typos: bool) -> Record:
+        """If there is no header. With `typos`, a line of words is a row if it has enough cells."""
+        rows = (r for r in self.records if not r.words(self.numeric) or (typos and self._fits(r)))
+        return next((r for r in rows if not self.spaced or self._fits(r)), self.records[0])
+
+    def could_be_names(self, record: Record) -> bool:
+        """Names such as 0, 1, 2, years or wavelengths would pass for data unnoticed."""
+        pair = [list(map(own.cell, self.numeric)) for own in (record, self.records[-1])]
+        cells = list(filter(None, pair[0]))
+        if len(cells) > 1 and all(map(str.isdecimal, cells)):
+            years = [all(map(_YEAR.fullmatch, own)) for own in pair]
+            if years == [True, False] or all(int(b) == int(a) + 1 for a, b in pairwise(cells)):
+                return True
+        steps = [np.diff(Text.of(own).numerals(".").numbers[1:]) for own in pair if len(own) > 7]
+        if steps and (steps[0] > 0).all() and (steps[1] < 0).any():
+            return True
+        novel = (self.counts[at][record.cell(at)] == 1 for at in self.answers)
+        return bool(self.answers) and all(novel)
+
+    def could_be_answers(self, record: Record) -> bool:
+        """In a table of words alone, a first line whose every cell is seen again below it."""
+        again = sum(
+            own.cells == record.cells for own in self.records
+        )  # as in files that are joined
+        counts = [self.counts[at][record.cell(at)] for at in self.judged]
+        recur = min(counts) > 1 and (self.width == 1 or max(counts) > again)
+        return recur and not self.numeric
+
+    def is_caption(self, record: Record, names: Record) -> bool:
+        """A further line of the header, with units or questions: no cell is like the rows'."""
+        cells = {at: record.cell(at) for at in (*self.numeric, *self.answers) if record.cell(at)}
+        echoes = {at for at, cell in cells.items() if cell == names.cell(at)}
+        novel = {at for at, cell in cells.items() if self.counts[at][cell] == 1} | echoes
+        if record.numbers(self.numeric) or (cells.keys() - novel).intersection(self.answers):
+            return False
+        plain = echoes or any(_CAPTION.fullmatch(cells[at]) for at in novel)
+        return bool(plain) or record.words(novel.intersection(self.numeric)) > 1
