@@ -53,7 +53,7 @@ def test_a_tensor_with_codes_is_refused():
 @pytest.mark.parametrize(
     ("rest", "codes"),
     [
-        (RNG.normal(50, 5, 200), [999, 998]),
+        (RNG.normal(50, 5, 200), [999, 996]),
         (RNG.normal(0, 10, 200).astype("f4"), [-999.9]),
         (RNG.lognormal(10, 1, 200), [-99]),
         (RNG.integers(1, 6, 200), [99, 98, -9]),
@@ -80,6 +80,41 @@ def test_a_plain_code_is_found_and_can_be_kept(rest, codes):
 )
 def test_a_value_near_the_rest_is_no_code(x):
     assert mf.fit(x, k=1).n_rows == len(x)
+
+
+def test_one_code_does_not_hide_another():
+    x = np.r_[CLEAN[40:, 0], [-99] * 3, [9999] * 3]
+    with pytest.warns(mf.FitWarning) as caught:
+        declared = mf.fit(x, k=1, missing={0: [-99]}).model
+        again = mf.fit(x, start=declared).model
+        mf.fit(
+            {"x": x[:-6], "w": np.r_[np.ones(257), [9999] * 3]},
+            k=1,
+            sample_weight="w",
+            weight_type="frequency",
+        )
+    told = " ".join(str(own.message) for own in caught)
+    assert told.count("Used as data, though far from the rest: 9999 in 3 cells") == 2
+    assert again.missing == {0: [-99, 9999]}
+
+
+@pytest.mark.parametrize(("written", "code"), [("-1e30", -1e30), ("−1.", -1), ("00", 0)])
+def test_a_code_may_be_written_as_any_number_is(written, code):
+    assert (
+        mf.fit(
+            [[1, 2], [code, 5], [4, 3], [7, 9]], mf.Gaussian("diag"), 1, missing=written
+        ).model.means[0, 0]
+        == 4
+    )
+
+
+def test_a_value_that_the_family_names_is_no_code():
+    times = np.r_[RNG.exponential(50, 99), [999] * 9]
+    assert mf.fit(times, mf.Censored(mf.Exponential(), upper=999), 1).n_rows == 108
+    assert mf.fit([1, 2, -99] * 9, mf.Categorical([1, 2, -99]), 1).model.missing is None
+    assert not mf.fit({"b": [True, False] * 9}, k=1, missing=[0]).missing_cells
+    with pytest.raises(mf.DataError, match="the label -99 looks like a code"):
+        mf.fit(np.arange(9.0), labels=[0, 1, -99] * 3)
 
 
 def test_a_predictor_has_codes_too():

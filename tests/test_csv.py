@@ -64,6 +64,11 @@ SPELLINGS = {
     ),
     "padded facts": "Exported by,the lab,\nWeek,12,\n" + PLAIN,
     "remarks": "# made by a script\n" + PLAIN.replace("0.5\n", "0.5\n# a pause\n", 1),
+    "a remark with commas": "# Station: Oslo, Norway, Europe\n" + PLAIN,
+    "an address": PLAIN.replace("São Paulo", '"Jo Smith\n12, High St, Leeds"'),
+    "a cell that starts with a new line": PLAIN.replace("São Paulo", '"\nHello, there, you\n"'),
+    "a quote after a space": PLAIN.replace("Zürich", 'a 5 " pipe', 1),
+    "colours": PLAIN.replace("Zürich", "#ff0000"),
     "two files joined": PLAIN.replace("0.5\n", "0.5\nsite,größe,count\n", 1),
     "lined up": SPACED,
     "lined up, with tabs and spaces": SPACED.replace("\n", " \t\r\n", 5),
@@ -105,6 +110,9 @@ def test_spellings_read_alike(spelling, tmp_path):
         ("x\n1\n2\nthe end\n", {"footer": 1}, [1, 2]),
         ("x\n£5\n-£2.50\n£-1\n".encode("cp1252"), {"encoding": "cp1252"}, [5, -2.5, -1]),
         ("x\n0\n12%\n15\n#DIV/0!\n", {}, [0, 12, 15, np.nan]),
+        ("#reads\n1\n2\n", {}, [1, 2]),
+        ("unit price\n1.5 €\n2 €\n", {}, [1.5, 2]),
+        ("Site,North\nx,\ncm,\n1,\n2,\n", {"header_lines": (2, 3)}, [1, 2]),
         ("x\nTRUE\nfalse\n", {}, [1, 0]),
         ("2020\n1.5\n", {"header": True}, [1.5]),
     ],
@@ -143,6 +151,14 @@ def test_one_column(content, options, wanted, tmp_path):
         ('a,b\n1,"two\nlines"\n2,ok\n3O,ok\n4,ok\n', "line 5: '3O'"),
         ("a,b\nx,2\ny,4\nMean,3\nSD,1\n", "line 4 looks like a summary.*--footer 2"),
         ("a,b\nTotal,6\nx,2\ny,4\n", "line 2 looks like a summary"),
+        ("a,b\nx,2\ny,4\nN,2\nAverage,3\nKurtosis,1\n", "line 5 looks like a summary.*--footer 3"),
+        ("a,b\n2,x\n4,y\n3,mean\n", "line 4 looks like a summary"),
+        ("a,b\n" + ("x,2\n" * 9 + "Mean,2\n") * 2, "looks like a summary.*remove such lines"),
+        ('a,b\nx,"big\n' + "y,ok\n" * 9 + 'x,small"\ny,ok\n', "line 2 opens a quote"),
+        ('a,x,b,y\nu,1,v,2\n",3,",4\nu,5,v,6\nu,5,v,6\n', "line 3 opens a quote"),
+        ("town x y\nNew York 1.5 2\n" + "Oslo 2.5 3\n" * 9, "line 2 has 4 cells"),
+        ("a,b\nrefused,refused\n" + "1,2\n" * 9, "line 2: 'refused' is not a number"),
+        (b"\xef\xbb\xbf", "empty"),
         ("a b c\n1 2 3.5\n4 5\n" + "6 7 8.5\n" * 6, "line 3 has 2 cells"),
         ("yes,no\n" + "yes,yes\nno,no\n" * 9, "could be column names or data"),
         (
@@ -199,6 +215,34 @@ def test_threads_can_share_a_table(tmp_path):
 def test_numbers_as_numpy_saves_them(form, tmp_path):
     np.savetxt(tmp_path / "a.dat", x := np.random.default_rng(0).normal(size=(50, 3)), **form)
     assert_allclose(mf.read_csv(tmp_path / "a.dat").numbers([0, 1, 2]), x, atol=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "shape"),
+    [
+        ("pain score\n" + "0 none\n1 mild\n2 severe\n" * 9, {}, (27, 1)),
+        ("species count\n" + "a 1\nb 1\na 2\n" * 9, {}, (27, 2)),
+        ("Q1,Q2\nI like cats,I like dogs\n" + "yes,no\nno,yes\n" * 20, {}, (40, 2)),
+        ("smoker,x\nsmoker,\n" + "never,1.5\nsmoker,2\n" * 20, {}, (41, 2)),
+        ("colour,x\n#f00,1\n#0f0,\n#N/A,\n#00f,2\n", {}, (4, 2)),
+        ("a¦b\n1¦2\n3\n4¦5\n", {"separator": "¦"}, (3, 2)),
+        ("a b c\n1  3\n4 5 6\n", {"separator": " "}, (2, 3)),
+    ],
+)
+def test_rows_and_columns_are_all_there(content, options, shape, tmp_path):
+    table = mf.read_csv(write(tmp_path, content), **options)
+    assert (table.n_rows, table.width) == shape
+
+
+def test_a_long_note_is_written_back_whole(tmp_path):
+    table = mf.read_csv(write(tmp_path, "x,y\n1,2\n3,4\n5,7\nSource: lab, north, wing\n"))
+    assert list(table.written_rows())[3:] == [["Source: lab", " north, wing"]]
+
+
+def test_inch_marks_do_not_move_the_ends_of_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 41)
+    table = mf.read_csv(write(tmp_path, "x,note\n" + '1,5" disk\n2,"one\ntwo"\n3,\n' * 99))
+    assert table.numbers([0]).ravel().tolist() == [1, 2, 3] * 99
 
 
 def test_a_guessed_encoding_is_named(tmp_path):

@@ -12,6 +12,7 @@ import dask.array as da
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyreadstat
 import pytest
 import xarray as xr
@@ -51,13 +52,25 @@ def test_spss_has_labels_and_missing_values(tmp_path):
     meant = coded.assign(q=SURVEY.q.mask(coded.q == 8), x=coded.x.mask(coded.x == 0.5))
     wanted = mf.fit(meant, k=1)
     assert (fit.model.family, fit.loglik) == (wanted.model.family, pytest.approx(wanted.loglik))
-    assert fit.missing_cells == {"x": {"0.5": 6}, "q": {"refused": 4}}
+    assert fit.missing_cells == {"x": {"0.5": 6}, "q": {"8": 4}}
 
 
 @pytest.mark.parametrize("version", [114, 118])
 def test_stata_has_labels(version, tmp_path):
     SURVEY.to_stata(tmp_path / "a", write_index=False, version=version)
     assert mf.fit(tmp_path / "a", k=1).model == mf.fit(SURVEY, k=1).model
+
+
+def test_labelled_columns_keep_their_codes(tmp_path):
+    table = pd.DataFrame({"q": [1, 2, 9, 2] * 9, "x": np.float32([0.1, 0.4, -999.9, 0.2] * 9)})
+    labels = {"q": {1: "no", 2: "yes", 9: "refused"}}
+    table.to_stata(path := tmp_path / "a.dta", write_index=False, value_labels=labels)
+    with pytest.warns(mf.FitWarning, match="Left out 9 rows"):
+        fit = mf.fit(path, k=1, missing=[9, -999.9])
+    assert fit.model.family.parts[1].levels == (("no", "yes"),)
+    assert mf.fit(path, mf.Gaussian(columns="q"), 1).model.means == pytest.approx(3.5)
+    by_number = mf.fit(table, mf.Categorical(columns="q"), 1).model
+    assert_array_equal(by_number.logpdf(path), by_number.logpdf(table))
 
 
 def test_a_workbook_is_read_as_it_shows(tmp_path):
@@ -67,6 +80,7 @@ def test_a_workbook_is_read_as_it_shows(tmp_path):
     for row in ("rate", "size", "typed"), (0.125, 1.234, "1,5"), (0.07, 848, 2.25), (1, 2.5, "3"):
         sheet.append(row)
         sheet.cell(sheet.max_row, 1).number_format = "0.0%"
+        sheet.cell(sheet.max_row, 2).number_format = "0.00_%"  # only leaves room for the sign
     book.save(tmp_path / "a.xlsx")
     numbers = mf.read_excel(tmp_path / "a.xlsx").numbers([0, 1, 2])
     assert numbers.tolist() == [[12.5, 1.234, 1.5], [7, 848, 2.25], [100, 2.5, 3]]
@@ -92,8 +106,15 @@ def test_a_parquet_folder_is_what_pandas_reads(tmp_path):
 
 
 def test_folders_names_are_a_column(tmp_path):
-    (table := SURVEY.astype({"q": str})).to_parquet(tmp_path / "d", partition_cols="q")
+    table = SURVEY.astype({"q": str}).assign(site=pd.Categorical(np.arange(120) % 3 * 4))
+    table.to_parquet(tmp_path / "d", partition_cols=["q", "site"])
     assert mf.fit(tmp_path / "d", k=1).loglik == pytest.approx(mf.fit(table, k=1).loglik)
+
+
+def test_categories_in_one_file_may_be_text_in_another(tmp_path):
+    SURVEY[:60].to_parquet(tmp_path / "0.parquet")
+    SURVEY[60:].astype({"q": str}).to_parquet(tmp_path / "1.parquet")
+    assert mf.fit(tmp_path, k=1).loglik == pytest.approx(mf.fit(SURVEY, k=1).loglik)
 
 
 def test_streamed_parts_are_matched_by_name(mixfit, streamed):
@@ -173,10 +194,12 @@ def test_a_column_of_lists_is_named(tmp_path):
     (table := pd.DataFrame({"x": X[:, 0], "tags": [["a", "b"], []] * 60})).to_parquet(
         tmp_path / "a"
     )
-    for data in table, tmp_path / "a":
+    records = pl.DataFrame({"x": X[:, 0], "tags": [{"a": 1, "b": 2}] * 120})
+    for data in table, tmp_path / "a", records:
         with pytest.raises(mf.DataError, match="column 'tags' holds more than one value"):
-            mf.fit(data, k=1)
-        assert mf.fit(data, k=1, columns="x").n_rows == 120
+            mf.fit(data, k=1, columns=["x", "tags"])
+        with pytest.warns(mf.FitWarning, match="as lists or records: column 'tags'"):
+            assert mf.fit(data, k=1).n_parameters == 2
 
 
 def test_what_sample_writes_can_be_read(mixfit):

@@ -12,7 +12,7 @@ from .result import Fit
 from .selecting import select
 from .selection import Selection
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "DataError",

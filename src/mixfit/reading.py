@@ -13,7 +13,7 @@ from .data.rows import Rows
 from .data.sources import as_source, as_table
 from .errors import DataError, counted
 from .families import Family
-from .families.automatic import choose, columns_read, columns_with_floor, with_censoring
+from .families.automatic import choose, columns_read, values_meant, with_censoring
 from .families.composite import leaves
 from .inputs import Inputs, count_components, lacking, read_rows
 from .mixture import Mixture
@@ -58,9 +58,11 @@ def read_inputs(
         source = as_table(source)
     table = head_of(source).standing_for(family.inputs)
     used = columns_read(family, table, claimed)
-    labelled = [table.find(labels)] if isinstance(labels, str) else []
-    floored = columns_with_floor(family, table, claimed)
-    source, kept, guessed = guess(source, [*used, *labelled], floored)
+    labelled, weights = (
+        [table.find(c)] if isinstance(c, str) else [] for c in (labels, sample_weight)
+    )
+    meant = values_meant(family, table, claimed)
+    source, kept, guessed = guess(source, [*used, *labelled], meant, weights)
     table = head_of(source).standing_for(family.inputs)
     table = table.with_codes(table.codes)  # other fits may share the source
     family = (family if start else with_censoring(family, table, claimed)).bound(table, claimed)
@@ -78,7 +80,7 @@ def read_inputs(
         (*table.notes, *notes, *guessed),
         tuple(chosen),
         claims,
-        missing=remembered(table, used, set(kept) - set(labelled)),
+        missing=remembered(table, used, kept),
         used=used,
     )
     if isinstance(source, Parted):

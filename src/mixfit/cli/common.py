@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -49,6 +50,7 @@ Separator = Annotated[
 ]
 Decimal = Annotated[str | None, option(_READING, "'.' or ','.")]
 Header = Annotated[bool | None, option(_READING, "Whether a line names the columns.")]
+HeaderLines = Annotated[str | None, option(_READING, "Where the header is, such as 3 or 3:4.")]
 Footer = Annotated[int | None, option(_READING, "How many lines below the table to leave out.")]
 Encoding = Annotated[str | None, option(_READING, "Such as cp1252.")]
 Missing = Annotated[
@@ -107,7 +109,9 @@ def read(
     else:
         tell(f"read {counted(table.n_rows, 'row')} and {size} from {table.source}")
     table = _on_cluster(table, scheduler) if scheduler else table
-    for column, _, codes in (entry.rpartition("=") for entry in missing or ()):
+    # Several columns may share one option, as in x=-99,y=9999.
+    entries = (re.findall(r"[^=]*=.*?(?:,(?=[^,]*=)|$)", own) or [own] for own in missing or ())
+    for column, _, codes in (entry.rpartition("=") for entry in chain(*entries)):
         table = declare(table, checked({column: codes.split(",")} if column else codes.split(",")))
     return table
 

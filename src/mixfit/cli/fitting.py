@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from .. import api
 from ..data.parted import head_of
+from ..data.sources import line_range
 from ..errors import DataError
 from ..io.contents import Options
 from ..mixture import Mixture, load
@@ -188,6 +189,7 @@ def fit(
     separator: common.Separator = None,
     decimal: common.Decimal = None,
     header: common.Header = None,
+    header_lines: common.HeaderLines = None,
     footer: common.Footer = None,
     encoding: common.Encoding = None,
     sheet: common.Sheet = None,
@@ -203,7 +205,7 @@ def fit(
     if (parametric and bootstrap is None) or (replicates is not None and not test):
         raise DataError("--parametric goes with --bootstrap N, and --replicates with --test")
     ks = _components(k or ("" if labels or start else "1:9"))
-    options = Options(separator, decimal, header, footer, encoding, sheet)
+    options = Options(separator, decimal, header, footer, encoding, sheet, line_range(header_lines))
     table = common.read(file, options, missing, scheduler)
     described = column or [], family or [], covariance, trials, exposure, formula, equal_variance
     modelling = Modelling(

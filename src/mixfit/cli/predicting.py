@@ -12,7 +12,7 @@ from .. import rowwise
 from ..checks import generator
 from ..data.missing import for_model
 from ..data.parted import Parted, head_of
-from ..data.sources import as_table
+from ..data.sources import as_table, line_range
 from ..data.table import Overlay, Table
 from ..data.taken import Taken
 from ..errors import counted
@@ -44,6 +44,7 @@ def predict(
     separator: common.Separator = None,
     decimal: common.Decimal = None,
     header: common.Header = None,
+    header_lines: common.HeaderLines = None,
     footer: common.Footer = None,
     encoding: common.Encoding = None,
     sheet: common.Sheet = None,
@@ -52,7 +53,7 @@ def predict(
     common.protect([model, file], [output])
     check_name(output)
     mixture = common.with_sizes(load(model), trials, exposure)
-    options = Options(separator, decimal, header, footer, encoding, sheet)
+    options = Options(separator, decimal, header, footer, encoding, sheet, line_range(header_lines))
     source = common.read(file, options, missing)
     tables = source.tables() if isinstance(source, Parted) else [source]
     own = (

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from .. import api
+from ..data.sources import line_range
 from ..data.weights import QUESTION, UNCLEAR
 from ..errors import counted
 from ..inference.bootstrap import Bootstrap
@@ -64,6 +65,7 @@ def report(
     separator: common.Separator = None,
     decimal: common.Decimal = None,
     header: common.Header = None,
+    header_lines: common.HeaderLines = None,
     footer: common.Footer = None,
     encoding: common.Encoding = None,
     sheet: common.Sheet = None,
@@ -71,7 +73,7 @@ def report(
     """Write a report on a saved model, unchanged, and a file's rows."""
     common.protect([model, file], [output])
     start = common.with_sizes(load(model), trials, exposure)
-    options = Options(separator, decimal, header, footer, encoding, sheet)
+    options = Options(separator, decimal, header, footer, encoding, sheet, line_range(header_lines))
     table = common.read(file, options, missing)
     rows: dict[str, Any] = {"sample_weight": weights, "weight_type": weight_type, "labels": labels}
     result = api.fit(table, start=start, max_iter=0, tol=0, **rows)

@@ -8,9 +8,10 @@ from .. import limits
 from ..arrays import Array, on_host
 from ..errors import DataError, counted, listed
 from .levels import answers, count_levels, distinct, is_missing, record
+from .missing import is_usual
 from .rows import UNKNOWN
 from .sources import as_table
-from .table import Codes, Table
+from .table import Table
 
 
 class Labelled(np.ndarray):
@@ -35,7 +36,7 @@ def per_row(table: Table, name: str, argument: Any) -> tuple[Table, int]:
     if (own.n_rows, own.width) != (table.n_rows, 1):
         shape = counted(own.n_rows, "value") if own.width == 1 else f"{own.width} columns"
         raise DataError(f"{name} has {shape}, but the data has {counted(table.n_rows, 'row')}")
-    return own.named([name]).with_codes(Codes(table.codes.everywhere)), 0
+    return own.named([name]), 0
 
 
 def _matched(name: str, index: Any, wanted: Any) -> Array | None:
@@ -83,6 +84,8 @@ def read_labels(
         found = answers(source, position, counts)
     labels = {cell: str(cell) if type(cell) is bool else cell for cell in found if cell != UNKNOWN}
     known = sorted(labels.values(), key=lambda label: (type(label) is str, label))
+    if odd := [label for label in known if type(label) is int and label <= -99 and is_usual(label)]:
+        raise DataError(f"the label {odd[0]} looks like a code for missing: write -1 for unknown")
     if k is None and len(known) < min(2, len(counts)):
         raise DataError("the known labels name fewer than two groups (-1 means unknown), so give k")
     k = k or len(known)

@@ -20,6 +20,7 @@ class FileTable(Table):
         self.names, self.notes, self.index = contents.names, contents.notes, contents.row_names
         self.n_rows, self.width = contents.n_rows, len(contents.columns)
         self.first_row, self.separator = contents.first_row, contents.separator
+        self.value_labels = contents.value_labels
         self.typed, self.codes = contents.lines is None, Codes(by_column=contents.missing)
 
     def _load(self, position: int) -> Array | Text:
@@ -49,6 +50,8 @@ class FileTable(Table):
 
     def cells(self, position: int) -> Array:
         if isinstance(column := self._load(position), np.ndarray):
+            if labels := self.value_labels.get(position):
+                return np.array([labels.get(cell, cell) for cell in column.tolist()], object)
             return column
         seen, places = column.distinct()
         return np.array([cell.strip() or None for cell in seen], object)[places]

@@ -37,6 +37,8 @@ class FrameTable(Table):
 
     def cells(self, position: int) -> Array:
         column = self.frame[:, position]
+        if column.dtype.is_nested():
+            return np.fromiter(column.to_list(), object)
         if column.dtype.is_decimal():
             column = column.cast(nw.Float64)
         if column.dtype.is_numeric() or column.dtype.is_temporal() or not column.null_count():

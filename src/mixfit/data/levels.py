@@ -55,6 +55,9 @@ def as_levels(given: Iterable[Any]) -> tuple[Level, ...]:
 def _in_column(table: Table, position: int, cells: Sequence[Any]) -> list[Level | None]:
     """Cells as levels. Among numbers `1,50` is 1.5, but `007` and `5%` stay as they are."""
     levels = list(map(as_level, cells))
+    if labels := table.value_labels.get(position):
+        coded = table.codes.of(position)
+        return [level if level in coded else as_level(labels.get(level, level)) for level in levels]
     if table.forms(position) and table.kind(position) == "numbers":
         from ..io.columns import Text
 
@@ -106,7 +109,9 @@ def count_levels(table: Table, position: int, most: int = _MOST_SPELLINGS) -> Co
 
 
 def _is_code(table: Table, position: int, level: Any) -> bool:
-    return any(_loosely(level) == _loosely(code) for code in table.codes.of(position))
+    loose = _loosely(level)
+    codes = map(_loosely, table.codes.of(position))
+    return any(type(code) is type(loose) and code == loose for code in codes)
 
 
 def _is_marker(level: Any) -> bool:
@@ -239,6 +244,9 @@ def _numbers(table: Table, position: int, seen: Sequence[Any], known: Sequence[L
     A cell that matches none exactly may match one alone in another spelling, as "TRUE" does True.
     """
     exact = {as_level(level): place for place, level in enumerate(known)}
+    for code, label in table.value_labels.get(position, {}).items():
+        if code in exact:  # a model may know the numbers instead
+            exact.setdefault(as_level(label), exact[code])
     loose: dict[Any, int] = {}
     for place, spelling in enumerate(map(_loosely, known) if set(seen) - exact.keys() else ()):
         loose[spelling] = -1 if spelling in loose else place

@@ -1,15 +1,16 @@
 """Codes for a missing cell: declared by the user, found in the data, and kept by a model."""
 
+import math
 import numbers
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from ..errors import DataError, counted, listed
+from ..io.numerals import form
 from .header import Column
 from .levels import as_level, count_levels
 from .parted import Parted, head_of
@@ -19,10 +20,16 @@ Missing = list[Any] | dict[Column, list[Any]] | None  # for all the columns, or 
 Source = TypeVar("Source", bound=Table | Parted)
 
 # What surveys and instruments write for "no answer". Two-digit ones are often real values too.
-_LONG = [digit * (10**n - 1) // 9 for n in range(3, 10) for digit in (7, 8, 9)]
-_LONG += [997, 998, 9997, 9998, 99997, 99998, 999.9, 999.99, 9999.9, 9999.99, 99999.9]
-_SHORT = [77, 88, 97, 98, 99, 99.9, 99.99]
+_NINES = [10**n - 1 for n in range(2, 10)]
+_LONG = [digit * nines // 9 for nines in _NINES[1:] for digit in range(5, 10)]
+_LONG += [nines - less for nines in _NINES[1:5] for less in range(1, 10)]
+_LONG += [999.9, 999.99, 9999.9, 9999.99, 99999.9]
+_SHORT = [55, 66, 77, 88, 95, 96, 97, 98, 99, 99.9, 99.99]
 _USUAL = {*_LONG, *_SHORT, *(-code for code in (*_LONG, *_SHORT, 7, 8, 9))}
+
+
+def is_usual(code: Any) -> bool:
+    return code in _USUAL
 
 
 def checked(missing: Any) -> Missing:
@@ -35,13 +42,19 @@ def checked(missing: Any) -> Missing:
 
 
 def _codes(given: Any) -> list[Any]:
-    codes = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
-    if not all(isinstance(code, str | numbers.Real) for code in codes):
-        raise DataError(
-            f"missing must be numbers or words, such as [-99, 'refused'], not {given!r}"
-        )
-    levels = (as_level(float(c) if re.fullmatch(r"-?\d+\.\d+", str(c)) else c) for c in codes)
-    return [code for code in dict.fromkeys(levels) if code is not None]
+    codes = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    if not all(isinstance(code, str | numbers.Real) and type(code) is not bool for code in codes):
+        raise DataError(f"missing must be numbers or words, such as [-99, 'x'], not {given!r}")
+    return [code for code in dict.fromkeys(map(_code, codes)) if code is not None]
+
+
+def _code(given: Any) -> Any:
+    """A number however it is written, or else a word."""
+    if isinstance(given, str) and (own := form(given)).marks and not own.side:
+        from ..io.columns import Text
+
+        given = Text.of([given]).numerals(own.marks[0]).numbers[0]
+    return float(given) if isinstance(given, float) and abs(given) > 2**53 else as_level(given)
 
 
 def _with(source: Source, *codes: Any) -> Source:
@@ -76,17 +89,20 @@ def for_model(source: Source, inputs: Sequence[Column], missing: Missing) -> Sou
         places = {key: table.find(str(key)) if table.has(str(key)) else key for key in missing}
         found = {at: missing[key] for key, at in places.items() if not isinstance(at, str)}
     added = {at: (*by_column.get(at, ()), *own) for at, own in found.items() if at not in complete}
-    complete = complete.union(found if isinstance(missing, dict) else ())
+    complete = complete.union(at for at, own in found.items() if not own)
+    complete = frozenset(range(table.width)) if missing == [] else complete
     own: Any = source if isinstance(source, Parted) else table
     source = _with(own, everywhere, {**by_column, **added}, complete)
     head_of(source).fitted = True
     return source
 
 
-def remembered(table: Table, positions: Sequence[int], kept: Iterable[int]) -> Missing:
+def remembered(table: Table, positions: Sequence[int], kept: Collection[int]) -> Missing:
     """What a model of these columns keeps. In those that are `kept`, a usual code was data."""
     codes = {at: list(table.codes.of(at)) for at in positions} if any(table.codes[:2]) else {}
-    named = {at: own for at, own in codes.items() if own} | {at: codes.get(at, []) for at in kept}
+    named = {at: own for at, own in codes.items() if own} | {
+        at: codes.get(at, []) for at in kept if at in positions
+    }
     if not named:
         return None
     first = named[next(iter(named))]
@@ -110,9 +126,10 @@ def _around(positions: Sequence[int], table: Table) -> list[_Around]:
         x, sides, _ = table.uncoded(position)
         x = x if sides is None else x[sides == 0]
         x = x if x.dtype.kind == "f" else x.astype(float)
-        x = x[~np.isin(x, [c for c in table.codes.of(position) if not isinstance(c, str)])]
-        with np.errstate(over="ignore"):
-            coded = np.isin(x, np.array([*_USUAL]).astype(x.dtype))
+        declared = [code for code in table.codes.of(position) if not isinstance(code, str)]
+        with np.errstate(over="ignore"):  # the codes are rounded as the cells were
+            x = x[~np.isin(x, np.array(declared, x.dtype))]
+            coded = np.isin(x, np.array([*_USUAL], x.dtype))
         rest = x[~coded & ~np.isnan(x)]
         codes, counts = np.unique(x[coded], return_counts=True)
         seen = Counter(
@@ -129,10 +146,12 @@ def _is_far(code: float, around: _Around) -> bool:
         return False
     if code < 0:
         return low >= 0 or (code < -9 and low - code > (high - low) / 2)
+    # Others than 99, 999 and so on count only beside those.
+    if str(code).strip("9.") and around.codes.keys().isdisjoint(_NINES):
+        return False
     if code in _SHORT:
-        nines = code >= 99 or 99 in around.codes
-        return nines and count >= 20 and code - high > 2 * (high - low) > 0
-    return code - high > (high - low) / (2 if around.codes[code] >= 5 else 1) > 0
+        return count >= 20 and code - high > 2 * (high - low) > 0
+    return code - high > (high - low) / (2 if around.codes[code] >= 5 else 1)
 
 
 def plain_codes(source: Table | Parted, positions: Sequence[int]) -> dict[int, Counter[Any]]:
@@ -142,7 +161,7 @@ def plain_codes(source: Table | Parted, positions: Sequence[int]) -> dict[int, C
     suspects = [
         at
         for at, ends in zip(positions, extremes, strict=True)
-        if not _USUAL.isdisjoint(ends) or any(code in ends for code in table.codes.of(at))
+        if not _USUAL.isdisjoint(ends) or _is_an_end(table.codes.of(at), ends)
     ]
     if not suspects:
         return {}
@@ -161,6 +180,12 @@ def plain_codes(source: Table | Parted, positions: Sequence[int]) -> dict[int, C
     return {at: found[at] for at in positions if found.get(at)}
 
 
+def _is_an_end(codes: Sequence[Any], ends: Sequence[float]) -> bool:
+    """A declared code at the end of a column may hide another."""
+    numbers = (code for code in codes if not isinstance(code, str))
+    return any(math.isclose(code, end, rel_tol=1e-5) for code in numbers for end in ends)
+
+
 def _among_words(table: Table, position: int) -> Counter[Any]:
     try:
         counts, declared = count_levels(table, position), table.codes.of(position)
@@ -177,23 +202,33 @@ def describe_codes(table: Table, found: Mapping[int, Counter[Any]]) -> str:
 
 
 def guess(
-    source: Source, positions: Sequence[int], floored: Sequence[int]
+    source: Source,
+    positions: Sequence[int],
+    meant: Mapping[int, Collection[Any]],
+    weights: list[int],
 ) -> tuple[Source, list[int], list[str]]:
-    """With plain codes taken as missing; the columns that keep one as data; and a warning.
+    """With plain codes taken as missing; the columns that keep one as data; and warnings.
 
-    In `floored` columns, which have a detection limit, -9 is taken to lie below that.
+    `meant` has, by column, the values to which the family gives a meaning.
     """
     table = head_of(source)
     everywhere, by_column, complete = table.codes
-    found = plain_codes(source, positions)
-    for at in found.keys() & floored:
-        found[at] = Counter({code: n for code, n in found[at].items() if abs(code) > 9})
-    kept = [at for at in found if at in complete]
-    if not (found := {at: own for at, own in found.items() if own and at not in complete}):
-        return source, kept, []
-    by_column = {**by_column, **{at: (*by_column.get(at, ()), *sorted(found[at])) for at in found}}
-    note = (
-        f"Took as a code for missing, being far from the rest: {describe_codes(table, found)}. "
-        "Confirm it with missing= (--missing), or keep it as data with missing=[] (--missing=)."
-    )
-    return _with(source, everywhere, by_column, complete), kept, [note]
+    taken, doubted, kept = {}, {}, []
+    for at, own in plain_codes(source, [*positions, *weights]).items():
+        if own := Counter({code: n for code, n in own.items() if code not in meant.get(at, ())}):
+            if at not in complete and at not in weights:
+                taken[at] = own
+            elif at not in complete or by_column.get(at):
+                doubted[at] = own
+            kept += [at] if at in complete else []
+    notes = []
+    if doubted:
+        notes.append(f"Used as data, though far from the rest: {describe_codes(table, doubted)}.")
+    if taken:
+        added = {at: (*by_column.get(at, ()), *sorted(own)) for at, own in taken.items()}
+        source = _with(source, everywhere, {**by_column, **added}, complete)
+        notes.append(
+            f"Took as a code for missing, being far from the rest: {describe_codes(table, taken)}. "
+            "Confirm it with missing= (--missing), or keep it as data with missing=[] (--missing=)."
+        )
+    return source, kept, notes

@@ -1,6 +1,7 @@
 """Telling what kind of data the user passed."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import zip_longest
@@ -26,6 +27,7 @@ def read_csv(
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
+    header_lines: int | tuple[int, int] | None = None,
     footer: int | None = None,
     encoding: str | None = None,
 ) -> Table | Parted:
@@ -37,10 +39,12 @@ def read_csv(
         separator: The character between cells. " " stands for any run of spaces and tabs.
         decimal: "." or ",".
         header: Whether a line names the columns.
+        header_lines: The line that does, counted from 1, or the first and last of several.
         footer: How many lines below the table to leave out, not counting blank ones.
         encoding: Such as "cp1252". By default it is guessed.
     """
-    return read_table(path, Options(separator, decimal, header, footer, encoding))
+    options = Options(separator, decimal, header, footer, encoding, None, line_range(header_lines))
+    return read_table(path, options)
 
 
 def read_excel(
@@ -49,13 +53,24 @@ def read_excel(
     sheet: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
+    header_lines: int | tuple[int, int] | None = None,
     footer: int | None = None,
 ) -> Table | Parted:
     """Read a workbook's sheet, by name. By default it is the first that has a table.
 
     The other options are those of `read_csv`.
     """
-    return read_table(path, Options(None, decimal, header, footer, None, sheet))
+    options = Options(None, decimal, header, footer, None, sheet, line_range(header_lines))
+    return read_table(path, options)
+
+
+def line_range(given: Any) -> tuple[int, int] | None:
+    """From a number, a pair of them, or text such as "3:4"."""
+    if given is None:
+        return None
+    if not (match := re.fullmatch(r"[(\[]?([1-9]\d*)(?:(?::|, )([1-9]\d*))?[)\]]?", str(given))):
+        raise DataError(f"header_lines must be a line, or the first and the last, not {given!r}")
+    return int(match[1]), int(match[2] or match[1])
 
 
 def read_table(path: FilePath, options: Options) -> Table | Parted:
@@ -123,8 +138,8 @@ def _from_xarray(data: Any) -> Any:
     """An array's second dimension gives the columns. So do a dataset's variables."""
     lazy = bool(data.chunks)
     if hasattr(data, "data_vars"):
-        if any(set(variable.dims) != set(data.dims) for variable in data.values()):
-            raise DataError("the dataset's variables must all have the same dimensions")
+        if not data.dims or any(set(variable.dims) != set(data.dims) for variable in data.values()):
+            raise DataError("the dataset's variables must all be arrays with the same dimensions")
         return data.to_dask_dataframe()[list(data)] if lazy else data.to_dataframe()[list(data)]
     if data.ndim == 2 and data.dims[1] in data.coords and data[data.dims[1]].dtype.kind in "OUT":
         return _from_xarray(data.to_dataset(data.dims[1]))

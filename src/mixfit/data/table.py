@@ -27,6 +27,10 @@ LARGEST = 1e150  # squares, and sums of squares, must not overflow
 _NONE = Counter[str]()
 
 
+class NestedError(DataError):
+    """A column holds lists or records."""
+
+
 class Codes(NamedTuple):
     """The numbers and words that stand for a missing cell."""
 
@@ -57,6 +61,7 @@ class Table(Header, ABC):
     typed = True  # whether a missing cell has a form of its own, as it lacks in a file of text
     row_labels: Any = None  # a pandas index
     codes = Codes()
+    value_labels: Mapping[int, Mapping[Any, str]] = {}  # the levels that numbers stand for
     # If it is one part of more: where it starts, which it is, and what they all hold.
     first_row, part = 0, ""
     census: Callable[[], Sequence[Census]] | None = None
@@ -105,9 +110,9 @@ class Table(Header, ABC):
         if kinds <= {int, float, type(None)} and kinds != {int}:
             return np.array(cells, float)
         if any(issubclass(kind, list | tuple | set | dict | np.ndarray) for kind in kinds):
-            raise DataError(
+            raise NestedError(
                 f"{self.column_name(position)} holds more than one value a cell; "
-                "spread it over several columns, or name the others with columns= (-c)"
+                "spread it over several columns, or leave it out"
             )
         from ..io.columns import Text
 
@@ -191,6 +196,8 @@ class Table(Header, ABC):
 
     def is_text(self, position: int) -> bool:
         """Whether a column is something other than numbers or truths."""
+        if position in self.value_labels:
+            return not isinstance(self.stored(position), np.ndarray)
         if (kind := self.kind(position)) != "levels" or self.declared_levels(position) is not None:
             return kind != "numbers"
         return bool({own.kind for own in self.forms(position)} - {"true", "false", "missing"})
@@ -242,7 +249,7 @@ class Table(Header, ABC):
         """An array or a tensor of these columns with NaN for each code. It is copied if need be."""
         given = values
         for at, position in enumerate(positions if any(self.codes[:2]) else ()):
-            for code in self.codes.of(position):
+            for code in self.codes.of(position) if given.dtype != bool else ():
                 if not isinstance(code, str) and (found := given[:, at] == float(code)).any():
                     if values is given:
                         values = given * 1.0 if is_tensor(given) else given.astype(float)
@@ -321,6 +328,8 @@ class Table(Header, ABC):
         return f"row {self.first_row + row}{self.part}"
 
     def refuse(self, row: int, position: int, cause: str) -> NoReturn:
+        if cause.endswith("is missing") and (codes := self.codes.of(position)):
+            cause += f", or is one of the codes for that ({listed(codes)}): see missing="
         raise DataError(f"{self.column_name(position)}, {self.row_name(row)}: {cause}")
 
     def require(self, good: Any, values: Any, positions: Sequence[int], cause: str) -> None:
@@ -416,7 +425,7 @@ class Overlay(Table):
         self.n_rows, self.width = table.n_rows, max(table.width, position + 1)
         self.codes, self.taken, self.census = table.codes, table.taken, table.census
         self.separator, self.typed, self.fitted = table.separator, table.typed, table.fitted
-        self.row_labels = table.row_labels
+        self.row_labels, self.value_labels = table.row_labels, table.value_labels
 
     def row_name(self, row: Any) -> str:
         return self._table.row_name(row)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..data.levels import count_levels, is_missing
-from ..data.table import Column, Kind, Table
+from ..data.table import Column, Kind, NestedError, Table
 from ..errors import DataError, listed
 from ..io.numerals import count
 from ..limits import MOST_LEVELS
@@ -64,7 +65,7 @@ def choose(
         hint = (
             " If a file's cells were not split, give its separator."
             * (table.width == 1)
-            * (table.kind(0) != "dates")
+            * bool(table.separator)
         )
         raise DataError(" ".join(["no column is left to model.", *left_out]) + hint)
     chosen = [f"{_title(part)}: {listed(part.column_labels(0), 20)}" for part in parts]
@@ -92,14 +93,19 @@ def columns_read(family: Family, table: Table, claimed: Sequence[Any] = ()) -> l
     return list(dict.fromkeys([*modelled, *map(table.find, family.conditions)]))
 
 
-def columns_with_floor(family: Family, table: Table, claimed: Sequence[Any]) -> list[int]:
-    """Those in which any number below a detection limit stands for "too low"."""
-    if isinstance(family, Censored) and family.lower is not None:
-        return family.positions(table, claimed)
+def values_meant(family: Family, table: Table, claimed: Sequence[Any]) -> dict[int, set[Any]]:
+    """By column, what is no code for missing: a level, a limit, or -9 for "below the limit"."""
+    if isinstance(family, Censored):
+        limits = {end for end in (family.lower, family.upper) if isinstance(end, float)}
+        limits |= set() if family.lower is None else {-7, -8, -9}
+        return dict.fromkeys(family.positions(table, claimed), limits)
+    if isinstance(family, Categorical) and family.levels:
+        positions = family.positions(table, claimed)
+        return dict(zip(positions, map(set, cycle(family.levels)), strict=False))
     parts = family.parts if isinstance(family, Composite) else ()
     named = (part for part in parts if part.outcomes or not isinstance(family, Product))
-    claimed = [*claimed, *family.conditions]
-    return [at for part in named for at in columns_with_floor(part, table, claimed)]
+    found = (values_meant(part, table, [*claimed, *family.conditions]) for part in named)
+    return {position: values for own in found for position, values in own.items()}
 
 
 def usable_columns(
@@ -109,8 +115,15 @@ def usable_columns(
 
     Numbers are kept whatever their names, if there are no `others` and nothing else to model.
     """
-    kinds = {at: table.kind(at) for at in offered}
-    useless = {at: reason for at in kinds if (reason := _useless(table, at, kinds[at]))}
+    kinds, useless = dict[int, Kind](), {}
+    for at in offered:
+        try:
+            kinds[at] = table.kind(at)
+            reason = _useless(table, at, kinds[at])
+        except NestedError:
+            kinds[at], reason = "levels", "lists or records"
+        if reason:
+            useless[at] = reason
     if len(useless) == len(kinds) and not others:
         useless = {at: reason for at, reason in useless.items() if kinds[at] != "numbers"}
     notes = []

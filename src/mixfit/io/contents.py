@@ -19,6 +19,7 @@ class Options(NamedTuple):
     footer: int | None = None
     encoding: str | None = None
     sheet: str | None = None
+    header_lines: tuple[int, int] | None = None  # the first and the last
 
 
 class Aside(list[str]):
@@ -36,6 +37,7 @@ class Contents(NamedTuple):
     levels: Mapping[int, Sequence[Any]] = {}  # for columns of categories, their order, if any
     missing: Mapping[int, tuple[Any, ...]] = {}  # the codes that the file declares
     first_row: int = 0
+    value_labels: Mapping[int, Mapping[Any, str]] = {}  # the names of a column's codes
     lines: Array | None = None  # where each row stands in a text or a sheet
     written: Callable[[], Iterator[list[str]]] | None = None  # the rows and each `Aside`
     separator: str = ""  # of a text file

@@ -13,12 +13,13 @@ from ..arrays import Array
 from ..errors import DataError, counted, listed
 from .columns import Text, as_numpy, strings, taken, written_rows
 from .contents import Aside, Contents, Options
-from .layout import HEAD, Layout, Record
+from .layout import HEAD, REMARK, Layout, Record
 from .numerals import form
 
 # Labels of summaries: those that no row has, those that few have, and those such as SD and Max.
-_SUM = r"(grand |sub-?)?totals?|summe|gesamt|mean|mittelwert|moyenne"
-_STATISTIC = rf"{_SUM}|sum|average|avg|median|st(an)?d(ard)?\.? ?(dev(iation)?|err(or)?)\.?|stdev"
+_SUM = r"(grand |sub-?)?totals?|summe|gesamt|mean( value| ?(±|\+/-) ?s[de]m?)?|mittelwert|moyenne"
+_STATISTIC = rf"{_SUM}|\w+ total|sum|average|avg\.?|overall|all|median|stdev"
+_STATISTIC += r"|st(an)?d(ard)?\.? ?(dev(iation)?|err(or)?)\.?"
 _OTHER = r"s\.?[de]\.?|std|sem|n|count|min(imum)?|max(imum)?|var(iance)?|cv|range|iqr|\d\d%"
 
 
@@ -63,8 +64,9 @@ def body(grid: Grid, layout: Layout, options: Options, ends: bool) -> Contents:
     stop = len(filled) - filled[::-1].argmax() if ends else len(filled)
     shown = np.arange(grid.lines.searchsorted(layout.first_line), stop)
     remarks = shown[as_numpy(pc.starts_with(_chosen(grid.columns[0], shown), "#"))]
-    if separator != " ":  # elsewhere a row may start with a `#`, if other cells follow
-        remarks = grid.matching(remarks, [""] * layout.width, 1) if layout.width > 1 else shown[:0]
+    if not layout.spaced:  # a row may start with a `#` too
+        alone = grid.matching(remarks, [""] * layout.width, 1) if layout.width > 1 else shown[:0]
+        remarks = alone[[bool(REMARK.match(own.cells[0])) for own in grid.records(alone)]]
     again = (
         grid.matching(shown, layout.names or ()) if len({*(layout.names or ())}) > 1 else shown[:0]
     )
@@ -81,12 +83,14 @@ def body(grid: Grid, layout: Layout, options: Options, ends: bool) -> Contents:
         _refuse_summary(grid, rows[: len(rows) - below], layout, below if ends else None)
     rows = rows[: max(len(rows) - below, 0)]
     lengths = grid.lengths[rows]
-    if (wrong := lengths != layout.width if separator == " " else lengths > layout.width).any():
+    if (wrong := lengths != layout.width if layout.spaced else lengths > layout.width).any():
         row = int(wrong.argmax())
         hint = {
             ",": "; if its numbers have a decimal comma, give --decimal ','",
             " ": "; between spaces, a missing cell needs a mark such as NA, and a text quotes",
         }.get(separator, "")
+        if layout.width == 1 and separator != ",":
+            hint = f"; if {separator!r} is no separator, give another with --separator"
         if ends and len(rows) - row < 10 < row:
             hint = f"; if it starts a note, give --footer {len(rows) - row + below}"
         cells = f"{counted(lengths[row], 'cell')}, but the table has {layout.width}"
@@ -131,22 +135,28 @@ def _refuse_summary(grid: Grid, rows: Array, layout: Layout, below: int | None) 
     """A sum or a mean would pass for one more row. `below` counts the notes, if the file ends."""
 
     def label(record: Record) -> tuple[int, str]:
-        return next(((at, cell) for at, cell in enumerate(record.cells) if cell), (0, ""))
+        words = ((at, cell) for at, cell in enumerate(record.cells) if form(cell).kind == "word")
+        return next(words, (0, ""))
 
     def has(pattern: str, record: Record) -> bool:
         return bool(re.fullmatch(rf"({pattern})( \(.*\))?:?", label(record)[1], re.IGNORECASE))
 
     last = [] if below is None else grid.records(rows[-12:])
-    last = list(takewhile(partial(has, f"{_STATISTIC}|{_OTHER}"), reversed(last)))[::-1]
-    suspects = list(filter(partial(has, _STATISTIC), last))
-    if layout.numeric and 0 not in layout.numeric:  # a sorted sheet may have its total anywhere
+    suspects = [record for record in last if has(_STATISTIC, record)]
+    if layout.numeric and 0 not in layout.numeric:  # each group may have its own, anywhere
         sums = pc.match_substring_regex(_chosen(grid.columns[0], rows), rf"(?i)^\s*({_SUM}):?\s*$")
         suspects += grid.records(rows[as_numpy(sums)][:9])
     for record in suspects:
         position, name = label(record)
-        if name.lower().startswith("sub") or len(grid.matching(rows, [name], position)) == 1:
-            count = len(last) + (below or 0)
-            remedy = f"leave it out with --footer {count}" if record in last else "remove it"
+        count = len(grid.matching(rows, [name], position))
+        if count == 1 or (has(_SUM, record) and not position and 5 * count < len(rows)):
+            remedy = "remove such lines"
+            if count == 1 and record in last:
+                place = last.index(record)
+                place -= len(list(takewhile(partial(has, _OTHER), reversed(last[:place]))))
+                remedy = (
+                    f"leave it and the rest out with --footer {len(last) - place + (below or 0)}"
+                )
             raise DataError(
                 f"line {record.line} looks like a summary ({name!r}), not a row; {remedy}, "
                 "or keep it with --footer 0 (in Python, read_csv's footer=)"

@@ -11,10 +11,12 @@ import numpy as np
 
 from ..errors import DataError
 from .columns import Text
+from .contents import Options
 from .numerals import form, is_numeric
 
 HEAD = 400  # the lines in which the header is looked for
 _JUDGED = 100  # the columns that show which line it is
+REMARK = re.compile(r"#[#\s]")  # unlike a colour or #N/A
 _YEAR = re.compile(r"(19|20)\d\d")
 # A unit, a rule, a question, and what Qualtrics and SurveyMonkey write under the names.
 _CAPTION = re.compile(r'(?s)[(\[].*[)\]]|[-=]{3,}|.{9,}\?|\{"ImportId".*|(Open-Ended )?Response')
@@ -44,15 +46,23 @@ class Layout(NamedTuple):
     width: int
     first_line: int
     numeric: list[int]  # the columns that start with numbers
+    spaced: bool
     notes: tuple[str, ...] = ()
 
 
-def find_layout(records: Sequence[Record], header: bool | None, separator: str) -> Layout:
+def find_layout(records: Sequence[Record], options: Options, spaced: bool = False) -> Layout:
     """A header has words where the rows below have numbers. Titles above it are left out.
 
     `records` are those that are not blank.
     """
-    head = _Head(records, spaced=separator == " ")
+    if options.header_lines:
+        first, last = options.header_lines
+        given = [record for record in records if first <= record.line <= last]
+        if not given or options.header is False:
+            raise DataError(f"there is no header on the lines {first} to {last}")
+        head = _Head([record for record in records if record.line >= first], spaced)
+        return head.layout(given[0], given[1:], options.separator)
+    head, header = _Head(records, spaced), options.header
     top = None if header is False else head.header()
     if top is None:
         top = head.first_row(typos=header is False)
@@ -60,20 +70,14 @@ def find_layout(records: Sequence[Record], header: bool | None, separator: str) 
             raise _in_doubt(top)
         if not header:
             longest = max(len(own.cells) for own in head.records if own.line >= top.line)
-            return Layout(None, head.width if head.spaced else longest, top.line, head.numeric)
+            return Layout(None, head.width if spaced else longest, top.line, head.numeric, spaced)
     elif header is None and head.could_be_answers(top):
         raise _in_doubt(top)
     below = [record for record in head.records if record.line > top.line]
     captions = list(takewhile(lambda record: head.is_caption(record, top), below[:3]))
-    names = top.cells
-    for caption in captions:
-        names = [name or (caption.cell(at) if at else "") for at, name in enumerate(names)]
-    # R's write.table gives the column of row names no place in the header.
-    short = separator in (" ", "\t") and 1 < len(names) == head.width - 1 and head.has_row_names
-    names = ["", *names] if short else names
     lines = " and ".join(f"line {caption.line}" for caption in captions)
-    notes = (f"Left out, as more of the header: {lines}.",) if captions else ()
-    return Layout(names, len(names), [top, *captions][-1].line + 1, head.numeric, notes)
+    note = f"Left out, as more of the header: {lines}. If that is wrong, give --header-lines."
+    return head.layout(top, captions, options.separator)._replace(notes=(note,) if lines else ())
 
 
 def _in_doubt(record: Record) -> DataError:
@@ -88,7 +92,9 @@ class _Head:
 
     def __init__(self, records: Sequence[Record], spaced: bool) -> None:
         def is_remark(record: Record) -> bool:
-            return record.cell(0).startswith("#") and (spaced or record.filled == 1)
+            if spaced:
+                return record.cell(0).startswith("#")
+            return bool(REMARK.match(record.cell(0))) and record.filled == 1
 
         self.spaced, self.remarks = spaced, list(filter(is_remark, records))
         self.records = [record for record in records if not is_remark(record)] or self.remarks
@@ -109,6 +115,25 @@ class _Head:
         sure = next((own for own in clean if own.numbers(self.numeric)), None)
         # Among these is any header.
         self.above = self.records[: self.records.index(sure) if sure else 20]
+        self.crooked: Record | None = (
+            None  # the first of any rows before it whose words do not line up
+        )
+        while spaced and sure and self.above:
+            own = self.above[-1]
+            if len(own.cells) < self.width or own.numbers(range(len(own.cells))) < len(
+                self.numeric
+            ):
+                break
+            self.crooked = self.above.pop()
+
+    def layout(self, top: Record, captions: list[Record], separator: str | None) -> Layout:
+        names = top.cells
+        for caption in captions:
+            names = [name or (caption.cell(at) if at else "") for at, name in enumerate(names)]
+        # R's write.table gives the column of row names no place in the header.
+        if separator in (" ", "\t") and 1 < len(names) == self.width - 1 and self.has_row_names:
+            names = ["", *names]
+        return Layout(names, len(names), [top, *captions][-1].line + 1, self.numeric, self.spaced)
 
     def _fits(self, record: Record) -> bool:
         spare = len(record.cells) - self.width
@@ -118,6 +143,8 @@ class _Head:
         """A title has fewer words than the header. So does a row with a typo."""
         unnamed_index = not record.cells[0] and all(record.cells[1 : self.width])
         words = record.words(range(min(len(record.cells), _JUDGED))) + unnamed_index
+        if REMARK.match(record.cells[0]) and ":" in record.cells[0]:
+            return False, 0
         if not self.numeric:  # then rows are as wordy, and the first line that is no title wins
             return self._fits(record) or record.filled > 2, min(record.filled, self.width // 2 + 1)
         return self._fits(record), words
@@ -144,7 +171,8 @@ class _Head:
     def first_row(self, typos: bool) -> Record:
         """If there is no header. With `typos`, a line of words is a row if it has enough cells."""
         rows = (r for r in self.records if not r.words(self.numeric) or (typos and self._fits(r)))
-        return next((r for r in rows if not self.spaced or self._fits(r)), self.records[0])
+        first = next((r for r in rows if not self.spaced or self._fits(r)), self.records[0])
+        return min(first, self.crooked or first)
 
     def could_be_names(self, record: Record) -> bool:
         """Names such as 0, 1, 2, years or wavelengths would pass for data unnoticed."""
@@ -176,5 +204,13 @@ class _Head:
         novel = {at for at, cell in cells.items() if self.counts[at][cell] == 1} | echoes
         if record.numbers(self.numeric) or (cells.keys() - novel).intersection(self.answers):
             return False
-        plain = echoes or any(_CAPTION.fullmatch(cells[at]) for at in novel)
-        return bool(plain) or record.words(novel.intersection(self.numeric)) > 1
+        telling = self.numeric or self.answers
+        marked = {at for at in novel if _CAPTION.fullmatch(cells[at])} | echoes
+        if len(marked) > 1 or (marked.intersection(telling) and (self.numeric or marked - echoes)):
+            return True
+        # Units in several columns of numbers, or phrases in several of answers.
+        words = [cells[at] for at in novel.intersection(telling) if record.words([at])]
+        if self.numeric and len(set(words)) == 1 and len(words[0]) > 5:  # such as "refused"
+            return False
+        phrases = len(set(words)) > 1 and all(re.search(r"[ ?]", word) for word in words)
+        return len(words) > 1 and (bool(self.numeric) or phrases)

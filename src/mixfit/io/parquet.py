@@ -15,11 +15,14 @@ from . import contents
 from .contents import Contents, Options, Parts
 from .store import Store
 
+_STRINGS = pa.string(), pa.large_string()
+
 
 def read(store: Store, name: str, options: Options) -> Contents | Parts:
     with _reading(name):
         files, schema, notes = _files(store, name)
-        reader = _Reader(name, schema, notes)
+        folders = set(schema.names).difference(*(file.physical_schema.names for file in files))
+        reader = _Reader(name, schema, folders, notes)
         whole = partial(reader.whole, files)
         if sum(file.count_rows() for file in files) * len(schema) < contents.PARTED_FROM:
             return whole()
@@ -59,21 +62,32 @@ def _files(store: Store, name: str) -> tuple[list[Any], Any, tuple[str, ...]]:
     dataset = ds.dataset(ours, partitioning="hive", partition_base_dir=str(store.path))
     files = list(dataset.get_fragments())
     schemas = [dataset.schema, *(file.physical_schema for file in files)]
+    typed = {field.name for own in schemas for field in own if field.type in _STRINGS}
+    schemas = [_as_strings(schema, typed) for schema in schemas]
     others = sorted(Path(path).name for path in {*paths} - {*ours})
     notes = (f"Left out, as not Parquet: {listed(others)}.",) if others else ()
     return files, pa.unify_schemas(schemas, promote_options="permissive"), notes
 
 
+def _as_strings(schema: Any, names: set[str]) -> Any:
+    """A column may be categories in one file, and plain text in another."""
+    for at, field in enumerate(schema):
+        if field.name in names and pa.types.is_dictionary(field.type):
+            schema = schema.set(at, field.with_type(field.type.value_type))
+    return schema
+
+
 class _Reader:
     """Gives each file the same columns, by name. A huge row group is read on from the last part."""
 
-    def __init__(self, name: str, schema: Any, notes: tuple[str, ...]) -> None:
-        self._name, self._schema, self._notes = name, schema, notes
+    def __init__(self, name: str, schema: Any, folders: set[str], notes: tuple[str, ...]) -> None:
+        """`folders` are the columns that only the folders' names hold, which are categories."""
+        self._name, self._schema, self._folders, self._notes = name, schema, folders, notes
         self._turn = threading.Lock()
         self._open: tuple[Any, ...] = (None, 0, None, None)  # rows, place, batches, what is left
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Reader, (self._name, self._schema, self._notes)
+        return _Reader, (self._name, self._schema, self._folders, self._notes)
 
     def whole(self, files: Sequence[Any]) -> Contents:
         with _reading(self._name):
@@ -99,7 +113,7 @@ class _Reader:
         }
         levels = {}
         for at, (name, column) in enumerate(zip(names, table.columns, strict=True)):
-            if name in coded or pa.types.is_dictionary(column.type):
+            if name in coded or name in self._folders or pa.types.is_dictionary(column.type):
                 chunks = column.chunks if getattr(column.type, "ordered", False) else ()
                 order = (level for chunk in chunks for level in chunk.dictionary.to_pylist())
                 levels[at] = list(dict.fromkeys(order))

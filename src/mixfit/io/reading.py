@@ -19,9 +19,9 @@ from .writing import FilePath
 _FORMATS = (
     (rb"PAR1", "parquet", ""),
     (rb"\x93NUMPY", "", ""),
-    (rb"PK\x03\x04|\xd0\xcf\x11\xe0", "workbook", "decimal header footer sheet"),
+    (rb"PK\x03\x04|\xd0\xcf\x11\xe0", "workbook", "decimal header header_lines footer sheet"),
     (rb"\$FL[23]|<stata_dta>|[h-s][\x01\x02]\x01", "surveys", "encoding"),
-    (rb"", "delimited", "separator decimal header footer encoding"),
+    (rb"", "delimited", "separator decimal header header_lines footer encoding"),
 )
 
 
@@ -34,8 +34,8 @@ def read_file(path: FilePath, options: Options) -> Contents | Parts | Array:
     separator, name = options.separator, name_of(path)
     if options.decimal not in (None, ".", ","):
         raise DataError(f"decimal must be '.' or ',', not {options.decimal!r}")
-    if separator is not None and not re.fullmatch(r'[\x01-\x7f](?<!["\r\n])', separator):
-        raise DataError(f"separator must be one ASCII character but a quote, not {separator!r}")
+    if separator is not None and not re.fullmatch(r'[^"\r\n\0]', separator):
+        raise DataError(f"separator must be one character other than a quote, not {separator!r}")
     if options.footer is not None and not str(options.footer).isdecimal():
         raise DataError(f"footer must be a number of lines, not {options.footer!r}")
     store = Store(Path(path)) if Path(path).is_dir() else _unpacked(path, name)
@@ -43,7 +43,7 @@ def read_file(path: FilePath, options: Options) -> Contents | Parts | Array:
         raise DataError(f"the data is empty: {name} has no rows")
     module, usable = next(own[1:] for own in _FORMATS if re.match(own[0], start))
     given = (option for option, value in options._asdict().items() if value is not None)
-    if unused := [option for option in given if option not in usable]:
+    if unused := [option for option in given if option not in usable.split()]:
         raise DataError(f"{listed(unused)} does not apply to a file such as {name}")
     if module:
         return import_module(f".{module}", __package__).read(store, name, options)

@@ -11,7 +11,7 @@ from .store import Store
 
 
 def read(store: Store, name: str, options: Options) -> Contents:
-    """A column has its labels for cells if all its answers have one, and otherwise its codes."""
+    """A column holds levels if all its answers have a label, and otherwise numbers."""
     spss = store.read(0, 1) == b"$"
     reader: Any = pyreadstat.read_sav if spss else pyreadstat.read_dta
     try:
@@ -19,19 +19,20 @@ def read(store: Store, name: str, options: Options) -> Contents:
             frame, meta = reader(file, user_missing=spss, encoding=options.encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise DataError(f"cannot read {name} as {'SPSS' if spss else 'Stata'}: {error}") from None
-    columns, levels, missing = [], {}, {}
+    columns, labels, missing = [], {}, {}
     for position, (own, cells) in enumerate(frame.items()):
+        single = meta.readstat_variable_types[own] == "float"  # which pyreadstat has widened
+        columns.append(pa.array(cells.astype("float32") if single else cells))
         seen = sorted(set(cells.dropna().tolist()) - {""})
         spans = meta.missing_ranges.get(own, ())
-        codes = [cell for cell in seen if any(s["lo"] <= cell <= s["hi"] for s in spans)]
-        labels = meta.variable_value_labels.get(own, {})
+        if codes := [cell for cell in seen if any(s["lo"] <= cell <= s["hi"] for s in spans)]:
+            missing[position] = tuple(
+                int(c) if isinstance(c, float) and c % 1 == 0 else c for c in codes
+            )
+        named = meta.variable_value_labels.get(own, {})
         answers = [cell for cell in seen if cell not in codes]
-        if len(answers) == len({labels.get(cell) for cell in answers} - {None, ""}) > 0:
-            levels[position] = [labels[cell] for cell in answers]
-            spelled = {cell: labels.get(cell) or str(cell).removesuffix(".0") for cell in seen}
-            cells = cells.map(spelled)
-            codes = [spelled[code] for code in codes]
-        columns.append(pa.array(cells))
-        if codes:
-            missing[position] = tuple(codes)
-    return Contents(columns, list(frame.columns), len(frame), levels=levels, missing=missing)
+        if len(answers) == len({named.get(cell) for cell in answers} - {None, ""}) > 0:
+            labels[position] = {cell: named[cell] for cell in answers}
+    levels = {position: list(own.values()) for position, own in labels.items()}
+    names, n_rows = list(frame.columns), len(frame)
+    return Contents(columns, names, n_rows, levels=levels, missing=missing, value_labels=labels)

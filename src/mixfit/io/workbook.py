@@ -21,7 +21,10 @@ def read(store: Store, name: str, options: Options) -> Contents:
     content, wanted = store.read(), options.sheet
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-            sheets = {own: book.get_sheet_by_index(at) for at, own in enumerate(book.sheet_names)}
+            sheets = {
+                own: book.get_sheet_by_name(own, load_merged_cells=False)
+                for own in book.sheet_names
+            }
             hidden = [s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible]
     except CalamineError as error:
         raise DataError(f"cannot read {name} as a workbook: {error}") from None
@@ -36,12 +39,13 @@ def read(store: Store, name: str, options: Options) -> Contents:
     rows: list[list[Any]] = sheets[chosen].to_python()
     above, left = sheets[chosen].start or (0, 0)
     for row, column in _percentages(content, chosen):
-        if type(cell := rows[row - above][column - left]) in (int, float):
+        cell = rows[row - above][column - left]
+        if type(cell) in (int, float) and not re.fullmatch(r"-?99+", f"{cell:g}"):  # a code
             rows[row - above][column - left] = _Percentage(f"{100 * cell:.15g}")
     texts = [Text.of(cells, options.decimal) for cells in zip(*rows, strict=True)]
     lines = np.arange(len(rows)) + above + 1
     grid = Grid([text.cells for text in texts], np.full(len(rows), len(texts)), lines)
-    contents = body(grid, find_layout(grid.head(), options.header, ""), options, ends=True)
+    contents = body(grid, find_layout(grid.head(), options), options, ends=True)
     for column, text in zip(contents.columns, texts, strict=True):
         column.mark = text.mark
     if wanted is None and (others := [repr(own) for own in filled if own != chosen]):
@@ -76,5 +80,6 @@ def _percentages(content: bytes, sheet: str) -> list[tuple[int, int]]:
             (cell.row - 1, cell.column - 1)
             for row in cells.iter_rows()
             for cell in row
-            if cell.value not in (None, "") and "%" in re.sub(r'".*?"|\\.', "", cell.number_format)
+            if cell.value not in (None, "")
+            and "%" in re.sub(r'".*?"|[\\_*].', "", cell.number_format)
         ]

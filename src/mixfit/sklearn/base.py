@@ -26,6 +26,11 @@ def seed_of(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
+def by_position(weights: Any) -> Any:
+    """scikit-learn pays no heed to a Series' index."""
+    return weights.to_numpy() if nw.dependencies.is_pandas_series(weights) else weights
+
+
 def numbers(estimator: BaseEstimator, X: Any, reset: bool, least: int = 1) -> Array:
     """mixfit checks the cells itself, and names the one at fault."""
     floats = np.float64, np.float32
@@ -93,7 +98,7 @@ class Density(DensityMixin, BaseEstimator):
             )
             self._online.regularized = self.regularized_
         X = _warning_of_codes(self._read(X))
-        self._adopt(self._online.update(X, sample_weight=sample_weight))
+        self._adopt(self._online.update(X, sample_weight=by_position(sample_weight)))
         self.n_samples_seen_ = self._online.seen
         return self
 

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from .. import api
 from ..result import Fit
 from ..selecting import select
-from .base import Density, seed_of, table
+from .base import Density, by_position, seed_of, table
 
 
 class Options(BaseEstimator):
@@ -46,7 +46,7 @@ class Options(BaseEstimator):
     def _fit(self, X: Any, family: Any, sample_weight: Any, weight_type: str | None) -> Fit:
         options = self._options()
         if sample_weight is not None:
-            options |= {"sample_weight": sample_weight, "weight_type": weight_type}
+            options |= {"sample_weight": by_position(sample_weight), "weight_type": weight_type}
         if np.ndim(self.n_components) or isinstance(family, list):
             return select(X, family, self.n_components, criterion=self.criterion, **options).best
         return api.fit(X, family, self.n_components, **options)
