@@ -76,6 +76,8 @@ SPELLINGS = {
     + SPACED.replace("count\n", "count\n-----  -----\n"),
     "lined up, with remarks": "# A catalogue\n#" + SPACED + "# the end\n",
     "lined up, with decimal commas": SPACED.replace(".", ","),
+    "lined up, with several words": "A title\n   the site     größe     count\n"
+    + "".join(f"{a:>11}{b:10}{c:10}\n" for a, b, c in ROWS),
     "from R": '"site" "größe" "count"\n'
     + "".join(f'"{at}" "{a}" {b} {c}\n' for at, (a, b, c) in enumerate(ROWS)),
     "cell over two lines": PLAIN.replace("São Paulo", '"São,\nPaulo"'),
@@ -225,6 +227,8 @@ def test_numbers_as_numpy_saves_them(form, tmp_path):
         ("Q1,Q2\nI like cats,I like dogs\n" + "yes,no\nno,yes\n" * 20, {}, (40, 2)),
         ("smoker,x\nsmoker,\n" + "never,1.5\nsmoker,2\n" * 20, {}, (41, 2)),
         ("colour,x\n#f00,1\n#0f0,\n#N/A,\n#00f,2\n", {}, (4, 2)),
+        ('"","class"\n' + "".join(f'"{at}","first"\n' for at in range(30)), {}, (30, 2)),
+        (",yes\n" + "1.5,yes\n2,no\n" * 9, {}, (19, 2)),
         ("a¦b\n1¦2\n3\n4¦5\n", {"separator": "¦"}, (3, 2)),
         ("a b c\n1  3\n4 5 6\n", {"separator": " "}, (2, 3)),
     ],

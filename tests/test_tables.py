@@ -235,3 +235,10 @@ def test_scipys_distributions_free_the_right_parameters(name, truth):
     frozen = getattr(stats, name)(*truth)
     x = frozen.rvs(500, random_state=0)
     assert 0 < mf.fit(x, mf.Custom(name), 1).loglik - frozen.logpdf(x).sum() < 6
+
+
+def test_row_numbers_are_left_out_in_any_order_but_ranks_are_not():
+    rng = np.random.default_rng(0)
+    table = {name: rng.permutation(200) + 1 for name in ("no", "wealth", "crime", "schooling")}
+    with pytest.warns(mf.FitWarning, match="as identifiers: column 'no'.$"):
+        assert mf.fit(table, k=1).model.family.columns == ("wealth", "crime", "schooling")

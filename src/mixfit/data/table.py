@@ -99,7 +99,7 @@ class Table(Header, ABC):
 
         def load() -> "Array | Text":
             column = self._load(position)
-            if isinstance(column, np.ndarray) and column.dtype.kind in "OUSTV":
+            if isinstance(column, np.ndarray) and (column.dtype.kind in "OUSTV" or column.ndim > 1):
                 return self._from_objects(column.tolist(), position)
             return column
 

@@ -24,6 +24,7 @@ from .product import Product
 _KEY = re.compile(
     r"(.*[ _.])?id|index|row|year|date|unnamed: ?0|__index_level_\d+__", re.IGNORECASE
 )
+_ROW_NUMBERS = "row numbers"
 _CAMEL_KEY = re.compile(r".*[a-z](Id|ID)")
 
 
@@ -124,6 +125,10 @@ def usable_columns(
             kinds[at], reason = "levels", "lists or records"
         if reason:
             useless[at] = reason
+    counting = [at for at, reason in useless.items() if reason == _ROW_NUMBERS]
+    useless |= dict.fromkeys(counting, "identifiers")
+    if len(counting) > 2:  # so many are ranks, but for a first column
+        useless = {at: reason for at, reason in useless.items() if not at or at not in counting}
     if len(useless) == len(kinds) and not others:
         useless = {at: reason for at, reason in useless.items() if kinds[at] != "numbers"}
     notes = []
@@ -174,7 +179,7 @@ def _useless(table: Table, position: int, kind: str) -> str | None:
         [low], [high] = table.extremes([position])
         if np.isnan(low) and not forms and not np.iscomplexobj(table.cells(position)):
             return "empty"
-        return "identifiers" if _counts_rows(table, position, high - low + 1) else None
+        return _ROW_NUMBERS if _counts_rows(table, position, high - low + 1) else None
     dates = count(forms, lambda own: own.kind == "date")
     if dates > 0.8 * count(forms, lambda own: own.kind != "missing"):
         return "dates"

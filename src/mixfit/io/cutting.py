@@ -62,7 +62,7 @@ def cut(store: Store, dialect: Dialect, width: int | None, block: Block) -> Grid
     """With `width` columns, or all. The last takes the rest of a longer line."""
     text, separator = store.read(block.start, block.size), dialect.separator
     if dialect.spaced:
-        text = _squeezed(text)
+        text = _squeezed(re.sub(rb"(?<=\S) (?=\S)", b"\0", text) if dialect.phrases else text)
     elif dialect.padded:  # Arrow takes a quote for one only at the very start of a cell
         text = text.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
     try:
@@ -94,6 +94,8 @@ def cut(store: Store, dialect: Dialect, width: int | None, block: Block) -> Grid
         order = np.concatenate([rows for _, rows in pieces]).argsort()
         sides = zip(*(own for own, _ in pieces), strict=True)
         columns = [taken(pa.concat_arrays(own), order) for own in sides]
+    if dialect.phrases:
+        columns = [pc.replace_substring(column, "\0", " ") for column in columns]
     spans = np.ones(count, np.int64)
     if count < block.n_lines + (not text.endswith(b"\n")):
         spans += sum(as_numpy(pc.count_substring(column, "\n")) for column in columns)
@@ -139,7 +141,7 @@ def _squeezed(text: bytes) -> bytes:
     codes = np.frombuffer(
         b"\n" + text.removeprefix(codecs.BOM_UTF8).replace(b"\t", b" ") + b"\n", np.uint8
     )
-    spare = (codes[:-1] == ord(" ")) & (codes[1:] <= ord(" "))
+    spare = (codes[:-1] == ord(" ")) & np.isin(codes[1:], list(b" \r\n"))
     return codes[:-1][~spare].tobytes().replace(b"\n ", b"\n")[1:]
 
 

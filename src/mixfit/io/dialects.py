@@ -18,6 +18,7 @@ class Dialect(NamedTuple):
     spaced: bool  # whether any run of spaces and tabs is one separator
     padded: bool  # whether a space follows each separator
     width: int  # roughly, of a row
+    phrases: bool = False  # whether one space between others is part of a cell, as in New York
 
 
 def find_dialect(text: str, given: str | None, decimal: str | None) -> Dialect:
@@ -26,12 +27,34 @@ def find_dialect(text: str, given: str | None, decimal: str | None) -> Dialect:
     lines = [line for line in bare.split("\n") if line.strip()] or [""]
     lines = [line for line in lines if not REMARK.match(line)] or lines
     declared = re.match(r'"?sep=([^"\r\n])"?\s', text)
+    if given in (None, " ") and not declared and (width := _width_of_phrases(lines)):
+        return Dialect(" ", spaced=True, padded=False, width=width, phrases=True)
     separator = given or (declared[1] if declared else _separator(text, lines, decimal))
     counts = [line.count(separator) for line in lines]
     # Single spaces, of which every line has as many, may stand around an empty cell.
     single = given and len(set(counts)) == 1 and len(lines[0].split()) == counts[0] + 1
     padded = not re.search(re.escape(separator) + r"\S", bare)
     return Dialect(separator, separator == " " and not single, padded, counts[-1] + 1)
+
+
+def _width_of_phrases(lines: list[str]) -> int:
+    """Of a table whose columns are two or more spaces apart, if some cell has several words."""
+    rows = [re.split(r" {2,}", line.strip()) for line in lines[:100]]
+    width = len(rows[-1])
+    table = list(takewhile(lambda row: len(row) == width, reversed(rows)))
+    above = rows[: -len(table)][-1:]
+    if (
+        width < 2
+        or 2 * len(table) < len(rows)
+        or any(len(" ".join(r).split()) == width for r in above)
+    ):
+        return 0
+    cells = [cell for row in table for cell in row[:50]]
+    phrases = [cell for cell in cells if " " in cell]
+    numbers = sum(form(cell).measured for cell in cells)
+    crowded = any(sum(form(word).measured for word in cell.split()) > 1 for cell in phrases)
+    separated = any(sum(c in "".join(row) for row in table) == len(table) for c in ",;\t|")
+    return width if phrases and 2 * numbers >= len(table) and not (crowded or separated) else 0
 
 
 def _separator(text: str, lines: list[str], decimal: str | None) -> str:

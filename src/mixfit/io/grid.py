@@ -87,7 +87,7 @@ def body(grid: Grid, layout: Layout, options: Options, ends: bool) -> Contents:
         row = int(wrong.argmax())
         hint = {
             ",": "; if its numbers have a decimal comma, give --decimal ','",
-            " ": "; between spaces, a missing cell needs a mark such as NA, and a text quotes",
+            " ": "; between spaces, a missing cell needs a mark such as NA, and a phrase quotes",
         }.get(separator, "")
         if layout.width == 1 and separator != ",":
             hint = f"; if {separator!r} is no separator, give another with --separator"

@@ -149,8 +149,14 @@ class _Head:
             return self._fits(record) or record.filled > 2, min(record.filled, self.width // 2 + 1)
         return self._fits(record), words
 
+    def _is_wordy(self, record: Record) -> bool:
+        """If the only numbers are an index, the header is blank above them, and new elsewhere."""
+        novel = (self.counts[at][record.cell(at)] == 1 for at in self.judged[1:] if record.cell(at))
+        over_index = self.numeric == [0] and not record.cells[0] and any(novel)
+        return over_index or bool(record.words(self.numeric)) or not self.numeric
+
     def header(self) -> Record | None:
-        wordy = [own for own in self.above if own.words(self.numeric) or not self.numeric]
+        wordy = list(filter(self._is_wordy, self.above))
         if self.spaced and self.numeric:  # only the end of any prose, or the last remark
             start = self.first_row(typos=False).line
             remarks = [own for own in self.remarks if own.line < start][-1:]
