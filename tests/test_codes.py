@@ -55,6 +55,7 @@ def test_a_tensor_with_codes_is_refused():
     [
         (RNG.normal(50, 5, 200), [999, 996]),
         (RNG.normal(0, 10, 200).astype("f4"), [-999.9]),
+        (RNG.normal(0, 10, 200), [float(np.float32(-999.9))]),
         (RNG.lognormal(10, 1, 200), [-99]),
         (RNG.integers(1, 6, 200), [99, 98, -9]),
     ],

@@ -160,6 +160,8 @@ def test_one_column(content, options, wanted, tmp_path):
         ('a,x,b,y\nu,1,v,2\n",3,",4\nu,5,v,6\nu,5,v,6\n', "line 3 opens a quote"),
         ("town x y\nNew York 1.5 2\n" + "Oslo 2.5 3\n" * 9, "line 2 has 4 cells"),
         ("a,b\nrefused,refused\n" + "1,2\n" * 9, "line 2: 'refused' is not a number"),
+        ("Q1,Q2\nI like cats,I like dogs\n" + "yes,no\nno,yes\n" * 20, "--header-lines 1 or 1:2"),
+        ("400,410,425\n" + "1,2,3\n2,1,5\n" * 20, "could be column names or data"),
         (b"\xef\xbb\xbf", "empty"),
         ("a b c\n1 2 3.5\n4 5\n" + "6 7 8.5\n" * 6, "line 3 has 2 cells"),
         ("yes,no\n" + "yes,yes\nno,no\n" * 9, "could be column names or data"),
@@ -224,7 +226,7 @@ def test_numbers_as_numpy_saves_them(form, tmp_path):
     [
         ("pain score\n" + "0 none\n1 mild\n2 severe\n" * 9, {}, (27, 1)),
         ("species count\n" + "a 1\nb 1\na 2\n" * 9, {}, (27, 2)),
-        ("Q1,Q2\nI like cats,I like dogs\n" + "yes,no\nno,yes\n" * 20, {}, (40, 2)),
+        ("Q1,Q2\nSmoker?,Married?\n" + "yes,no\nno,yes\n" * 20, {}, (40, 2)),
         ("smoker,x\nsmoker,\n" + "never,1.5\nsmoker,2\n" * 20, {}, (41, 2)),
         ("colour,x\n#f00,1\n#0f0,\n#N/A,\n#00f,2\n", {}, (4, 2)),
         ('"","class"\n' + "".join(f'"{at}","first"\n' for at in range(30)), {}, (30, 2)),

@@ -10,10 +10,11 @@ import numpy as np
 
 from .arrays import Array, on_host
 from .data.arguments import read_labels
+from .data.array_table import ArrayTable
 from .data.held import Held, HeldRemotely, Sampled, hold, sample_of
 from .data.parted import Parted
 from .data.rows import UNKNOWN, Rows
-from .data.table import ArrayTable, Table
+from .data.table import Table
 from .data.taken import Taken
 from .data.weights import Weighing
 from .errors import DataError

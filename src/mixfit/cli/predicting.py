@@ -10,10 +10,11 @@ import typer
 
 from .. import rowwise
 from ..checks import generator
+from ..data.array_table import Overlay
 from ..data.missing import for_model
 from ..data.parted import Parted, head_of
 from ..data.sources import as_table, line_range
-from ..data.table import Overlay, Table
+from ..data.table import Table
 from ..data.taken import Taken
 from ..errors import counted
 from ..families.automatic import columns_read

@@ -17,8 +17,9 @@ import numpy as np
 from .. import limits
 from ..arrays import Array
 from ..errors import DataError, listed
+from .array_table import ArrayTable
 from .levels import Level, as_levels, encode, observed_levels
-from .table import LARGEST, ArrayTable, Table
+from .table import LARGEST, Table
 
 _LONGEST, _MOST_TERMS, _MOST_DEGREES = 4000, 4096, 30
 _MOST_LEARNT = 2**25  # cells of streamed data that a transform learns from

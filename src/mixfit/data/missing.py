@@ -24,6 +24,7 @@ _NINES = [10**n - 1 for n in range(2, 10)]
 _LONG = [digit * nines // 9 for nines in _NINES[1:] for digit in range(5, 10)]
 _LONG += [nines - less for nines in _NINES[1:5] for less in range(1, 10)]
 _LONG += [999.9, 999.99, 9999.9, 9999.99, 99999.9]
+_LONG += np.array(_LONG[-5:], np.float32).tolist()  # as they come out of single precision
 _SHORT = [55, 66, 77, 88, 95, 96, 97, 98, 99, 99.9, 99.99]
 _USUAL = {*_LONG, *_SHORT, *(-code for code in (*_LONG, *_SHORT, 7, 8, 9))}
 

@@ -15,8 +15,9 @@ from ..arrays import Array
 from ..errors import DataError
 from ..io import contents
 from ..lazy import lazy
+from .array_table import ArrayTable
 from .levels import count_cells
-from .table import ArrayTable, Census, Codes, Table
+from .table import Census, Codes, Table
 
 Result = TypeVar("Result")
 

@@ -16,8 +16,9 @@ from ..io import contents
 from ..io.contents import Contents, Options, Parts
 from ..io.reading import name_of, read_file
 from ..io.writing import FilePath
+from .array_table import ArrayTable
 from .parted import Parted, from_mapped, head_of
-from .table import ArrayTable, Table
+from .table import Table
 from .tensors import TensorTable
 
 

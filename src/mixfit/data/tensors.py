@@ -8,7 +8,8 @@ import numpy as np
 
 from ..arrays import Array, on_host
 from ..errors import DataError
-from .table import LARGEST, ArrayTable, Column, Kind, Table
+from .array_table import ArrayTable
+from .table import LARGEST, Column, Kind, Table
 
 
 class TensorTable(ArrayTable):

@@ -13,9 +13,10 @@ from .. import kernels
 from ..arrays import Array, side_by_side
 from ..checks import finite_array, real_number
 from ..data.arguments import per_row
+from ..data.array_table import Overlay
 from ..data.profile import Profile
 from ..data.rows import Rows, number_rows
-from ..data.table import LARGEST, Column, Overlay, Table
+from ..data.table import LARGEST, Column, Table
 from ..errors import DataError, listed
 from . import newton, schemes, wild
 from .columnwise import Continuous

@@ -9,8 +9,9 @@ import numpy as np
 from ..arrays import Array, on_host, side_by_side
 from ..checks import real_number, whole_number
 from ..data.arguments import Labelled, per_row
+from ..data.array_table import ArrayTable
 from ..data.profile import Profile
-from ..data.table import ArrayTable, Table
+from ..data.table import Table
 from ..errors import DataError
 from .columnwise import Columnwise
 from .parameters import Parameters

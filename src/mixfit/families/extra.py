@@ -10,9 +10,10 @@ import numpy as np
 
 from ..arrays import Array, side_by_side
 from ..checks import finite_array
+from ..data.array_table import Overlay
 from ..data.profile import Profile
 from ..data.rows import Rows, standardised
-from ..data.table import Overlay, Table
+from ..data.table import Table
 from ..errors import DataError
 from . import terms
 from .composite import Composite, Wrapper

@@ -188,9 +188,17 @@ class _Head:
             years = [all(map(_YEAR.fullmatch, own)) for own in pair]
             if years == [True, False] or all(int(b) == int(a) + 1 for a, b in pairwise(cells)):
                 return True
-        steps = [np.diff(Text.of(own).numerals(".").numbers[1:]) for own in pair if len(own) > 7]
-        if steps and (steps[0] > 0).all() and (steps[1] < 0).any():
-            return True
+        if len(cells) > 1 and self.records[1:]:  # they rise along the line, unlike the rows'
+            rows = [record, *self.records[1:][:25], *self.records[1:][-25:]]
+            columns = (Text.of([row.cell(at) for row in rows]) for at in self.numeric)
+            first, *others = np.array([text.numerals(".").numbers for text in columns]).T
+            low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+            far = (
+                len(self.records) > 20 and (np.abs(2 * first - low - high) > 3 * (high - low)).all()
+            )
+            unlike = len(cells) > 7 and (np.diff(others[-1][1:]) < 0).any()
+            if (far and (np.diff(first) > 0).all()) or (unlike and (np.diff(first[1:]) > 0).all()):
+                return True
         novel = (self.counts[at][record.cell(at)] == 1 for at in self.answers)
         return bool(self.answers) and all(novel)
 
@@ -219,4 +227,10 @@ class _Head:
         if self.numeric and len(set(words)) == 1 and len(words[0]) > 5:  # such as "refused"
             return False
         phrases = len(set(words)) > 1 and all(re.search(r"[ ?]", word) for word in words)
+        if phrases and len(words) == 2 and not self.numeric and "?" not in "".join(words):
+            raise DataError(
+                f"line {record.line} could be a row or more of the header; say which with "
+                f"--header-lines {names.line} or {names.line}:{record.line} "
+                "(in Python, read_csv's header_lines=)"
+            )
         return len(words) > 1 and (bool(self.numeric) or phrases)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
+from ..data.array_table import ArrayTable
 from ..data.rows import Rows
-from ..data.table import ArrayTable, Column
+from ..data.table import Column
 from ..errors import DataError, listed
 from ..families import (
     Binomial,

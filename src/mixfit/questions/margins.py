@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..data.table import ArrayTable
+from ..data.array_table import ArrayTable
 from ..errors import DataError
 from ..families import Family, Noise, Regression, ZeroInflated
 from ..families.composite import leaves

@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Array
+from ..data.array_table import ArrayTable, Overlay
 from ..data.missing import Missing, for_model
-from ..data.table import ArrayTable, Column, Overlay, Table
+from ..data.table import Column, Table
 from ..errors import DataError, listed
 from ..families import Family, Gaussian, Regression
 from ..families.gaussian.relations import alike
