@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 class ArrayTable(Table):
     """A list or an array. Numeric arrays are used where they lie, in their own type."""
 
+    _tame = False  # whether every number is known to be finite, and not too large
+
     def __init__(self, array: Any) -> None:
         if array.ndim not in (1, 2):
             raise DataError(f"data must have 1 or 2 dimensions, not the shape {tuple(array.shape)}")
@@ -35,11 +37,11 @@ class ArrayTable(Table):
         if self.array.dtype.kind not in "fiub":
             return super()._extremes(positions)
         ends = _ends(self.array, np.minimum, np.maximum)
-        self._found["tame",] = tame = np.abs(ends).max() <= LARGEST
+        self._tame = tame = np.abs(ends).max() <= LARGEST
         return (ends if tame else _ends(self.array, np.fmin, np.fmax)).take(positions, axis=1)
 
     def finite_numbers(self, positions: Sequence[int]) -> tuple[Array, Any]:
-        if self._found.get(("tame",)) and not any(self.codes[:2]):  # seen in the search for codes
+        if self._tame and not any(self.codes[:2]):  # seen in the search for codes
             return self._chosen(positions), None
         return super().finite_numbers(positions)
 

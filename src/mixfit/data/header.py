@@ -30,7 +30,11 @@ class Header:
 
     def standing_for(self, columns: Sequence[Column]) -> Self:
         """A bare array takes the names of a model's columns, in order. Labels keep their places."""
-        if self.names is not None or not all(isinstance(name, str) for name in columns):
+        if (
+            self.names is not None
+            or not columns
+            or not all(isinstance(name, str) for name in columns)
+        ):
             return self
         names = list(map(str, columns))
         if any(map(str.isdecimal, names)):
@@ -47,7 +51,7 @@ class Header:
 
     def unclaimed(self, claimed: Sequence[Any]) -> list[int]:
         """The columns to model when none are named: all but those that `claimed` names."""
-        taken = self.index.union(self.find(column) for column in claimed if isinstance(column, str))
+        taken = {self.find(column) for column in claimed if isinstance(column, str)} | self.index
         order: Sequence[int] = range(self.width)
         if self.fitted and set(self.names or ()) == set(map(str, order)):
             order = [self.find(str(label)) for label in order]  # as the model first saw them

@@ -199,7 +199,10 @@ def _among_words(table: Table, position: int) -> Counter[Any]:
 def describe_codes(table: Table, found: Mapping[int, Counter[Any]]) -> str:
     codes = listed(sorted({code for own in found.values() for code in own}))
     cells = counted(sum(own.total() for own in found.values()), "cell")
-    return f"{codes} in {cells} of {listed(map(table.column_name, found))}"
+    names = ("columns " if len(found) > 1 else "column ") + listed(
+        repr(table.key(at)) for at in found
+    )
+    return f"{codes} in {cells} of {names}"
 
 
 def guess(

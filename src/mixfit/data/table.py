@@ -262,7 +262,7 @@ class Table(Header, ABC):
     def numbers(self, positions: Sequence[int]) -> Array:
         """These columns as a 2-D array, with NaN in missing cells. Text is an error."""
         if (block := self._block(positions)) is not None:
-            return self._blanked(block, positions)
+            return block if self.codes is Table.codes else self._blanked(block, positions)
         values = np.empty((self.n_rows, len(positions)), order="F")
         for column, position in zip(values.T, positions, strict=True):
             column[:], sides, _ = self.bounded(position)

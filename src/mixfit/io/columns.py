@@ -9,6 +9,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import compress
 from operator import attrgetter, methodcaller
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ from .numerals import NOT_SURELY_A_WORD, Form, Forms, Numerals, evident_mark, fo
 
 ArrowException = pa.ArrowException
 STRING = pa.large_string()
-_MANY = 1000
+_MANY = 1000  # shapes, past which Python would be too slow to judge each
 _COMMA_TO_POINT = bytes.maketrans(b",.", b".?")
 _NINES = bytes.maketrans(b"012345678", b"9" * 9)
 
@@ -61,6 +62,8 @@ def _cast(cells: Any, rows: Array, replacements: dict[str, str]) -> Array:
 
 
 class Plain(NamedTuple):
+    """A column whose numbers Arrow could convert as they stand."""
+
     numbers: Array
     mark: str
     forms: Forms
@@ -147,13 +150,11 @@ class Text:
         shapes, places = coded.dictionary, as_numpy(coded.indices)
         if len(shapes) > _MANY:  # names or free text, of which one word can stand for most
             kept = as_numpy(pc.match_substring_regex(shapes, NOT_SURELY_A_WORD)).copy()
-            word = kept.argmin()
-            wordy, kept[word] = ~kept, True
-            numbers = kept.cumsum() - 1
-            shapes, places = (
-                taken(shapes, kept.nonzero()[0]),
-                np.where(wordy, numbers[word], numbers)[places],
-            )
+            wordy, word = ~kept, kept.argmin()
+            kept[word] = True
+            renumbered = kept.cumsum() - 1
+            renumbered[wordy] = renumbered[word]
+            shapes, places = taken(shapes, np.flatnonzero(kept)), renumbered[places]
         shapes = shapes.to_pylist()
         return shapes, list(map(form, shapes)), places
 
@@ -223,15 +224,12 @@ class Joined(Text):
     """A long column, in pieces that threads take in turn."""
 
     def __init__(self, pieces: Sequence[Text]) -> None:
-        super().__init__(self._whole, pieces[0].mark)
+        super().__init__(partial(_joined_cells, pieces), pieces[0].mark)
         self._pieces, self.plain = pieces, None
 
     @property
     def pieces(self) -> Sequence[Text]:
         return self._pieces
-
-    def _whole(self) -> Any:
-        return pa.concat_arrays(in_threads(attrgetter("cells"), self._pieces))
 
     def few(self, most: int) -> bool:
         return self._pieces[0].few(most)
@@ -252,13 +250,17 @@ class Joined(Text):
         return Numerals(numbers, sides, unread)
 
 
+def _joined_cells(pieces: Sequence[Text]) -> Any:
+    return pa.concat_arrays(in_threads(attrgetter("cells"), pieces))
+
+
 def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         return list((pool.map if len(items) > 1 else map)(function, items))
 
 
 def from_arrow(column: Any) -> Array | Text:
-    """Strings and truths as text, and other columns as NumPy has them, with NaN in gaps."""
+    """Strings as text, and other columns as NumPy has them, with NaN in gaps."""
     if pa.types.is_dictionary(column.type):
         return from_arrow(pc.dictionary_decode(column))
     if column.type in (pa.string(), STRING, pa.string_view()):

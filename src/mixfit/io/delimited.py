@@ -32,7 +32,8 @@ def read(store: Store, name: str, options: Options) -> Contents | Parts:
             raise DataError(f"the data is empty: {name} has no rows")
         dialect = find_dialect(text, options.separator, options.decimal)
         opening = next(find_blocks(file, sum(map(len, first)) - 1, dialect))
-        size = max(_BLOCK, len(first[-1]) * _BLOCK // 2**11)  # long lines have many columns
+        size = min(_BLOCK, file.seek(0, io.SEEK_END) // 8 + 2**19)  # so that all threads have work
+        size = max(size, len(first[-1]) * _BLOCK // 2**11)  # long lines have many columns
         blocks = list(find_blocks(file, min(size, contents.PARTED_BYTES // 16), dialect))
     blank = f" \t\r\n{dialect.separator}".encode()
     while blocks[1:]:  # any footer must lie in the last block, above all blank lines

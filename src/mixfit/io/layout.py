@@ -115,16 +115,23 @@ class _Head:
         sure = next((own for own in clean if own.numbers(self.numeric)), None)
         # Among these is any header.
         self.above = self.records[: self.records.index(sure) if sure else 20]
-        self.crooked: Record | None = (
-            None  # the first of any rows before it whose words do not line up
-        )
-        while spaced and sure and self.above:
-            own = self.above[-1]
-            if len(own.cells) < self.width or own.numbers(range(len(own.cells))) < len(
-                self.numeric
-            ):
-                break
+        # Between spaces, the first rows may have all the numbers but too many words.
+        self.crooked: Record | None = None
+        while spaced and sure and self.above and self._has_a_rows_numbers(self.above[-1]):
             self.crooked = self.above.pop()
+
+    def _has_a_rows_numbers(self, record: Record) -> bool:
+        length = len(record.cells)
+        return length >= self.width and record.numbers(range(length)) >= len(self.numeric)
+
+    def _names_in_a_remark(self) -> list[Record]:
+        """The last remark above the rows, if it has a word for each column."""
+        start = self.first_row(typos=False).line
+        for line, cells in [own for own in self.remarks if own.line < start][-1:]:
+            bare = Record(line, " ".join(cells).lstrip("# ").split(" "))
+            if len(bare.cells) == bare.words(range(self.width)) == self.width:
+                return [bare]
+        return []
 
     def layout(self, top: Record, captions: list[Record], separator: str | None) -> Layout:
         names = top.cells
@@ -157,16 +164,8 @@ class _Head:
 
     def header(self) -> Record | None:
         wordy = list(filter(self._is_wordy, self.above))
-        if self.spaced and self.numeric:  # only the end of any prose, or the last remark
-            start = self.first_row(typos=False).line
-            remarks = [own for own in self.remarks if own.line < start][-1:]
-            bare = [
-                Record(line, " ".join(cells).lstrip("# ").split(" ")) for line, cells in remarks
-            ]
-            bare = [
-                own for own in bare if len(own.cells) == own.words(range(self.width)) == self.width
-            ]
-            wordy = list(filter(self._fits, wordy[-3:])) or bare
+        if self.spaced and self.numeric:  # of any prose, only its end may be the header
+            wordy = list(filter(self._fits, wordy[-3:])) or self._names_in_a_remark()
         best = max(wordy, key=self._rank, default=None)
         for earlier, record in pairwise(self.above if self.numeric else ()):
             apart = record.line > earlier.line + 1 and not record.numbers(self.numeric)
@@ -188,25 +187,24 @@ class _Head:
             years = [all(map(_YEAR.fullmatch, own)) for own in pair]
             if years == [True, False] or all(int(b) == int(a) + 1 for a, b in pairwise(cells)):
                 return True
-        if len(cells) > 1 and self.records[1:]:  # they rise along the line, unlike the rows'
-            rows = [record, *self.records[1:][:25], *self.records[1:][-25:]]
-            columns = (Text.of([row.cell(at) for row in rows]) for at in self.numeric)
-            first, *others = np.array([text.numerals(".").numbers for text in columns]).T
-            low, high = np.fmin.reduce(others), np.fmax.reduce(others)
-            far = (
-                len(self.records) > 20 and (np.abs(2 * first - low - high) > 3 * (high - low)).all()
-            )
-            unlike = len(cells) > 7 and (np.diff(others[-1][1:]) < 0).any()
-            if (far and (np.diff(first) > 0).all()) or (unlike and (np.diff(first[1:]) > 0).all()):
-                return True
-        novel = (self.counts[at][record.cell(at)] == 1 for at in self.answers)
-        return bool(self.answers) and all(novel)
+        novel = [self.counts[at][record.cell(at)] == 1 for at in self.answers]
+        return bool(novel and all(novel)) or (len(cells) > 1 and self._is_a_scale(record))
+
+    def _is_a_scale(self, record: Record) -> bool:
+        """Whether its numbers rise along the line, and lie far from the rows' or are many."""
+        rows = [record, *self.records[1:][:25], *self.records[-25:]]
+        columns = (Text.of([row.cell(at) for row in rows]) for at in self.numeric)
+        first, *others = np.array([text.numerals(".").numbers for text in columns]).T
+        low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+        far = (np.abs(2 * first - low - high) > 3 * (high - low)).all() and len(self.records) > 20
+        if len(first) > 7 and (np.diff(others[-1][1:]) < 0).any():  # the first may be an index
+            return bool((np.diff(first[1:]) > 0).all())
+        return bool(far and (np.diff(first) > 0).all())
 
     def could_be_answers(self, record: Record) -> bool:
         """In a table of words alone, a first line whose every cell is seen again below it."""
-        again = sum(
-            own.cells == record.cells for own in self.records
-        )  # as in files that are joined
+        # Files that were joined repeat their header whole.
+        again = sum(own.cells == record.cells for own in self.records)
         counts = [self.counts[at][record.cell(at)] for at in self.judged]
         recur = min(counts) > 1 and (self.width == 1 or max(counts) > again)
         return recur and not self.numeric
