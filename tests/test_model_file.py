@@ -1,4 +1,8 @@
+from pathlib import Path
+
+import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 
 import mixfit as mf
 
@@ -57,3 +61,13 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         MODEL.save(path)
     assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+
+SAVED = Path(__file__).parent / "saved"
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in SAVED.glob("*.json")))
+def test_a_model_saved_by_version_0_2_gives_its_log_densities(name):
+    """Each column named for a model in rows.csv is what that version gave."""
+    wanted = pd.read_csv(SAVED / "rows.csv")[name]
+    assert_allclose(mf.load(SAVED / f"{name}.json").logpdf(SAVED / "rows.csv"), wanted, rtol=1e-10)
