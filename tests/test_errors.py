@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -127,7 +128,9 @@ def test_no_false_number_is_printed():
 def test_a_large_model_prints_without_its_errors():
     truth = random_gaussians(40, 3, spread=30)
     fit = mf.fit(truth.sample(3000, seed=0), start=truth)
-    assert "summary(errors=True)" in str(fit.summary()) and "_information" not in vars(fit)
+    assert "summary(errors=True)" in str(fit.summary()) and "_doubt" not in vars(fit)
+    small = mf.fit([1, 2, 4], k=1)
+    assert "se" in small.summary().table[0] and "_doubt" in vars(small)
 
 
 def test_functions_of_the_model_get_intervals():
@@ -179,8 +182,10 @@ def test_the_test_of_k():
         pytest.approx(2 * (two.loglik - one.loglik), abs=1e-3),
         0.05,
     )
-    again = two.test_k(39)
-    assert again.p_value == (1 + (again.replicates >= again.statistic).sum()) / 40 > 0.05
+    assert two.test_k(39).p_value > 0.05
+    # Among 19 replicates and itself, the statistic ranks first, eleventh or last.
+    ranked = (replace(test, replicates=np.arange(19.0), statistic=s) for s in (50, 9, -1))
+    assert [own.p_value for own in ranked] == [0.05, 0.55, 1]
     with pytest.raises(mf.DataError, match="without fixed"):
         mf.fit(x, start=TWO, fixed="weights").test_k()
 

@@ -139,8 +139,11 @@ def test_each_parameter_can_be_fixed(case):
 
 def test_a_prior_moves_the_fit_a_little(case):
     table = case.table(2000)
-    plain, pulled = (mf.fit(table, start=case.truth, prior=prior) for prior in (0, 0.05))
-    assert pulled.converged and 0 < plain.loglik - pulled.loglik + 1e-4 < 1
+    plain, *pulled = (mf.fit(table, start=case.truth, prior=prior) for prior in (0, 0.05, 5))
+    weak, strong = (plain.loglik - fit.loglik for fit in pulled)
+    # Near a maximum the loss grows with the square of the pull.
+    assert all(fit.converged for fit in pulled) and abs(weak) < 0.1
+    assert strong > 100 * abs(weak) + 1e-8
 
 
 def test_selection_finds_k(case):

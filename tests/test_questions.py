@@ -43,7 +43,7 @@ def test_many_points_are_taken_in_blocks(monkeypatch):
 
 def test_the_far_tails_and_the_ends():
     wanted = 0.7 * stats.norm.sf(60) + 0.3 * stats.norm.sf(60, 4, 2)
-    assert TWO.sf(60) == pytest.approx(wanted) and TWO.isf(wanted) == pytest.approx(60)
+    assert_allclose([TWO.sf(60), TWO.isf(wanted)], [wanted, 60])
     assert_array_equal(TWO.ppf([0, 1, np.nan]), [-np.inf, np.inf, np.nan])
     assert TWO.cdf([[0, 1]]).shape == (1, 2) and np.ndim(TWO.ppf(0.2)) == 0
     far = mf.Mixture(mf.Gaussian(), means=[0, 1e6], sds=1e-3)
