@@ -175,7 +175,17 @@ def test_a_level_that_is_named_is_never_missing():
 
 def test_other_columns_show_what_na_means(tmp_path):
     (path := tmp_path / "a.csv").write_text("x,state\n1,CA\nNA,TX\n3,NA\n4,CA\n")
-    assert mf.fit(path, k=1).missing_cells == {"x": {"NA": 1}, "state": {"NA": 1}}
+    for missing in None, [], {"state": ["refused"]}:
+        fit = mf.fit(path, k=1, missing=missing)
+        assert fit.missing_cells == {"x": {"NA": 1}, "state": {"NA": 1}}
+    assert mf.fit(path, k=1, missing={"state": []}).missing_cells == {"x": {"NA": 1}}
+
+
+def test_a_model_knows_its_levels_in_any_precision_or_unit():
+    single = np.float32([0.1, 123456792])
+    model = mf.Mixture(mf.Categorical([*single.tolist(), 5]), probabilities=[[0.5, 0.3, 0.2]])
+    assert_allclose(model.pdf(single), [0.5, 0.3])
+    assert_allclose(model.pdf(["0.1", "5%"]), [0.5, 0.2])
 
 
 def test_merged_spellings_are_told():

@@ -28,7 +28,8 @@ _MOST_SPELLINGS = 2 * MOST_LEVELS
 
 def as_level(cell: Any) -> Level | None:
     """A cell in the form that levels have, or None if it is blank."""
-    cell = float(str(cell)) if isinstance(cell, np.floating) else cell
+    if isinstance(cell, np.floating) and not cell.is_integer():
+        cell = float(str(cell))  # a float32's 0.1 is a file's
     cell = cell.item() if isinstance(cell, np.generic) else cell
     if isinstance(cell, float):
         if not math.isfinite(cell):
@@ -142,8 +143,11 @@ def answers(table: Table, position: int, counts: Counter[Any]) -> list[Level]:
     def is_answer(marker: str) -> bool:
         if table.kind(position) == "numbers":
             return False
-        if position in table.codes.complete or marker in declared:
+        own = table.codes.by_column.get(position)
+        if marker in declared or (position in table.codes.complete and own == ()):
             return True
+        if position in table.codes.complete and not own:  # no guessing, but for what numbers show
+            return not is_spelled_missing(table, position, marker)
         if marker in ("-", "--", "–") and any("+" in w and set(w) <= set("+-/") for w in words):
             return True
         if marker == "Na" and all(re.fullmatch(r"([A-Z][a-z]?\d?)+\+?", word) for word in words):
@@ -244,6 +248,9 @@ def _numbers(table: Table, position: int, seen: Sequence[Any], known: Sequence[L
     A cell that matches none exactly may match one alone in another spelling, as "TRUE" does True.
     """
     exact = {as_level(level): place for place, level in enumerate(known)}
+    for place, level in enumerate(known):  # a saved model may have all of a float32's digits
+        if isinstance(level, float) and abs(level) < 1e38 and float(np.float32(level)) == level:
+            exact.setdefault(as_level(np.float32(level)), place)
     for code, label in table.value_labels.get(position, {}).items():
         if code in exact:  # a model may know the numbers instead
             exact.setdefault(as_level(label), exact[code])
@@ -261,6 +268,6 @@ def _numbers(table: Table, position: int, seen: Sequence[Any], known: Sequence[L
 
 def _loosely(level: Any) -> Any:
     text = unicodedata.normalize("NFKC", str(level)).casefold()
-    if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]*)?(e-?[0-9]+)?", text):
-        return float(text)
+    if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]*)?(e-?[0-9]+)?", bare := text.strip("$€£% ")):
+        return float(bare)
     return _TRUTHS.get(text, text.removesuffix(".") or text)

@@ -148,7 +148,7 @@ def _is_far(code: float, around: _Around) -> bool:
     if code < 0:
         return low >= 0 or (code < -9 and low - code > (high - low) / 2)
     # Others than 99, 999 and so on count only beside those.
-    if str(code).strip("9.") and around.codes.keys().isdisjoint(_NINES):
+    if str(round(code, 2)).strip("9.") and around.codes.keys().isdisjoint(_NINES):
         return False
     if code in _SHORT:
         return count >= 20 and code - high > 2 * (high - low) > 0
