@@ -9,7 +9,7 @@ import numpy as np
 from . import limits, model_file, rowwise
 from .arrays import Array, is_tensor, on_host
 from .checks import finite_array, generator, probability
-from .data.missing import Missing, checked, for_model
+from .data.missing import Missing, checked, for_model, renamed
 from .data.parted import Parted
 from .data.rows import Rows
 from .data.sources import as_source, as_table
@@ -174,7 +174,7 @@ class Mixture:
         family = family.following(self.family).with_options(**options)
         names = self.family.arguments(self.parameters)
         own = {name: self.family.attribute(name, self.parameters) for name in names}
-        missing = _renamed(self.missing, self.family.inputs, family.inputs)
+        missing = renamed(self.missing, self.family.inputs, family.inputs)
         return Mixture(family, self.weights, names=self.names, missing=missing, **own)
 
     def arranged(
@@ -384,7 +384,7 @@ class Mixture:
         }
         missing = self.missing
         if isinstance(missing, dict) and not all(isinstance(key, str) for key in missing):
-            missing = _renamed(missing, kept, range(len(kept)))
+            missing = renamed(missing, kept, range(len(kept)))
         return self.of(family, family.settle(own), self.names, missing)
 
     def predict_interval(
@@ -433,14 +433,6 @@ def load(path: FilePath, *functions: Callable[..., Any]) -> Mixture:
 def _single(cell: Any) -> Any:
     """An array with no dimensions as the value that it holds."""
     return cell[()] if isinstance(cell, np.ndarray) else cell
-
-
-def _renamed(missing: Missing, before: Sequence[Column], after: Sequence[Column]) -> Missing:
-    """Each column's codes go with it to its new name or position."""
-    if not isinstance(missing, dict) or not after or len(before) not in (0, len(after)):
-        return missing
-    pairs = zip(before or range(len(after)), after, strict=True)
-    return {new: missing[old] for old, new in pairs if old in missing} or None
 
 
 def _numbers(name: str, given: Any, shares: bool = False) -> Array:

@@ -82,8 +82,8 @@ def _with_predictions(
     chances = model.predict_proba(seen, device=device)
     logpdf = model.logpdf(seen, device=device)
     reading = model.read(seen)
-    for said in Taken.of(reading.table, columns_read(model.family, reading.table)).sentences():
-        if seen is table:
+    if seen is table:
+        for said in Taken.of(reading.table, columns_read(model.family, reading.table)).sentences():
             common.tell(said)
     empty = None if model.family.sets_weights else reading.empty
     empty = np.zeros(table.n_rows, bool) if empty is None else empty

@@ -78,8 +78,7 @@ def read_labels(
     most = limits.MOST_COMPONENTS + 2
     counts, (cells, places) = count_levels(source, position, most), distinct(source, position, most)
     if names:  # the model knows them, so none is missing or in doubt
-        named = [cell for cell in counts if str(cell) in names]
-        found = [cell for cell in counts if not is_missing(source, position, cell, named)]
+        found = [c for c in counts if str(c) in names or not is_missing(source, position, c)]
     else:
         found = answers(source, position, counts)
     labels = {cell: str(cell) if type(cell) is bool else cell for cell in found if cell != UNKNOWN}

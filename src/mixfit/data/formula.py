@@ -7,6 +7,7 @@ each factor is worked out here, by walking its syntax tree through a fixed list 
 import ast
 import copy
 import functools
+import itertools
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -131,8 +132,13 @@ class Formula:
             complete &= ~np.isnan(cells)
         return coded, numbers, codes, complete
 
-    def has_complete_row(self, table: Table, levels: Levels) -> bool:
-        return bool(self._read(table, levels)[3].any())
+    def part_with_rows(self, table: Table, levels: Levels) -> Table:
+        """The table, or a later part if all the rows of this first one lack a predictor."""
+        if not table.parted:
+            return table
+        later = (part.standing_for(table.names or ()) for part in table.parted.tables())
+        parts = itertools.chain([table], later)
+        return next((part for part in parts if self._read(part, levels)[3].any()), table)
 
     def learn(self, table: Table, levels: Levels) -> dict[str, Any] | None:
         """The state of the transforms, from all the parts. None if the table is all there is."""
@@ -236,7 +242,7 @@ def _complete_rows(
     formula: Formula, levels: Levels, most: int, names: Any, table: Table
 ) -> dict[str, Array]:
     """A part's numbers. Past `most` rows, an even share of them with each column's extremes."""
-    _, numbers, _, complete = formula._read(table if table.names else table.named(names), levels)
+    _, numbers, _, complete = formula._read(table.standing_for(names or ()), levels)
     numbers = {name: cells[complete].astype(float) for name, cells in numbers.items()}
     if (n := int(complete.sum())) <= most:
         return numbers

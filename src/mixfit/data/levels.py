@@ -5,7 +5,7 @@ import re
 import shlex
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -125,10 +125,9 @@ def is_spelled_missing(table: Table, position: int, cell: str) -> bool:
     return _is_code(table, position, cell) or cell in spellings
 
 
-def is_missing(table: Table, position: int, level: Any, known: Collection[Any]) -> bool:
-    """A level that is known is never missing."""
-    absent = level is None or _is_marker(level) or _is_code(table, position, level)
-    return absent and level not in known
+def is_missing(table: Table, position: int, level: Any) -> bool:
+    """Whether a cell that is no known level stands for a missing one."""
+    return level is None or _is_marker(level) or _is_code(table, position, level)
 
 
 def answers(table: Table, position: int, counts: Counter[Any]) -> list[Level]:
@@ -261,7 +260,7 @@ def _numbers(table: Table, position: int, seen: Sequence[Any], known: Sequence[L
     def number(cell: Any) -> float:
         if cell in exact:
             return exact[cell]
-        return np.nan if is_missing(table, position, cell, ()) else loose.get(_loosely(cell), -1)
+        return np.nan if is_missing(table, position, cell) else loose.get(_loosely(cell), -1)
 
     return np.array(list(map(number, seen)), np.float32)
 

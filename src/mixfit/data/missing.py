@@ -112,6 +112,14 @@ def remembered(table: Table, positions: Sequence[int], kept: Collection[int]) ->
     return {table.key(at): own for at, own in named.items()}
 
 
+def renamed(missing: Missing, before: Sequence[Column], after: Sequence[Column]) -> Missing:
+    """Each column's codes go with it to its new name or position."""
+    if not isinstance(missing, dict) or not after or len(before) not in (0, len(after)):
+        return missing
+    pairs = zip(before or range(len(after)), after, strict=True)
+    return {new: missing[old] for old, new in pairs if old in missing} or None
+
+
 class _Around(NamedTuple):
     """A column's usual codes, and the rest of its numbers."""
 

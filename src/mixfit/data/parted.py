@@ -119,10 +119,10 @@ class Parted:
         for own in zip(*columns, strict=True):
             rows, forms, lows, highs = zip(*own, strict=True)
             ends = np.fmin.reduce(lows), np.fmax.reduce(highs)
-            self._census.append(Census(sum(rows), _added(forms), *ends))
+            self._census.append(Census(sum(rows), sum(forms, Counter()), *ends))
         for at in counted:
             found = [own[at] for own in cells]
-            self._cells[at] = None if None in found else _added(found)
+            self._cells[at] = None if None in found else sum(found, Counter())
 
 
 def prepared(codes: Codes | None, census: Any, table: Table) -> Table:
@@ -134,13 +134,6 @@ def prepared(codes: Codes | None, census: Any, table: Table) -> Table:
 def _words(codes: Codes) -> list[Any]:
     given = [*codes.everywhere, *(code for own in codes.by_column.values() for code in own)]
     return [code for code in given if isinstance(code, str)]
-
-
-def _added(counters: Sequence[Counter[Any]]) -> Counter[Any]:
-    total = Counter[Any]()
-    for counter in counters:
-        total.update(counter)
-    return total
 
 
 def _has_few_cells(table: Table, position: int, text_only: bool) -> bool:

@@ -187,7 +187,7 @@ def _useless(table: Table, position: int, kind: str) -> str | None:
         found = count_levels(table, position)
     except DataError:
         return "identifiers or free text"
-    counts = [n for level, n in found.items() if not is_missing(table, position, level, ())]
+    counts = [n for level, n in found.items() if not is_missing(table, position, level)]
     if not counts:
         return "empty"
     many = len(counts) > MOST_LEVELS / 2 or len(counts) > max(sum(counts) / 2, 8)

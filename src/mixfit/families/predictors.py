@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -71,11 +70,7 @@ class Predicted(Family):
             return self
         levels = {**(self.levels or {}), **self.parsed.find_levels(table, self.levels or {})}
         state = self.parsed.learn(table, levels)
-        # The rows of the first part may all lack a predictor.
-        for part in chain([table], table.parted.tables() if table.parted else ()):
-            part = part if part.names or not table.names else part.named(table.names)
-            if not table.parted or self.parsed.has_complete_row(part, levels):
-                break
+        part = self.parsed.part_with_rows(table, levels)
         matrix, complete, names, state = self.parsed.design(part, levels, state)
         if not names:
             raise DataError(f"the formula {self.formula!r} has no terms")
