@@ -258,6 +258,8 @@ def test_a_guessed_encoding_is_named(tmp_path):
     assert guessed.model == mf.fit(mf.read_csv(path, encoding="cp1252"), k=1).model
     with pytest.raises(mf.DataError, match="is not in nonsense"):
         mf.read_csv(path, encoding="nonsense")
+    assert not mf.read_csv(write(tmp_path, PLAIN.encode("utf-16"))).notes
+    assert "utf-16" in mf.read_csv(write(tmp_path, PLAIN.encode("utf-16-le"))).notes[0].lower()
 
 
 def test_a_last_line_may_be_a_row_or_a_summary(tmp_path):

@@ -1,5 +1,6 @@
 """Text with a line for each row: decoded, and read in blocks by threads."""
 
+import codecs
 import io
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -129,4 +130,5 @@ def _as_utf8(store: Store, name: str, given: str | None) -> tuple[Store, str | N
             copy = Store.copy(io.TextIOWrapper(file, encoding))
         except (UnicodeError, LookupError) as error:
             raise DataError(f"{name} is not in {encoding} ({error}); give --encoding") from None
-    return copy, None if given or encoding.lower().startswith("utf") else encoding
+    marked = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return copy, None if given or marked or encoding.lower().startswith("utf-8") else encoding
