@@ -75,7 +75,7 @@ def test_sheets(tmp_path):
     [
         b"PAR1....",
         b"PK\x03\x04....",
-        gzip.compress(b"1\n2\n" * 99)[:-9],
+        gzip.compress(b"1\n2\n" * 99, mtime=0)[:-9],  # workers must all see the same name
         b"\x93NUMPY..",
         b"",
         bytes(999),
