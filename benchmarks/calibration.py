@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 import mixfit as mf
 from mixfit.inference.estimates import flattened
-from mixfit.summary import quantities
+from mixfit.inference.summary import quantities
 
 ITEMS = [[0.2, 0.15, 0.3, 0.25, 0.1, 0.2], [0.8, 0.7, 0.85, 0.75, 0.7, 0.9]]
 TRUTHS = {

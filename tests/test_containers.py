@@ -9,7 +9,7 @@ from dask import array as da
 from numpy.testing import assert_allclose
 
 import mixfit as mf
-from mixfit.arrays import on_host
+from mixfit._utils.arrays import on_host
 from mixfit.io import contents
 
 TRUTH = mf.Mixture(mf.Gaussian(), [0.4, 0.6], means=[[0, 0], [4, 3]], sds=1)
@@ -79,7 +79,7 @@ def wanted():
 
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_the_same_answers(container, wanted, tmp_path, monkeypatch):
-    monkeypatch.setattr(contents, "PARTED_FROM", 100)
+    monkeypatch.setattr(contents, "CHUNKED_FROM", 100)
     monkeypatch.setattr(contents, "PART_CELLS", 300)
     fit, found = answers(CONTAINERS[container](tmp_path))
     for name, answer in found.items():

@@ -10,7 +10,7 @@ from naive import assert_same_model, random_gaussians
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mixfit as mf
-from mixfit.families.gaussian import CODES
+from mixfit.families.elliptical import CODES
 
 TRUTH = random_gaussians(2, 3, seed=1, spread=8)
 X = TRUTH.sample(450, seed=0)

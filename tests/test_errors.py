@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import mixfit as mf
-from mixfit.families.gaussian import CODES
+from mixfit.families.elliptical import CODES
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out")
 TWO = mf.Mixture(mf.Gaussian(), [0.4, 0.6], means=[0, 4], sds=[1, 1.5])
@@ -57,7 +57,7 @@ def test_one_regression_has_the_textbook_errors():
 
 def curvature_matches_the_likelihood(fit, table):
     """The information, against second differences of the log-likelihood itself."""
-    information, family = fit._doubt._information, fit.model.family
+    information, family = fit._wald._information, fit.model.family
     root, rng = information._root, np.random.default_rng(0)
     assert root.shape == (fit.n_parameters,) * 2
     for direction in rng.normal(size=(3, len(root))):

@@ -11,9 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp, softmax
 
 import mixfit as mf
+from mixfit.backends import open_pass
 from mixfit.data.rows import Rows
 from mixfit.em.problem import Problem
-from mixfit.passes import open_pass
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out")
 with_gaps = pytest.mark.parametrize("gaps", [0, 0.15])
@@ -51,8 +51,8 @@ def test_blocks_add_up_to_the_whole(case, gaps):
     first, second, third = (family.expect(parameters, block) for block in rows.blocks(301))
     with open_pass(family, rows) as passes:
         steps = [
-            mf.Mixture.of(family, Problem(passes, {}).maximize(parameters, totals), None)
-            for totals in (family.expect(parameters, rows), first.plus(second).plus(third))
+            mf.Mixture.of(family, Problem(passes, {}).m_step(parameters, statistics), None)
+            for statistics in (family.expect(parameters, rows), first.plus(second).plus(third))
         ]
     assert_same_model(*steps, 1e-9)
 
@@ -100,14 +100,14 @@ def test_a_large_sample_gives_back_the_truth(case):
 def test_score_agrees_with_finite_differences(case, gaps):
     family, here, table = case.truth.family, case.truth.parameters, case.table(200, gaps=gaps)
     with open_pass(family, Rows(case.truth.read(table)[1])) as passes:
-        there = Problem(passes, {}).maximize(here, passes.sweep(here))  # it keeps any structure
+        there = Problem(passes, {}).m_step(here, passes.e_step(here))  # it keeps any structure
         for stepped in None, there:
-            score = Problem(passes, {}).score(here, passes.sweep(here), stepped)
+            score = Problem(passes, {}).score(here, passes.e_step(here), stepped)
             assert score.keys() == {"weights", *family.estimated}
             for name, gradient in score.items():
                 move = 1e-4 * (there[name] - here[name])
                 ends = (deepcopy(here) | {name: here[name] + sign * move} for sign in (1, -1))
-                up, down = (passes.sweep(family.settle(end)).loglik[0] for end in ends)
+                up, down = (passes.e_step(family.derive(end)).loglik[0] for end in ends)
                 rise = gradient.ravel() @ move.ravel()
                 assert (up - down) / 2 == pytest.approx(rise, rel=1e-5, abs=1e-12), name
 

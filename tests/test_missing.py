@@ -11,7 +11,7 @@ from scipy import stats
 from scipy.special import softmax
 
 import mixfit as mf
-from mixfit.families.gaussian import CODES
+from mixfit.families.elliptical import CODES
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out")
 

@@ -34,7 +34,7 @@ def test_many_points_are_taken_in_blocks(monkeypatch):
     pairs = random_gaussians(2, 3)
     rows = pairs.sample(2500, seed=0)
     whole = pairs.predict_interval(rows, 1)
-    monkeypatch.setattr("mixfit.questions.margins._BLOCK", 1)
+    monkeypatch.setattr("mixfit.questions.marginals._BLOCK", 1)
     x = TWO.isf(q)
     assert_allclose(0.7 * stats.norm.sf(x) + 0.3 * stats.norm.sf(x, 4, 2), q)
     assert_allclose(TWO.cdf(x), 1 - q)

@@ -96,8 +96,8 @@ def test_a_total_alone_informs_its_parts():
     assert_allclose(rest.mean(), [rent, 10 - rent, 0.9 * rent + 5, 3])
     wanted = [rent, *rest.marginal("rent").ppf([0.5, 0.025, 0.975])]
     assert_allclose(MODEL.predict_interval(row, "rent"), [wanted])
-    totals = table(*([NAN, NAN, total, NAN, 3] for total in (15, 40)))
-    assert MODEL.outliers(totals).flagged.tolist() == [False, True]
+    statistics = table(*([NAN, NAN, total, NAN, 3] for total in (15, 40)))
+    assert MODEL.outliers(statistics).flagged.tolist() == [False, True]
 
 
 def test_moments_and_marginals_have_every_column():

@@ -9,7 +9,7 @@ from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
 
 import mixfit as mf
-from mixfit.families.gaussian import CODES, evidence, shrinkage
+from mixfit.families.elliptical import CODES, evidence, shrinkage
 
 
 def scores(n, seed=0):

@@ -128,9 +128,9 @@ def test_the_same_table_gives_the_same_result(seed, tmp_path, monkeypatch):
         ]:
             with monkeypatch.context() as patch:
                 for limit, size in {
-                    "PARTED_FROM": 9,
+                    "CHUNKED_FROM": 9,
                     "PART_CELLS": 300,
-                    "PARTED_BYTES": 4000,
+                    "CHUNKED_BYTES": 4000,
                 }.items():
                     patch.setattr(contents, limit, size if streamed else getattr(contents, limit))
                 fit = mf.fit(data, k=1, tol=1e-9)
@@ -139,7 +139,7 @@ def test_the_same_table_gives_the_same_result(seed, tmp_path, monkeypatch):
             assert (fit.loglik, scores.sum()) == pytest.approx((loglik, loglik), abs=1e-5), case
             assert fit.model.family == wanted.model.family, case
             assert fit.model.missing == wanted.model.missing, case
-            totals = [
+            statistics = [
                 {c: sum(n.values()) for c, n in f.missing_cells.items()} for f in (fit, wanted)
             ]
-            assert totals[0] == totals[1], case
+            assert statistics[0] == statistics[1], case

@@ -64,7 +64,7 @@ def test_large_sorted_data_with_weights_and_a_few_labels():
 
 
 def test_progress_shows_on_slow_work(monkeypatch, capsys):
-    monkeypatch.setattr("mixfit.progress._QUIET_SECONDS", 0)
+    monkeypatch.setattr("mixfit.em.progress._QUIET_SECONDS", 0)
     x = HARD["one centre"][0].sample(300, seed=0)
     mf.fit(x, k=2)
     assert not capsys.readouterr().err  # not a terminal

@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mixfit as mf
-from mixfit.families.gaussian import CODES
+from mixfit.families.elliptical import CODES
 from mixfit.sklearn import GaussianMixture, MixtureClassifier, MixtureModel
 
 X, Y = random_gaussians(3, 3, spread=6).sample(600, seed=0, return_labels=True)

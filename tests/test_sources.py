@@ -32,7 +32,7 @@ SURVEY = pd.DataFrame(
 
 @pytest.fixture
 def streamed(monkeypatch):
-    monkeypatch.setattr(contents, "PARTED_FROM", 10)
+    monkeypatch.setattr(contents, "CHUNKED_FROM", 10)
     monkeypatch.setattr(contents, "PART_CELLS", 100)
 
 
@@ -227,7 +227,7 @@ def test_a_killed_fit_leaves_no_copy_of_the_data(tmp_path):
     text = "x\n" + "".join(f"{x}\n" for x in RNG.normal(size=40_000))
     (tmp_path / "a.gz").write_bytes(gzip.compress(text.encode("utf-16")))
     code = f"""import os, mixfit as mf
-mf.io.contents.PARTED_BYTES, mf.data.held._KEPT_BYTES = 2**19, 0
+mf.io.contents.CHUNKED_BYTES, mf.data.cache._KEPT_BYTES = 2**19, 0
 mf.fit({str(tmp_path / "a.gz")!r}, k=1, callback=lambda _: os.kill(os.getpid(), 15))"""
     assert run(code, TMPDIR=str(scratch)).returncode == -signal.SIGTERM
     assert not list(scratch.iterdir())
@@ -246,7 +246,7 @@ def test_a_full_disk_costs_only_the_cache(monkeypatch):
 
 
 def test_workers_open_parts_from_any_folder(tmp_path, monkeypatch, streamed):
-    monkeypatch.setattr(contents, "PARTED_BYTES", 1000)
+    monkeypatch.setattr(contents, "CHUNKED_BYTES", 1000)
     monkeypatch.chdir(tmp_path)
     SURVEY.to_csv("a.csv", index=False), SURVEY.to_parquet("a.parquet")
     sent = [pickle.dumps(as_source(name).parts) for name in ("a.csv", "a.parquet")]

@@ -13,9 +13,9 @@ from naive import assert_same_model, random_gaussians
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mixfit as mf
-from mixfit import streaming
-from mixfit.data import parted
+from mixfit.data import chunks as chunks
 from mixfit.data.sources import as_source
+from mixfit.inputs import streaming
 from mixfit.io import contents, delimited
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out")
@@ -23,9 +23,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:Left out")
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(contents, "PARTED_FROM", 1000)
+    monkeypatch.setattr(contents, "CHUNKED_FROM", 1000)
     monkeypatch.setattr(contents, "PART_CELLS", 2**15)
-    monkeypatch.setattr(contents, "PARTED_BYTES", 2**21)
+    monkeypatch.setattr(contents, "CHUNKED_BYTES", 2**21)
     monkeypatch.setattr(streaming, "_MOST", 8000)
 
 
@@ -131,7 +131,7 @@ def test_online_statistics_are_recentred_exactly():
 
 SLOW_FIT = """
 import sys, time, numpy as np, mixfit as mf
-mf.checkpoints._SECONDS, mf.checkpoints._SHARE = 0, 1
+mf.fitting.checkpoints._SECONDS, mf.fitting.checkpoints._SHARE = 0, 1
 mf.fit(np.load("x.npy"), start=mf.load("start.json"), accelerate=False, checkpoint="saved.json",
        callback=lambda step: time.sleep(0.002))
 """
@@ -163,7 +163,7 @@ def test_a_checkpoint_skips_the_search_and_guards_other_files(tmp_path):
 
 
 def test_what_a_column_is_does_not_rest_on_the_first_part(tmp_path, monkeypatch):
-    monkeypatch.setattr(contents, "PARTED_BYTES", 2**18)
+    monkeypatch.setattr(contents, "CHUNKED_BYTES", 2**18)
     rng, rows = np.random.default_rng(0), np.arange(24_000)
     table = pd.DataFrame(
         {"x": rng.normal(size=len(rows)), "subject": [f"s{at // 16}" for at in rows]}
@@ -171,7 +171,7 @@ def test_what_a_column_is_does_not_rest_on_the_first_part(tmp_path, monkeypatch)
     table["late"] = np.where(rows < 17_000, np.nan, rng.normal(size=len(rows)).round(1))
     table["children"] = np.where((rows > 6000) & (rows % 5 == 0), "3+", rows % 2 + 1)
     table.to_csv(path := tmp_path / "t.csv", index=False)
-    assert isinstance(as_source(path), parted.Parted)
+    assert isinstance(as_source(path), chunks.ChunkedSource)
     streamed, whole = (mf.fit(data, {"children": mf.Categorical()}, 1) for data in (path, table))
     assert streamed.n_parameters == whole.n_parameters == 7
     assert streamed.loglik == pytest.approx(whole.loglik)

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize
 
 import mixfit as mf
-from mixfit.families.gaussian import CODES
+from mixfit.families.elliptical import CODES
 
 X, LABELS = random_gaussians(3, 3, seed=5, spread=5).sample(400, seed=0, return_labels=True)
 

@@ -6,7 +6,7 @@ from naive import STRUCTURES, assert_same_model, random_gaussians
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mixfit as mf
-from mixfit.families.gaussian import CODES
+from mixfit.families.elliptical import CODES
 
 torch = pytest.importorskip("torch")
 
@@ -109,7 +109,7 @@ def test_other_types_and_layouts(kind, device):
 @needs_gpu
 def test_data_larger_than_the_card_streams(monkeypatch):
     monkeypatch.setattr("torch.cuda.mem_get_info", lambda _: (2**20, 2**20))
-    monkeypatch.setattr("mixfit.passes.gpu._UPLOAD_BYTES", 2**20)
+    monkeypatch.setattr("mixfit.backends.gpu._UPLOAD_BYTES", 2**20)
     model = random_gaussians(16, 2, "diag")
     x = model.sample(2_000_000, seed=0)
     mf.step(model, x[:999], device="cuda")

@@ -1,16 +1,16 @@
 """Finite mixture models by expectation-maximisation."""
 
 from . import families
+from ._utils.errors import DataError, FitWarning
 from .api import fit, step, watch
 from .data.sources import read_csv, read_excel
-from .errors import DataError, FitWarning
+from .em.history import Step
 from .families import *  # noqa: F403
-from .history import Step
 from .mixture import Mixture, load
 from .online import Online
-from .result import Fit
+from .results.fit import Fit
+from .results.selection import Selection
 from .selecting import select
-from .selection import Selection
 
 __version__ = "0.4.0"
 

@@ -4,25 +4,25 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from . import diagnosis
-from .checkpoints import Checkpoint
-from .checks import generator, real_number
+from ._utils.checks import generator, real_number
+from ._utils.errors import DataError, counted
+from .backends import open_pass
+from .em.history import Step
 from .em.prior import Regularization
 from .em.problem import Problem
+from .em.progress import Progress
 from .em.search import Maximum, Search
-from .errors import DataError, counted
 from .families import Family
-from .families.parameters import Flaw
-from .fitting import from_search, from_start, refuse_start
-from .history import Step
-from .inference.recipe import Call, Recipe
-from .inputs import read_fixed, read_settings
+from .families.parameters import Degeneracy
+from .fitting.checkpoints import Checkpoint
+from .fitting.finishing import from_search, from_start, refuse_start
+from .inputs.base import read_fixed, read_settings
+from .inputs.options import Call, FitOptions
+from .inputs.reading import read_inputs, with_columns
 from .io.writing import FilePath
 from .mixture import Mixture
-from .passes import open_pass
-from .progress import Progress
-from .reading import read_inputs, with_columns
-from .result import Fit
+from .results import diagnosis
+from .results.fit import Fit
 
 
 def fit(
@@ -118,29 +118,29 @@ def fit(
             checkpoint, inputs, start and start.contents(), held, prior, effort, repeatable
         )
     settings = settings._replace(foreign_start=bool(start))
-    recipe = Recipe.of(held, prior, effort, settings, n_jobs, device, call)
+    options = FitOptions.of(held, prior, effort, settings, n_jobs, device, call)
     with (
-        recipe.problem(inputs.family, rows, k, inputs.profile) as problem,
+        options.problem(inputs.family, rows, k, inputs.summary) as problem,
         Progress(progress) as bar,
     ):
         watchers = [bar.stepped, *filter(None, [saved.stepped if saved else None, callback])]
         if saved and (resumed := saved.resumed()):
             if saved.reason and problem.may_regularize:
-                problem = problem.with_prior(Regularization(saved.reason), k, inputs.profile)
+                problem = problem.with_prior(Regularization(saved.reason), k, inputs.summary)
             maxima = None if start else list[Maximum]()
-            result = from_start(inputs, problem, resumed, recipe, maxima, watchers, saved.steps)
+            result = from_start(inputs, problem, resumed, options, maxima, watchers, saved.steps)
         elif start:
             begun = (start.using(inputs.family) if inputs.notes else start).parameters
-            result = from_start(inputs, problem, begun, recipe, None, watchers)
+            result = from_start(inputs, problem, begun, options, None, watchers)
         else:
             search = Search.explored(
-                problem, k, inputs.profile, settings, effort, generator(seed), bar.searched
+                problem, k, inputs.summary, settings, effort, generator(seed), bar.searched
             )
             search.confirm()
             search = search.mended()
             if saved and search.problem.prior:
                 saved.reason = search.problem.prior.choice.reason
-            result = from_search(inputs, search, recipe, watchers)
+            result = from_search(inputs, search, options, watchers)
         if saved:
             saved.save(result.model.parameters, result.n_iter)
     diagnosis.emit(result.warnings)
@@ -161,11 +161,11 @@ def step(
     """The model after one textbook E-step and M-step. The arguments are those of `fit`."""
     inputs = read_inputs(data, None, None, sample_weight, labels, model, None, missing)
     with open_pass(inputs.family, inputs.for_one_pass, n_jobs, device) as passes:
-        totals = passes.sweep(model.parameters)
-        if not math.isfinite(totals.loglik[0]):
+        statistics = passes.e_step(model.parameters)
+        if not math.isfinite(statistics.loglik[0]):
             refuse_start(inputs, model.parameters)
-        stepped = Problem(passes, read_fixed(fixed, model)).maximize(model.parameters, totals)
-    flaws = Flaw.COLLAPSED * stepped["degenerate"][0]
+        stepped = Problem(passes, read_fixed(fixed, model)).m_step(model.parameters, statistics)
+    flaws = Degeneracy.COLLAPSED * stepped["degenerate"][0]
     diagnosis.emit([*diagnosis.of_data(inputs), *diagnosis.of_components(inputs, stepped, flaws)])
     return inputs.model(stepped)
 

@@ -6,24 +6,26 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from . import limits, model_file, rowwise
-from .arrays import Array, is_tensor, on_host
-from .checks import finite_array, generator, probability
+from ._utils import limits
+from ._utils.arrays import Array, is_tensor, on_host
+from ._utils.checks import finite_array, generator, probability
+from ._utils.errors import DataError, counted
+from .backends import open_pass
+from .backends.base import Output
+from .data.chunks import ChunkedSource
 from .data.missing import Missing, checked, for_model, renamed
-from .data.parted import Parted
 from .data.rows import Rows
 from .data.sources import as_source, as_table
 from .data.table import Column
-from .errors import DataError, counted
 from .families import Family, Product, redundancy
 from .families.parameters import Parameters, reordered
 from .families.redundancy import Reading, like
 from .io.writing import FilePath
-from .passes import open_pass
-from .passes.base import Output
-from .questions import conditioning, cutoffs, margins
+from .model import model_file
+from .questions import conditioning, cutoffs, rowwise
+from .questions import marginals as margins
 from .questions.cutoffs import Cutoff
-from .questions.margins import Margin
+from .questions.marginals import Marginal
 from .questions.outliers import Outliers, outliers
 from .questions.predictive import predictive
 
@@ -77,7 +79,7 @@ class Mixture:
                 int(key) if str(key).isdecimal() and key not in family.inputs else key: codes
                 for key, codes in missing.items()
             }
-        self._set(family, family.settle(own), names, missing)
+        self._set(family, family.derive(own), names, missing)
 
     @classmethod
     def of(
@@ -220,7 +222,7 @@ class Mixture:
     def _predict(
         self, data: Any, output: Output, prior: Any, n_jobs: int | None, device: Any
     ) -> Array:
-        if isinstance(source := as_source(data, self.family.ragged), Parted):
+        if isinstance(source := as_source(data, self.family.ragged), ChunkedSource):
             shape = (0, *np.shape(prior))
             one = partial(
                 self._predict,
@@ -322,16 +324,16 @@ class Mixture:
 
     def var(self) -> Any:
         """A number, or one for each column."""
-        return self._moment(Margin.variance)
+        return self._moment(Marginal.variance)
 
     def std(self) -> Any:
         """A number, or one for each column."""
         return np.sqrt(self.var())
 
-    def _margin(self) -> Margin:
+    def _margin(self) -> Marginal:
         return margins.margin(self.family, self.parameters)
 
-    def _moment(self, function: Callable[[Margin], Any]) -> Any:
+    def _moment(self, function: Callable[[Marginal], Any]) -> Any:
         return np.squeeze(list(map(function, margins.margins(self.family, self.parameters))))[()]
 
     def cutoff(
@@ -385,7 +387,7 @@ class Mixture:
         missing = self.missing
         if isinstance(missing, dict) and not all(isinstance(key, str) for key in missing):
             missing = renamed(missing, kept, range(len(kept)))
-        return self.of(family, family.settle(own), self.names, missing)
+        return self.of(family, family.derive(own), self.names, missing)
 
     def predict_interval(
         self, data: Any, column: Column | None = None, level: float = 0.95, *, component: Any = None

@@ -4,19 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from . import api, diagnosis
-from .checks import real_number
+from . import api
+from ._utils.checks import real_number
+from ._utils.errors import DataError
+from .backends import open_pass
 from .data.rows import Rows
 from .em.prior import Regularization
 from .em.problem import Problem
-from .errors import DataError
 from .families import Family
-from .families.parameters import Totals
-from .fitting import refuse_start
+from .families.parameters import Statistics
+from .fitting.finishing import refuse_start
 from .inference.replicates import simulated
+from .inputs.reading import read_inputs
 from .mixture import Mixture
-from .passes import open_pass
-from .reading import read_inputs
+from .results import diagnosis
 
 _SIMULATED = 2**21  # values that stand for the rows behind a start
 
@@ -69,7 +70,7 @@ class Online:
         self.model = start
         self.regularized: str | None = None
         self.seen = self._first_seen = real_number("seen", seen, positive=True) if start else 0.0
-        self._totals: Totals | None = None  # for rows of total weight one, about the model
+        self._statistics: Statistics | None = None  # for rows of total weight one, about the model
 
     def update(self, data: Any, *, sample_weight: Any = None, labels: Any = None) -> Mixture:
         """Take in a batch, and return the new model. A batch that is refused changes nothing."""
@@ -85,32 +86,34 @@ class Online:
         rows = inputs.for_passes
         mass = inputs.rows.total_weight
         with open_pass(family, rows, self._options.get("n_jobs")) as passes:
-            totals = passes.sweep(model.parameters).times(1 / mass)
-            if not np.isfinite(totals.loglik[0]):
+            statistics = passes.e_step(model.parameters).times(1 / mass)
+            if not np.isfinite(statistics.loglik[0]):
                 refuse_start(inputs, model.parameters)
             if self.model:
                 diagnosis.emit(diagnosis.of_data(inputs))
                 window = self._first_seen * (self.seen / self._first_seen) ** self._decay
-                earlier = self._totals or self._expected(model, inputs.rows)
-                totals = earlier.times(window).plus(totals.times(mass)).times(1 / (window + mass))
+                earlier = self._statistics or self._expected(model, inputs.rows)
+                statistics = (
+                    earlier.times(window).plus(statistics.times(mass)).times(1 / (window + mass))
+                )
             problem, count = Problem(passes, {}), 1.0
             if regularized:  # the prior is weighed against all the rows so far
-                problem = problem.with_prior(Regularization(regularized), model.k, inputs.profile)
+                problem = problem.with_prior(Regularization(regularized), model.k, inputs.summary)
                 count = self.seen + mass
                 count *= 1 if inputs.rows.are_counted else inputs.n_rows / mass
-            stepped, _ = problem.step(model.parameters, totals.times(count), repeatable=False)
+            stepped, _ = problem.step(model.parameters, statistics.times(count), repeatable=False)
         self.regularized = regularized
-        self._totals = totals._replace(statistics=family.recentred(totals))
+        self._statistics = statistics._replace(sums=family.recentred(statistics))
         self.model = inputs.model(stepped)
         self.seen, self._first_seen = self.seen + mass, self._first_seen or mass
         return self.model
 
     @staticmethod
-    def _expected(model: Mixture, like: Rows) -> Totals:
+    def _expected(model: Mixture, like: Rows) -> Statistics:
         """The statistics that a model stands for, from rows drawn on the conditions of these."""
         rng = np.random.default_rng(0)
         count = max(_SIMULATED // like.values.shape[1], 10**4)
         drawn = simulated(model, Rows(like.values[rng.integers(len(like), size=count)]), rng)
         with open_pass(model.family, drawn) as passes:
-            totals = passes.sweep(model.parameters).times(1 / count)
-        return totals._replace(statistics=model.family.recentred(totals))
+            statistics = passes.e_step(model.parameters).times(1 / count)
+        return statistics._replace(sums=model.family.recentred(statistics))

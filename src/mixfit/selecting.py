@@ -3,23 +3,24 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from . import diagnosis, limits
-from .checks import generator, real_number
+from ._utils import limits
+from ._utils.checks import generator, real_number
+from ._utils.errors import DataError, counted, listed
+from .backends import open_pass
 from .data.missing import checked, declare
 from .data.sources import as_source
 from .data.weights import QUESTION, UNCLEAR
-from .em.contest import FOLDS, Contest
-from .errors import DataError, counted, listed
+from .em.progress import Progress
+from .em.screening import FOLDS, Screening
 from .families import Family, Gaussian
-from .families.composite import leaves
-from .families.gaussian import CODES
-from .inference.recipe import Call, Recipe
-from .inputs import Inputs, count_components, read_settings
-from .passes import open_pass
-from .progress import Progress
-from .ranking import Ranking
-from .reading import read_inputs, with_columns
-from .selection import CRITERIA, Entry, Selection
+from .families.composite.base import leaves
+from .families.elliptical import CODES
+from .fitting.ranking import Ranking
+from .inputs.base import Inputs, count_components, read_settings
+from .inputs.options import Call, FitOptions
+from .inputs.reading import read_inputs, with_columns
+from .results import diagnosis
+from .results.selection import CRITERIA, Entry, Selection
 
 
 def select(
@@ -73,40 +74,40 @@ def select(
     groups = _read_rivals(data, families, columns, missing, sample_weight, weight_type)
     if groups[0][0].weight_type == UNCLEAR:
         raise DataError(f"models cannot be compared yet: {QUESTION}")
-    rows, profile = groups[0][0].for_passes, groups[0][0].profile
+    rows, summary = groups[0][0].for_passes, groups[0][0].summary
     distinct = rows.count_distinct(asked[-1])
     ks = [one for one in asked if one <= distinct]
     if not ks:
         raise DataError(
             f"k is {asked[0]}, but the data has only {counted(distinct, 'distinct row')}"
         )
-    if rows.total_weight < profile.n_rows / 10:
+    if rows.total_weight < summary.n_rows / 10:
         raise DataError(
             "criteria count each unit of a frequency as a row, and these add to far fewer than "
             'the rows: give weight_type="sampling"'
         )
     if name == "heldout":
         groups[0][0].require_rows("the held-out likelihood")
-    if name == "heldout" and profile.count < FOLDS * max(2, ks[-1]):
+    if name == "heldout" and summary.count < FOLDS * max(2, ks[-1]):
         raise DataError(f"the held-out likelihood needs at least {FOLDS * max(2, ks[-1])} rows")
 
     limits.require(sum(map(len, groups)) * len(ks), limits.MOST_CANDIDATES, "the candidates")
     for rival in (rival for rivals in groups for rival in rivals):
         rival.family.require_room(ks[-1], rival.rows.values.shape[1])
     models = sum(map(len, groups)) * len(ks) * (1 + FOLDS * (name == "heldout"))
-    recipe = Recipe.of({}, prior, effort, settings, n_jobs, device, call)
+    options = FitOptions.of({}, prior, effort, settings, n_jobs, device, call)
     entries, rng = list[Entry](), generator(seed)
     alone = sum(map(len, groups)) == 1
     with Progress(progress, models) as bar:
         for rivals in groups:
             own = [rival.family for rival in rivals]
-            priors = recipe.prior, recipe.automatic
-            contest = Contest(own, ks, settings, *priors, effort, rng, bar.searched)
+            priors = options.prior, options.automatic
+            screening = Screening(own, ks, settings, *priors, effort, rng, bar.searched)
             # A fold holds out respondents, so those who gave the same answers are not merged.
-            apart = name == "heldout" and profile.sampling
+            apart = name == "heldout" and summary.sampling
             rows = rivals[0].rows if apart else rivals[0].for_passes
             with open_pass(own[0], rows, n_jobs, device) as passes:
-                ranking = Ranking(contest, recipe, rivals, passes, name, seed, bar)
+                ranking = Ranking(screening, options, rivals, passes, name, seed, bar)
                 entries += ranking.entries(everyone=alone)
     entries.sort(key=lambda entry: entry.rank(name))
     best = entries[0].fit.model

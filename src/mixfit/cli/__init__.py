@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperCommand
 
 from .. import __version__
-from ..errors import DataError, FitWarning
+from .._utils.errors import DataError, FitWarning
 from . import demos, fitting, predicting, presenting
 from .common import close_clients, tell
 

@@ -12,16 +12,16 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
+from .._utils.errors import DataError, counted
+from .._utils.text import printable
+from ..data.chunks import ChunkedSource, head_of
 from ..data.missing import checked, declare
-from ..data.parted import Parted, head_of
 from ..data.sources import read_table
 from ..data.table import Table
-from ..errors import DataError, counted
 from ..io.contents import Options
 from ..io.numerals import form
 from ..io.store import Store
 from ..mixture import Mixture
-from ..text import printable
 
 _READING = "Reading the file (detected unless given)"
 _ROWS = "Columns that describe each row"
@@ -99,12 +99,12 @@ def unless_closed(stream: TextIO) -> Iterator[None]:
 
 def read(
     file: Path, options: Options, missing: list[str] | None, scheduler: str | None = None
-) -> Table | Parted:
+) -> Table | ChunkedSource:
     spelled: dict[Any, str] = {"tab": "\t", r"\t": "\t", "space": " "}
     separator = spelled.get(options.separator, options.separator)
     table = read_table(str(file), options._replace(separator=separator))
     size = counted(head_of(table).width, "column")
-    if isinstance(table, Parted):
+    if isinstance(table, ChunkedSource):
         tell(f"reading {size} from {table.source}, in {counted(len(table.parts), 'part')}")
     else:
         tell(f"read {counted(table.n_rows, 'row')} and {size} from {table.source}")
@@ -116,7 +116,7 @@ def read(
     return table
 
 
-def _on_cluster(source: Table | Parted, address: str) -> Parted:
+def _on_cluster(source: Table | ChunkedSource, address: str) -> ChunkedSource:
     if not importlib.util.find_spec("distributed"):
         raise DataError("--scheduler needs Dask: install mixfit's `dask` extra")
     from distributed import Client

@@ -8,11 +8,11 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from .._utils.arrays import Array
 from ..api import fit, watch
-from ..arrays import Array
 from ..families import Binomial, Gaussian
+from ..inference.summary import Summary, estimates_table
 from ..mixture import Mixture
-from ..summary import Summary, estimates_table
 from .common import tell
 
 app = typer.Typer(help="Watch EM work on a classic example.")

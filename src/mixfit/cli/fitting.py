@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from .. import api
-from ..data.parted import head_of
+from .._utils.errors import DataError
+from ..data.chunks import head_of
 from ..data.sources import line_range
-from ..errors import DataError
 from ..io.contents import Options
 from ..mixture import Mixture, load
 from ..selecting import select, with_structures

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import families
+from .._utils.errors import DataError, listed
 from ..data.table import Column, Table
-from ..errors import DataError, listed
 from ..families import FAMILIES, Family
 from ..families.automatic import choose, usable_columns
-from ..families.composite import Composite
+from ..families.composite.base import Composite
 from ..mixture import Mixture
 from .common import number_or_name, tell, with_sizes
 

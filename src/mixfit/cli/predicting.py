@@ -8,19 +8,19 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from .. import rowwise
-from ..checks import generator
+from .._utils.checks import generator
+from .._utils.errors import counted
 from ..data.array_table import Overlay
+from ..data.chunks import ChunkedSource, head_of
 from ..data.missing import for_model
-from ..data.parted import Parted, head_of
 from ..data.sources import as_table, line_range
 from ..data.table import Table
 from ..data.taken import Taken
-from ..errors import counted
 from ..families.automatic import columns_read
-from ..inputs import lacking
+from ..inputs.base import lacking
 from ..io.contents import Aside, Options
 from ..mixture import Mixture, load
+from ..questions import rowwise
 from . import common
 from .writing import Block, check_name, write_rows
 
@@ -56,7 +56,7 @@ def predict(
     mixture = common.with_sizes(load(model), trials, exposure)
     options = Options(separator, decimal, header, footer, encoding, sheet, line_range(header_lines))
     source = common.read(file, options, missing)
-    tables = source.tables() if isinstance(source, Parted) else [source]
+    tables = source.tables() if isinstance(source, ChunkedSource) else [source]
     own = (
         _with_predictions(mixture, table, estimate, device, not place)
         for place, table in enumerate(tables)

@@ -11,15 +11,15 @@ from typing import Annotated, Any
 import typer
 
 from .. import api
+from .._utils.errors import counted
 from ..data.sources import line_range
 from ..data.weights import QUESTION, UNCLEAR
-from ..errors import counted
 from ..inference.bootstrap import Bootstrap
+from ..inference.summary import Summary, estimates_table
 from ..io.contents import Options
 from ..mixture import Mixture, load
-from ..model_file import describe, plain
-from ..result import Fit
-from ..summary import Summary, estimates_table
+from ..model.model_file import describe, plain
+from ..results.fit import Fit
 from . import common
 from .writing import write_rows
 

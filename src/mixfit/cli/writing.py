@@ -10,10 +10,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..errors import DataError
+from .._utils.errors import DataError
+from .._utils.text import printable
 from ..io.numerals import form
 from ..io.writing import replacing
-from ..text import printable
 
 Block = list[list[str]]
 

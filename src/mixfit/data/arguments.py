@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import limits
-from ..arrays import Array, on_host
-from ..errors import DataError, counted, listed
+from .._utils import limits
+from .._utils.arrays import Array, on_host
+from .._utils.errors import DataError, counted, listed
 from .levels import answers, count_levels, distinct, is_missing, record
 from .missing import is_usual
 from .rows import UNKNOWN

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import kernels
-from ..arrays import Array
-from ..errors import DataError
+from .._utils.arrays import Array
+from .._utils.errors import DataError
 from .header import Column
 from .table import LARGEST, Table
 

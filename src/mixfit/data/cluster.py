@@ -8,9 +8,9 @@ from typing import Any
 import dask
 import numpy as np
 
-from ..arrays import Array
-from ..errors import DataError
-from .parted import Parted, Result, prepared
+from .._utils.arrays import Array
+from .._utils.errors import DataError
+from .chunks import ChunkedSource, Result, prepared
 from .sources import in_memory
 from .table import Table
 
@@ -41,7 +41,7 @@ def _unless_empty(function: Callable[[Table], Result], *known: Any) -> list[Resu
     return [function(table)] if (table := prepared(*known)).n_rows else []
 
 
-class Tasks(Parted):
+class Tasks(ChunkedSource):
     """Parts that are Dask tasks. With a client they stay on its workers; else they come in turn."""
 
     collection: Any = None
@@ -70,10 +70,12 @@ class Tasks(Parted):
         return tasks
 
     @classmethod
-    def sharing(cls, source: Table | Parted) -> "Tasks":
+    def sharing(cls, source: Table | ChunkedSource) -> "Tasks":
         """The workers open a large file's parts themselves, and so must see it at the same path."""
-        if not isinstance(source, Parted):
-            source = Parted([partial(_itself, source)], partial(_itself, source), source.source)
+        if not isinstance(source, ChunkedSource):
+            source = ChunkedSource(
+                [partial(_itself, source)], partial(_itself, source), source.source
+            )
         if not source.shared:
             raise DataError(f"workers cannot open {source.source}: save it unpacked, and in UTF-8")
         tasks = cls([task(part) for part in source.parts], source.whole, source.source)

@@ -6,8 +6,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import DataError
+from .._utils.arrays import Array
+from .._utils.errors import DataError
 from ..io.columns import Text, from_arrow, written_rows
 from ..io.contents import Contents
 from ..io.numerals import odd_unit

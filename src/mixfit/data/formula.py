@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import limits
-from ..arrays import Array
-from ..errors import DataError, listed
+from .._utils import limits
+from .._utils.arrays import Array
+from .._utils.errors import DataError, listed
 from .array_table import ArrayTable
 from .levels import Level, as_levels, encode, observed_levels
 from .table import LARGEST, Table
@@ -134,9 +134,9 @@ class Formula:
 
     def part_with_rows(self, table: Table, levels: Levels) -> Table:
         """The table, or a later part if all the rows of this first one lack a predictor."""
-        if not table.parted:
+        if not table.chunks:
             return table
-        later = (part.standing_for(table.names or ()) for part in table.parted.tables())
+        later = (part.standing_for(table.names or ()) for part in table.chunks.tables())
         parts = itertools.chain([table], later)
         return next((part for part in parts if self._read(part, levels)[3].any()), table)
 
@@ -149,10 +149,10 @@ class Formula:
                 isinstance(n, ast.Call) and _called(n) in _LEARNERS for n in ast.walk(factor.tree)
             )
         }
-        if not (table.parted and learners):
+        if not (table.chunks and learners):
             return None
-        most = _MOST_LEARNT // len(table.parted.parts) // len(self.variables) + 1
-        parts = table.parted.map(functools.partial(_complete_rows, self, levels, most, table.names))
+        most = _MOST_LEARNT // len(table.chunks.parts) // len(self.variables) + 1
+        parts = table.chunks.map(functools.partial(_complete_rows, self, levels, most, table.names))
         numbers = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         state = dict[str, Any]()
         for expression, factor in learners.items():

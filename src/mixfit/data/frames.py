@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, cast
 import narwhals as nw
 import numpy as np
 
-from ..arrays import Array
-from ..errors import DataError
+from .._utils.arrays import Array
+from .._utils.errors import DataError
 from .levels import as_level
 from .table import Column, Kind, Table
 

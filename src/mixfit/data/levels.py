@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import limits
-from ..arrays import Array
-from ..errors import DataError, listed
+from .._utils import limits
+from .._utils.arrays import Array
+from .._utils.errors import DataError, listed
+from .._utils.limits import MOST_LEVELS
 from ..io.numerals import MARKERS, form
-from ..limits import MOST_LEVELS
 from .table import Table
 
 Level = str | int | float | bool
@@ -99,8 +99,8 @@ def distinct(table: Table, position: int, most: int = _MOST_SPELLINGS) -> tuple[
 def count_levels(table: Table, position: int, most: int = _MOST_SPELLINGS) -> Counter[Any]:
     """In all the parts, and with whatever stands for a missing cell."""
     cells = count_cells(table, position, most)
-    if cells is not None and table.parted:
-        cells = table.parted.count_cells(position)
+    if cells is not None and table.chunks:
+        cells = table.chunks.count_cells(position)
     if cells is None:
         raise _too_many(table, position)
     counts = Counter[Any]()

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from ..errors import DataError, counted, listed
+from .._utils.errors import DataError, counted, listed
 from ..io.numerals import form
+from .chunks import ChunkedSource, head_of
 from .header import Column
 from .levels import as_level, count_levels
-from .parted import Parted, head_of
 from .table import Codes, Table
 
 Missing = list[Any] | dict[Column, list[Any]] | None  # for all the columns, or for each by itself
-Source = TypeVar("Source", bound=Table | Parted)
+Source = TypeVar("Source", bound=Table | ChunkedSource)
 
 # What surveys and instruments write for "no answer". Two-digit ones are often real values too.
 _NINES = [10**n - 1 for n in range(2, 10)]
@@ -92,7 +92,7 @@ def for_model(source: Source, inputs: Sequence[Column], missing: Missing) -> Sou
     added = {at: (*by_column.get(at, ()), *own) for at, own in found.items() if at not in complete}
     complete = complete.union(at for at, own in found.items() if not own)
     complete = frozenset(range(table.width)) if missing == [] else complete
-    own: Any = source if isinstance(source, Parted) else table
+    own: Any = source if isinstance(source, ChunkedSource) else table
     source = _with(own, everywhere, {**by_column, **added}, complete)
     head_of(source).fitted = True
     return source
@@ -163,7 +163,7 @@ def _is_far(code: float, around: _Around) -> bool:
     return code - high > (high - low) / (2 if around.codes[code] >= 5 else 1)
 
 
-def plain_codes(source: Table | Parted, positions: Sequence[int]) -> dict[int, Counter[Any]]:
+def plain_codes(source: Table | ChunkedSource, positions: Sequence[int]) -> dict[int, Counter[Any]]:
     """How often usual codes stand far outside the rest of a column, or among its words."""
     table = head_of(source)
     extremes = [[round(end, 2) for end in own] for own in table.extremes(positions).T.tolist()]
@@ -179,7 +179,7 @@ def plain_codes(source: Table | Parted, positions: Sequence[int]) -> dict[int, C
     }
     suspects = [at for at in suspects if at not in found]
     scan = partial(_around, suspects)
-    parts = source.map(scan) if isinstance(source, Parted) and suspects else [scan(table)]
+    parts = source.map(scan) if isinstance(source, ChunkedSource) and suspects else [scan(table)]
     for at, own in zip(suspects, zip(*parts, strict=True), strict=True):
         codes, counts, lows, highs = zip(*own, strict=True)
         whole = _Around(sum(codes, Counter()), sum(counts), min(lows), max(highs))

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import kernels
-from ..arrays import Array, on_host
+from .._utils.arrays import Array, on_host
 
 UNKNOWN = -1  # the label of a row whose component is hidden
 

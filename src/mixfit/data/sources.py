@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import limits
-from ..arrays import is_tensor
-from ..errors import DataError
+from .._utils import limits
+from .._utils.arrays import is_tensor
+from .._utils.errors import DataError
 from ..io import contents
 from ..io.contents import Contents, Options, Parts
 from ..io.reading import name_of, read_file
 from ..io.writing import FilePath
 from .array_table import ArrayTable
-from .parted import Parted, from_mapped, head_of
+from .chunks import ChunkedSource, from_mapped, head_of
 from .table import Table
 from .tensors import TensorTable
 
@@ -31,7 +31,7 @@ def read_csv(
     header_lines: int | tuple[int, int] | None = None,
     footer: int | None = None,
     encoding: str | None = None,
-) -> Table | Parted:
+) -> Table | ChunkedSource:
     """Read a file of text for `fit` or a model's methods, which also take its path directly.
 
     The options settle what a file leaves ambiguous.
@@ -56,7 +56,7 @@ def read_excel(
     header: bool | None = None,
     header_lines: int | tuple[int, int] | None = None,
     footer: int | None = None,
-) -> Table | Parted:
+) -> Table | ChunkedSource:
     """Read a workbook's sheet, by name. By default it is the first that has a table.
 
     The other options are those of `read_csv`.
@@ -74,18 +74,18 @@ def line_range(given: Any) -> tuple[int, int] | None:
     return int(match[1]), int(match[2] or match[1])
 
 
-def read_table(path: FilePath, options: Options) -> Table | Parted:
-    table: Table | Parted
+def read_table(path: FilePath, options: Options) -> Table | ChunkedSource:
+    table: Table | ChunkedSource
     if isinstance(found := read_file(path, options), Parts):
         parts = [partial(_opened, part) for part in found.parts]
-        table = Parted(parts, partial(_opened, found.whole), shared=found.shared)
+        table = ChunkedSource(parts, partial(_opened, found.whole), shared=found.shared)
     elif isinstance(found, Contents):
         if not found.n_rows and found.lines is not None:
             raise DataError("the data is empty: the file has a header but no rows")
         table = _opened(lambda: found)
     elif (
         isinstance(found, np.memmap)
-        and found.size >= contents.PARTED_FROM
+        and found.size >= contents.CHUNKED_FROM
         and not found.dtype.names
     ):
         table = from_mapped(found)
@@ -104,10 +104,10 @@ def _opened(part: Callable[[], Contents]) -> Table:
 def as_table(data: Any, ragged: bool = False) -> Table:
     """`data` in memory, as a table with at least one cell."""
     source = as_source(data, ragged)
-    return as_table(source.whole()) if isinstance(source, Parted) else source
+    return as_table(source.whole()) if isinstance(source, ChunkedSource) else source
 
 
-def as_source(data: Any, ragged: bool = False) -> Table | Parted:
+def as_source(data: Any, ragged: bool = False) -> Table | ChunkedSource:
     """A table, or parts if it is large or Dask's. With `ragged`, short rows end in gaps."""
     source = _open(data, ragged)
     table = head_of(source)
@@ -119,8 +119,8 @@ def as_source(data: Any, ragged: bool = False) -> Table | Parted:
     return source
 
 
-def _open(data: Any, ragged: bool) -> Table | Parted:
-    if isinstance(data, Table | Parted):
+def _open(data: Any, ragged: bool) -> Table | ChunkedSource:
+    if isinstance(data, Table | ChunkedSource):
         return data
     if isinstance(data, str | os.PathLike):
         return read_table(data, Options())

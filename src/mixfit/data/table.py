@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, Self, Type
 
 import numpy as np
 
-from ..arrays import Array, is_tensor
-from ..errors import DataError, counted, listed
+from .._utils.arrays import Array, is_tensor
+from .._utils.errors import DataError, counted, listed
+from .._utils.lazy import lazy
 from ..io import numerals
 from ..io.numerals import Forms, Numerals
-from ..lazy import lazy
 from .header import Column, Header
 from .rows import number_rows
 
@@ -64,7 +64,7 @@ class Table(Header, ABC):
     # If it is one part of more: where it starts, which it is, and what they all hold.
     first_row, part = 0, ""
     census: Callable[[], Sequence[Census]] | None = None
-    parted: Any = None  # the `Parted` that this is the head of
+    chunks: Any = None  # the `ChunkedSource` that this is the head of
 
     def __repr__(self) -> str:
         size = f"{counted(self.n_rows, 'row')} and {counted(self.width, 'column')}"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ..errors import counted, listed
+from .._utils.errors import counted, listed
 from .header import Column
 from .levels import is_spelled_missing
 from .table import Table

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, on_host
-from ..errors import DataError
+from .._utils.arrays import Array, on_host
+from .._utils.errors import DataError
 from .array_table import ArrayTable
 from .table import LARGEST, Column, Kind, Table
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import DataError
+from .._utils.arrays import Array
+from .._utils.errors import DataError
 from .rows import Rows, number_rows
 
 FREQUENCY, SAMPLING, UNCLEAR = "frequency", "sampling", "unclear"

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from .. import kernels
-from ..arrays import Array
-from ..families.parameters import Parameters, Totals
+from .._utils.arrays import Array
+from ..families.parameters import Parameters, Statistics
 from .problem import Problem
 
 _MEMORY_BYTES = 2**24  # for all runs together
@@ -43,11 +43,11 @@ class QuasiNewton:
         self._floored = self._floored[runs]
 
     def propose(
-        self, point: Parameters, totals: Totals, stepped: Parameters, moved: list[bool]
+        self, point: Parameters, statistics: Statistics, stepped: Parameters, moved: list[bool]
     ) -> Parameters:
         """The next point, after the pass at `point` and the M-step that followed it."""
         secants, moves = kernels.secants, np.array(moved)
-        parts = self._flatten(point, self._problem.score(point, totals, stepped), stepped)
+        parts = self._flatten(point, self._problem.score(point, statistics, stepped), stepped)
         base, _, _, leap, pace = self._state
         secants.update(parts.reshape(base.shape), moves, *self._state)
         np.copyto(self._floored, stepped["degenerate"], where=moves[:, None])
@@ -83,4 +83,4 @@ class QuasiNewton:
         family, parameters = self._problem.family, self._unflatten(flat)
         weights = parameters["weights"]
         parameters["weights"] = self._problem.share_out(weights, weights)  # undo rounding's drift
-        return family.settle(family.restrain(parameters, near))
+        return family.derive(family.restrain(parameters, near))

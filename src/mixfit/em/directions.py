@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
 
 _MOST_ROWS, _MOST_AXES = 2000, 64
 _SMALLEST_SHARE = 0.05  # on either side of a cut; less would find outliers

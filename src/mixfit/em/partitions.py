@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import kernels
-from ..arrays import Array
+from .._utils.arrays import Array
+from ..backends import Pass
 from ..data.rows import number_rows, standardised
 from ..families.parameters import Parameters
-from ..passes import Pass
 from . import directions
 
 NO_GROUP = -1

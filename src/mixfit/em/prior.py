@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..data.profile import Profile
+from .._utils.arrays import Array
+from .._utils.errors import counted
 from ..data.rows import Rows
-from ..errors import counted
+from ..data.summary import DataSummary
 from ..families.base import Family
-from ..families.composite import Leaf, located
-from ..families.gaussian import shrinkage
-from ..families.parameters import Parameters, Totals, reordered
+from ..families.composite.base import Leaf, located
+from ..families.elliptical import shrinkage
+from ..families.parameters import Parameters, Statistics, reordered
 
 _FAR = 10  # in log-density, for each column
 
@@ -45,7 +45,7 @@ class Prior:
 
     family: Family
     k: int
-    profile: Profile
+    summary: DataSummary
     choice: Regularization
     _last: list[Any] = field(default_factory=list, init=False)
 
@@ -53,7 +53,7 @@ class Prior:
     def _shrunk(self) -> list[tuple[Leaf, shrinkage.Shrinkable]]:
         return [
             (leaf, leaf.family)
-            for leaf in located(self.family, self.profile)
+            for leaf in located(self.family, self.summary)
             if isinstance(leaf.family, shrinkage.Shrinkable) and leaf.family.spreads
         ]
 
@@ -61,10 +61,10 @@ class Prior:
     def made_up(self) -> Rows | None:
         """Unless they were asked for, only where a spread that is not shrunk needs them."""
         strength = self.choice.strength
-        leaves = (leaf for leaf in located(self.family, self.profile) if leaf.family.spreads)
+        leaves = (leaf for leaf in located(self.family, self.summary) if leaf.family.spreads)
         if strength is None and all(map(_lacks_pseudo_rows, leaves)):
             return None
-        values = self.family.pseudo_rows(self.profile).astype(float)
+        values = self.family.pseudo_rows(self.summary).astype(float)
         return None if np.isnan(values).all() else Rows(values)
 
     @property
@@ -85,13 +85,13 @@ class Prior:
         return self.choice.held is None and bool(self._shrunk)
 
     @np.errstate(all="ignore")
-    def with_made_up(self, totals: Totals, parameters: Parameters) -> Totals:
+    def with_made_up(self, statistics: Statistics, parameters: Parameters) -> Statistics:
         """Rows typical of all the data would drag or widen a group that is far from them.
 
         So past a point, their cost to it grows only as its logarithm, and their weight falls.
         """
         if not (rows := self.made_up):
-            return totals
+            return statistics
         joint, summarise = self.family.log_joint(parameters, rows.columns)
         terms = joint[:, : self.k, : len(rows)].mean(axis=2)
         usual, far = self._far
@@ -100,32 +100,34 @@ class Prior:
         shares = np.zeros(joint.shape)
         shares[:, : self.k, : len(rows)] = (self.made_up_weight / len(rows) / excess)[..., None]
         loglik = self.made_up_weight * terms.sum(axis=1)
-        return totals.plus(Totals(loglik, shares.sum(axis=2), summarise(shares)))
+        return statistics.plus(Statistics(loglik, shares.sum(axis=2), summarise(shares)))
 
     @np.errstate(all="ignore")  # the driver rejects what is not finite
-    def term(self, parameters: Parameters, totals: Totals) -> Array | float:
+    def term(self, parameters: Parameters, statistics: Statistics) -> Array | float:
         """What the shrinkage adds to each run's objective."""
         if (held := self.choice.held) is None:
-            return self._tuned(parameters, totals)[1]
+            return self._tuned(parameters, statistics)[1]
         return sum(
             shrinkage.log_prior(family.covariances(leaf.own(parameters)), leaf.own(held))
             for leaf, family in self._shrunk
         )
 
-    def on_spreads(self, parameters: Parameters, totals: Totals) -> Parameters:
+    def on_spreads(self, parameters: Parameters, statistics: Statistics) -> Parameters:
         """What the M-step and the score take beside the parameters."""
         held = self.choice.held
-        return self._tuned(parameters, totals)[0] if held is None else held
+        return self._tuned(parameters, statistics)[0] if held is None else held
 
-    def _tuned(self, parameters: Parameters, totals: Totals) -> tuple[Parameters, Array | float]:
+    def _tuned(
+        self, parameters: Parameters, statistics: Statistics
+    ) -> tuple[Parameters, Array | float]:
         """A step asks three times for the same totals, so the last answer is kept."""
-        if self._last and self._last[0] is totals.counts:
+        if self._last and self._last[0] is statistics.counts:
             return self._last[1]
         priors, gains = dict[str, Array](), []
         for leaf, family in self._shrunk:
             own = leaf.own(parameters)
-            seen = family.own_covariances(own, leaf.totals(totals))
-            lengths = leaf.profile.steps, np.nan_to_num(leaf.profile.usual_gaps, posinf=0)
+            seen = family.own_covariances(own, leaf.statistics(statistics))
+            lengths = leaf.summary.steps, np.nan_to_num(leaf.summary.usual_gaps, posinf=0)
             steps, gaps = (family.rescaled(length, own) for length in lengths)
             now, strength = family.covariances(own), self.choice.strength
             prior, gain = shrinkage.tuned(
@@ -133,11 +135,13 @@ class Prior:
             )
             priors |= {leaf.prefix + name: array for name, array in prior.items()}
             gains.append(gain)
-        self._last[:] = totals.counts, (priors, sum(gains))
+        self._last[:] = statistics.counts, (priors, sum(gains))
         return self._last[1]
 
-    def held_at(self, parameters: Parameters, totals: Totals) -> "Prior":
-        return replace(self, choice=self.choice._replace(held=self.on_spreads(parameters, totals)))
+    def held_at(self, parameters: Parameters, statistics: Statistics) -> "Prior":
+        return replace(
+            self, choice=self.choice._replace(held=self.on_spreads(parameters, statistics))
+        )
 
     def describe(self) -> str:
         """What was done and why, as one sentence."""
@@ -155,4 +159,4 @@ def _rows(count: float) -> str:
 
 
 def _lacks_pseudo_rows(leaf: Leaf) -> bool:
-    return bool(np.isnan(leaf.family.pseudo_rows(leaf.profile)).all())
+    return bool(np.isnan(leaf.family.pseudo_rows(leaf.summary)).all())

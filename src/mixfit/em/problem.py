@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
-from ..data.profile import Profile
+from .._utils.arrays import Array
+from ..backends import Pass
 from ..data.rows import Rows
+from ..data.summary import DataSummary
 from ..families.base import Family
-from ..families.parameters import Fixed, Flaw, Parameters, Totals, of_runs
-from ..passes import Pass
+from ..families.parameters import Degeneracy, Fixed, Parameters, Statistics, of_runs
 from .prior import Prior, Regularization
 
 _TINY = float(np.finfo(float).tiny)
@@ -43,8 +43,8 @@ class Problem:
         passes = self.passes.of_runs(runs)
         return self if passes is self.passes else replace(self, passes=passes)
 
-    def with_prior(self, choice: Regularization | None, k: int, profile: Profile) -> "Problem":
-        return replace(self, prior=Prior(self.family, k, profile, choice)) if choice else self
+    def with_prior(self, choice: Regularization | None, k: int, summary: DataSummary) -> "Problem":
+        return replace(self, prior=Prior(self.family, k, summary, choice)) if choice else self
 
     @property
     def may_regularize(self) -> bool:
@@ -59,53 +59,57 @@ class Problem:
         """Whether something besides the family keeps components from shrinking onto a few rows."""
         return bool(self.prior or self.all_labelled)
 
-    def expect(self, parameters: Parameters) -> Totals:
+    def e_step_with_made_up(self, parameters: Parameters) -> Statistics:
         """The E-step, on the rows and any that the prior makes up."""
-        totals = self.passes.sweep(parameters)
-        return self.prior.with_made_up(totals, parameters) if self.prior else totals
+        statistics = self.passes.e_step(parameters)
+        return self.prior.with_made_up(statistics, parameters) if self.prior else statistics
 
-    def sweep(self, parameters: Parameters) -> Totals:
+    def e_step(self, parameters: Parameters) -> Statistics:
         """The E-step, with the whole objective in place of the log-likelihood."""
-        totals = self.expect(parameters)
+        statistics = self.e_step_with_made_up(parameters)
         if not self.prior:
-            return totals
-        return totals._replace(loglik=totals.loglik + self.prior.term(parameters, totals))
+            return statistics
+        return statistics._replace(
+            loglik=statistics.loglik + self.prior.term(parameters, statistics)
+        )
 
-    def maximize(
-        self, parameters: Parameters, totals: Totals, repeatable: bool = True
+    def m_step(
+        self, parameters: Parameters, statistics: Statistics, repeatable: bool = True
     ) -> Parameters:
-        """The M-step. `repeatable` says that a pass at `parameters` would give `totals` again."""
-        stepped, bold = self.step(parameters, totals, repeatable)
+        """The M-step. If `repeatable`, a pass at `parameters` would give `statistics` again."""
+        stepped, bold = self.step(parameters, statistics, repeatable)
         if bold is None or not bold.any():
             return stepped
         # A long Newton step may overshoot: shorten it until the likelihood does not fall.
-        doubted = np.flatnonzero(bold.any(axis=1) & np.isfinite(totals.loglik))
-        least = totals.loglik - self.passes.noise * np.abs(totals.loglik)
+        doubted = np.flatnonzero(bold.any(axis=1) & np.isfinite(statistics.loglik))
+        least = statistics.loglik - self.passes.noise * np.abs(statistics.loglik)
         strides = np.ones(parameters["weights"].shape)
         for stride in _STRIDES:
             if len(doubted):
-                logliks = self.of_runs(doubted).sweep(of_runs(stepped, doubted)).loglik
+                logliks = self.of_runs(doubted).e_step(of_runs(stepped, doubted)).loglik
                 doubted = doubted[~(logliks >= least[doubted])]
             if not len(doubted):
                 break
             strides[doubted] = stride
-            stepped, _ = self.step(parameters | {"stride": strides}, totals, repeatable)
+            stepped, _ = self.step(parameters | {"stride": strides}, statistics, repeatable)
         return stepped
 
     def step(
-        self, parameters: Parameters, totals: Totals, repeatable: bool
+        self, parameters: Parameters, statistics: Statistics, repeatable: bool
     ) -> tuple[Parameters, Array | None]:
         """The M-step as the family takes it, and the components in which it is bold."""
-        sweep = self.sweep if repeatable else None
-        stepped = self.family.maximize(
-            self._with_shrinkage(parameters, totals), totals, self.fixed, sweep
+        e_step = self.e_step if repeatable else None
+        stepped = self.family.m_step(
+            self._with_shrinkage(parameters, statistics), statistics, self.fixed, e_step
         )
-        stepped["weights"] = self.share_out(totals.counts, parameters["weights"])
+        stepped["weights"] = self.share_out(statistics.counts, parameters["weights"])
         bold = stepped.pop("bold", None)
-        return self.family.settle(stepped), bold
+        return self.family.derive(stepped), bold
 
-    def _with_shrinkage(self, parameters: Parameters, totals: Totals) -> Parameters:
-        return parameters | self.prior.on_spreads(parameters, totals) if self.prior else parameters
+    def _with_shrinkage(self, parameters: Parameters, statistics: Statistics) -> Parameters:
+        return (
+            parameters | self.prior.on_spreads(parameters, statistics) if self.prior else parameters
+        )
 
     def share_out(self, counts: Array, weights: Array) -> Array:
         """Weights in proportion to `counts`. The free ones divide what the fixed ones leave."""
@@ -117,28 +121,28 @@ class Problem:
         return np.divide(counts * left, total, out=weights.copy(), where=free & (total > 0))
 
     def score(
-        self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
+        self, parameters: Parameters, statistics: Statistics, stepped: Parameters | None = None
     ) -> Parameters:
         """The log-likelihood's gradient, the weights' part included."""
-        counts, weights = totals.counts, parameters["weights"]
+        counts, weights = statistics.counts, parameters["weights"]
         by_weight = counts / (weights + _TINY) - np.add.reduce(counts, 1, keepdims=True)
         if self.family.sets_weights:
             by_weight = np.zeros(weights.shape)
-        return self.family.score(self._with_shrinkage(parameters, totals), totals, stepped) | {
-            "weights": by_weight
-        }
+        return self.family.score(
+            self._with_shrinkage(parameters, statistics), statistics, stepped
+        ) | {"weights": by_weight}
 
-    def flaws(self, parameters: Parameters, profile: Profile) -> Array:
-        """Each component's `Flaw` (runs, k). A fixed spread cannot shrink."""
-        flaws = self.family.flaws(parameters, profile, self.bounded)
+    def flaws(self, parameters: Parameters, summary: DataSummary) -> Array:
+        """Each component's `Degeneracy` (runs, k). A fixed spread cannot shrink."""
+        flaws = self.family.flaws(parameters, summary, self.bounded)
         spreads, k = self.family.spreads, flaws.shape[1]
         if spreads and self.prior and k > 1 and not self.all_labelled:
             # A prior hides that a component has one row, or that all have hardly more.
-            alone = parameters["weights"] * profile.count < 1.5 + self.prior.made_up_weight
+            alone = parameters["weights"] * summary.count < 1.5 + self.prior.made_up_weight
             alone[:, k - self.family.extra :] = False
-            scarce = not self.prior.made_up and profile.count < _FEWEST_ROWS * k
+            scarce = not self.prior.made_up and summary.count < _FEWEST_ROWS * k
             unasked = self.prior.choice.strength is None
-            flaws = np.maximum(flaws, Flaw.SPURIOUS * (alone & unasked | scarce))
+            flaws = np.maximum(flaws, Degeneracy.SPURIOUS * (alone & unasked | scarce))
         if spreads and self.fixed.keys() >= set(spreads):
             flaws[:, np.flatnonzero(np.all([self.fixed[name] for name in spreads], axis=0))] = 0
         return flaws

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..data.profile import Profile
-from ..errors import counted
-from ..families.composite import Leaf, located
-from ..families.gaussian import shrinkage
-from ..families.gaussian.shrinkage import Shrinkable
-from ..families.gaussian.spreads import variances
-from ..families.parameters import Flaw, Parameters
+from .._utils.errors import counted
+from ..data.summary import DataSummary
+from ..families.composite.base import Leaf, located
+from ..families.elliptical import shrinkage
+from ..families.elliptical.shrinkage import Shrinkable
+from ..families.elliptical.spreads import variances
+from ..families.parameters import Degeneracy, Parameters
 from .prior import Prior, Regularization
 from .problem import Problem
 
@@ -24,18 +24,18 @@ _STRONGER = 5
 COLLAPSING = Regularization("the plain likelihood lets components collapse")
 
 
-def needed(problem: Problem, parameters: Parameters, profile: Profile) -> Regularization | None:
+def needed(problem: Problem, parameters: Parameters, summary: DataSummary) -> Regularization | None:
     """The prior that one run needs, if it is not sound or has too few rows for its covariances."""
     if (prior := problem.prior) and prior.made_up:
-        return _stronger(prior, problem.flaws(parameters, profile).max())
+        return _stronger(prior, problem.flaws(parameters, summary).max())
     if not problem.may_regularize:
         return None
-    if few := for_few_rows(problem, parameters, profile):
+    if few := for_few_rows(problem, parameters, summary):
         return few
-    flaw = problem.flaws(parameters, profile).max()
-    if flaw == Flaw.SPURIOUS:
+    flaw = problem.flaws(parameters, summary).max()
+    if flaw == Degeneracy.SPURIOUS:
         return Regularization("the plain likelihood gives a component to a few chance rows")
-    if flaw == Flaw.COLLAPSED or (not flaw and _splits_a_flag(problem, parameters, profile)):
+    if flaw == Degeneracy.COLLAPSED or (not flaw and _splits_a_flag(problem, parameters, summary)):
         return COLLAPSING
     return None
 
@@ -45,21 +45,21 @@ def _stronger(prior: Prior, flaw: int) -> Regularization | None:
     choice, weight = prior.choice, _STRONGER * prior.made_up_weight
     if flaw and not choice.firm:
         return choice._replace(firm=True)
-    room = weight < prior.profile.count / prior.k / 2
-    if flaw == Flaw.COLLAPSED and choice.strength is None and room:
+    room = weight < prior.summary.count / prior.k / 2
+    if flaw == Degeneracy.COLLAPSED and choice.strength is None and room:
         return choice._replace(made_up=weight)
     return None
 
 
-def rounding_gain(problem: Problem, parameters: Parameters, profile: Profile) -> float:
+def rounding_gain(problem: Problem, parameters: Parameters, summary: DataSummary) -> float:
     """How much of a sound run's log-likelihood is owed to rounding, and so should not count.
 
     A regularised component may be as narrow as the rounding. So may a plain one, in a column that
     hardly varies, and it would then beat every regularised rival.
     """
     gain = 0.0
-    for leaf, family in _free_spreads(problem, profile):
-        own, seen = leaf.own(parameters), leaf.profile
+    for leaf, family in _free_spreads(problem, summary):
+        own, seen = leaf.own(parameters), leaf.summary
         covariances = family.covariances(own)
         still = (seen.variances < seen.steps**2 / 12)[: covariances.shape[2]].any()
         if problem.prior or (problem.automatic and still):
@@ -69,13 +69,13 @@ def rounding_gain(problem: Problem, parameters: Parameters, profile: Profile) ->
     return gain
 
 
-def _splits_a_flag(problem: Problem, parameters: Parameters, profile: Profile) -> bool:
+def _splits_a_flag(problem: Problem, parameters: Parameters, summary: DataSummary) -> bool:
     """Whether a component has all but one value of a column that has two.
 
     A few stray rows keep it from collapsing, but its narrowness there outweighs the other columns.
     """
-    for leaf, family in _free_spreads(problem, profile):
-        own, seen = leaf.own(parameters), leaf.profile
+    for leaf, family in _free_spreads(problem, summary):
+        own, seen = leaf.own(parameters), leaf.summary
         spreads = variances(family.covariances(own))
         flags = np.flatnonzero(seen.two_valued[: spreads.shape[2]])
         narrowest = spreads[..., flags] / family.rescaled(seen.steps, own)[..., flags] ** 2
@@ -85,9 +85,9 @@ def _splits_a_flag(problem: Problem, parameters: Parameters, profile: Profile) -
     return False
 
 
-def _free_spreads(problem: Problem, profile: Profile) -> Iterator[tuple[Leaf, Shrinkable]]:
+def _free_spreads(problem: Problem, summary: DataSummary) -> Iterator[tuple[Leaf, Shrinkable]]:
     """The parts whose spreads can be shrunk, and are neither fixed nor given a ridge."""
-    for leaf in located(problem.family, profile):
+    for leaf in located(problem.family, summary):
         names = (leaf.prefix + name for name in leaf.family.spreads)
         free = not all(np.all(problem.fixed.get(name, False)) for name in names)
         if free and isinstance(leaf.family, Shrinkable) and not leaf.family.options().get("ridge"):
@@ -95,15 +95,15 @@ def _free_spreads(problem: Problem, profile: Profile) -> Iterator[tuple[Leaf, Sh
 
 
 def for_few_rows(
-    problem: Problem, parameters: Parameters, profile: Profile
+    problem: Problem, parameters: Parameters, summary: DataSummary
 ) -> Regularization | None:
     """Equal weights tell whether any fit could have enough rows, before a search."""
     if not problem.may_regularize:
         return None
-    for leaf, family in _free_spreads(problem, profile):
+    for leaf, family in _free_spreads(problem, summary):
         own = leaf.own(parameters)
         d, together = family.directions(own)
-        counts = profile.count * own["weights"][0] / own["weights"].sum()
+        counts = summary.count * own["weights"][0] / own["weights"].sum()
         counts = counts.sum(keepdims=True) if together else counts
         limits = (counts.mean(), _FOR_THE_AVERAGE), (counts.min(), _FOR_THE_SMALLEST)
         for count, least in limits:

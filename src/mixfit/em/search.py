@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..data.profile import Profile
-from ..families.parameters import Flaw, Parameters, joined
-from .ground import Ground, unexplained
+from .._utils.arrays import Array
+from ..data.summary import DataSummary
+from ..families.parameters import Degeneracy, Parameters, joined
 from .partitions import Standing
 from .prior import Regularization
 from .problem import Problem
-from .race import Course, Outcome, race
 from .regularizing import COLLAPSING, for_few_rows, needed
 from .run import Run, Settings
+from .short_runs import Course, Outcome, short_runs
 from .starts import from_partitions, neutral
+from .subsample import Subsample, unexplained
 
 # In the log-likelihood of the rows searched: enough to rank maxima, and to tell two apart.
 _SETTLED, _SAME = 2e-3, 0.02
@@ -46,17 +46,17 @@ class Search:
         self,
         problem: Problem,
         k: int,
-        ground: Ground,
+        subsample: Subsample,
         settings: Settings,
         effort: float,
         tick: Callable[[], None],
     ) -> None:
-        self._blank = neutral(problem.family, ground.rows, k)
-        few = for_few_rows(problem, self._blank, ground.whole_profile)
-        self.problem = problem.with_prior(few, k, ground.whole_profile)
-        self._k, self._ground = k, ground
+        self._blank = neutral(problem.family, subsample.rows, k)
+        few = for_few_rows(problem, self._blank, subsample.whole_summary)
+        self.problem = problem.with_prior(few, k, subsample.whole_summary)
+        self._k, self._subsample = k, subsample
         self._settings, self._effort, self._tick = settings, effort, tick
-        self._on_ground = self.problem.over(ground.rows)
+        self._on_subsample = self.problem.over(subsample.rows)
         self.n_parameters = problem.count_parameters(self._blank)
         self._rivals: list[Outcome] = []  # the best few that differ; the leader first
         self._ends: list[Outcome] = []
@@ -65,11 +65,11 @@ class Search:
         self._plain = False  # whether nothing too small for a sample could matter
 
         self._cost = problem.family.row_cost(self._blank)
-        affordable = _ROUND_WORK / (len(ground.rows) * self._cost)
+        affordable = _ROUND_WORK / (len(subsample.rows) * self._cost)
         enough = min(10 + self.n_parameters, _MOST_STARTS)  # few parameters have few maxima
         self._count = math.ceil(effort * min(max(affordable, _FEWEST_STARTS), enough))
         # Where passes are dear, races are short. A sample is then mostly overfitted, too.
-        laps = max(12 * affordable, 2) if ground.sampled else max(40 * effort * affordable, 5)
+        laps = max(12 * affordable, 2) if subsample.sampled else max(40 * effort * affordable, 5)
         self._laps = min(int(laps), _MOST_LAPS)
         self._patience = 1 + (k > 2 and self._laps > 5) + (k > 10 and self._laps > 5)  # idle rounds
 
@@ -78,15 +78,15 @@ class Search:
         cls,
         problem: Problem,
         k: int,
-        profile: Profile,
+        summary: DataSummary,
         settings: Settings,
         effort: float,
         rng: np.random.Generator,
         tick: Callable[[], None] = lambda: None,
     ) -> "Search":
         """A search on a ground of its own, after `explore`."""
-        ground = Ground(problem.family, problem.rows, profile, k, effort, rng)
-        search = cls(problem, k, ground, settings, effort, tick)
+        subsample = Subsample(problem.family, problem.rows, summary, k, effort, rng)
+        search = cls(problem, k, subsample, settings, effort, tick)
         search.explore()
         return search
 
@@ -96,7 +96,7 @@ class Search:
 
     @property
     def sampled(self) -> bool:
-        return self._ground.sampled
+        return self._subsample.sampled
 
     @property
     def _trivial(self) -> bool:
@@ -104,37 +104,39 @@ class Search:
 
     def merit(self) -> float:
         """The leader's log-likelihood less BIC's penalty, to compare with other models'."""
-        penalty = self.n_parameters * math.log(len(self._ground.rows)) / 2 * self._ground.scale
+        penalty = (
+            self.n_parameters * math.log(len(self._subsample.rows)) / 2 * self._subsample.scale
+        )
         return -math.inf if self._leader.soundness else self._leader.merit - penalty
 
     def standing(self) -> Standing:
-        return Standing.of(self._on_ground.passes, self._leader.run.parameters)
+        return Standing.of(self._on_subsample.passes, self._leader.run.parameters)
 
     def attempt(self, partitions: Sequence[Array], most_laps: int = _MOST_LAPS) -> bool:
         """Race these starts against the leader, and say whether one took its place."""
-        starts = from_partitions(self._on_ground, self._blank, partitions)
+        starts = from_partitions(self._on_subsample, self._blank, partitions)
         return self._enter(starts, min(most_laps, self._laps))
 
     def _enter(self, starts: Parameters, laps: int) -> bool:
         old = self._rivals[:1]
-        scale = self._ground.scale
-        overtime = laps >= _MOST_LAPS and not self._ground.sampled
+        scale = self._subsample.scale
+        overtime = laps >= _MOST_LAPS and not self._subsample.sampled
         to_beat = old[0].merit + _SETTLED * scale if old and not old[0].soundness else -math.inf
         settings = self._settings._replace(
             tol=(overtime and self._settings.tol) or _SETTLED * scale
         )
-        if self.problem.prior and self.n_parameters > len(self._ground.rows):
+        if self.problem.prior and self.n_parameters > len(self._subsample.rows):
             settings = settings._replace(accelerate=False)  # leaps then cost more than they save
         horizon = _PATIENT_HORIZON if laps == _PATIENT_LAPS else _HORIZON
         course = Course(
             settings, self._judge, laps, horizon, _SETTLED * scale, overtime, self._tick
         )
-        outcomes = race(self._on_ground, starts, course, to_beat)
+        outcomes = short_runs(self._on_subsample, starts, course, to_beat)
         self._entered += len(starts["weights"])
         self._ends += [
             outcome.bare() for outcome in outcomes if outcome.settled or outcome.soundness
         ]
-        if not self._ground.sampled:
+        if not self._subsample.sampled:
             known = [*self._journeys, *(outcome for outcome in outcomes if outcome.run.trail)]
             top = max((outcome.key for outcome in known), default=(0, 0))
             tied = [o for o in known if o.key > (top[0], top[1] - _SETTLED)]
@@ -154,37 +156,43 @@ class Search:
         A sample has chance clumps that all the rows do not, so each small component is charged
         what such a clump can gain.
         """
-        ground, weights = self._ground, parameters["weights"]
-        flaws = self.problem.flaws(parameters, ground.profile)
-        small = (weights < min(0.3 / self._k, 300 / len(ground.rows))).sum(axis=1) * ground.sampled
+        subsample, weights = self._subsample, parameters["weights"]
+        flaws = self.problem.flaws(parameters, subsample.summary)
+        small = (weights < min(0.3 / self._k, 300 / len(subsample.rows))).sum(
+            axis=1
+        ) * subsample.sampled
         luck: Array | float = 0.0  # a prior's search climbs the evidence, which has none
         if not self.problem.prior:
-            luck = self.problem.family.luck(parameters, ground.profile.count)
-        return flaws.max(axis=1), (luck + small * (8 + self.n_parameters / self._k)) * ground.scale
+            luck = self.problem.family.luck(parameters, subsample.summary.count)
+        return flaws.max(axis=1), (
+            luck + small * (8 + self.n_parameters / self._k)
+        ) * subsample.scale
 
     def _same(self, one: Outcome, other: Outcome) -> bool:
-        if one.soundness == other.soundness == -Flaw.COLLAPSED:  # their likelihoods say nothing
+        if (
+            one.soundness == other.soundness == -Degeneracy.COLLAPSED
+        ):  # their likelihoods say nothing
             return True
         return (
             one.soundness == other.soundness
-            and abs(one.run.loglik - other.run.loglik) < _SAME * self._ground.scale
+            and abs(one.run.loglik - other.run.loglik) < _SAME * self._subsample.scale
         )
 
     def _outranks(self, one: Outcome, other: Outcome) -> bool:
         """Whether `one` is better by more than a sample could flatter it."""
         if one.soundness or other.soundness:
             return one.soundness > other.soundness
-        luck = 2 + self.n_parameters / 10 if self._ground.sampled else _SAME
-        return one.merit - other.merit > luck * self._ground.scale
+        luck = 2 + self.n_parameters / 10 if self._subsample.sampled else _SAME
+        return one.merit - other.merit > luck * self._subsample.scale
 
     def explore(self) -> None:
         """Fresh starts, then rounds that mostly move the leader, until they stop paying."""
-        partitions = self._ground.partitions
+        partitions = self._subsample.partitions
         if self._trivial:
-            self.attempt([np.zeros(len(self._ground.rows), np.int32)])
+            self.attempt([np.zeros(len(self._subsample.rows), np.int32)])
             return
         fresh = partitions.fresh(self._k, self._count) + partitions.telling(self._k)
-        starts = [from_partitions(self._on_ground, self._blank, fresh)]
+        starts = [from_partitions(self._on_subsample, self._blank, fresh)]
         # `attempt` may have cut these short.
         starts += [rival.run.parameters for rival in self._rivals]
         self._rivals = []
@@ -209,11 +217,11 @@ class Search:
         Components that cannot collapse also have maxima that no short race reaches, so unless the
         starts agreed they get a patient round anyway.
         """
-        affordable = _ROUND_WORK / 2 / (len(self._ground.rows) * self._cost)
+        affordable = _ROUND_WORK / 2 / (len(self._subsample.rows) * self._cost)
         agreed = self._plain and self._leader.run.n_iter <= _SLOW  # else rivals were dropped
         if self._trivial or agreed or self.sampled or self.problem.prior or affordable < 16:
             return
-        narrow, partitions = bool(self.problem.family.spreads), self._ground.partitions
+        narrow, partitions = bool(self.problem.family.spreads), self._subsample.partitions
         most = self._count if narrow else min(self.n_parameters**2 // 3 + 12, _PATIENT_STARTS)
         third = math.ceil(min(most, affordable) * (1 if narrow else self._effort) / 3)
         doubted = not narrow and self._k > 2
@@ -224,7 +232,7 @@ class Search:
             starts = partitions.moved(self.standing(), third) + partitions.fresh(self._k, third)
             starts += partitions.random(self._k, third)
             doubted = self._enter(
-                from_partitions(self._on_ground, self._blank, starts), _PATIENT_LAPS
+                from_partitions(self._on_subsample, self._blank, starts), _PATIENT_LAPS
             )
 
     def mended(self, partitions: Sequence[Array] = (), laps: int = _MOST_LAPS) -> "Search":
@@ -233,28 +241,28 @@ class Search:
         That explores afresh, unless it is given `partitions` to attempt. Where most starts
         collapse, the few sound maxima may be poor ones, so the leader must then stand comparison.
         """
-        parameters, profile = self._leader.run.parameters, self._ground.whole_profile
-        choice = needed(self.problem, parameters, profile)
+        parameters, summary = self._leader.run.parameters, self._subsample.whole_summary
+        choice = needed(self.problem, parameters, summary)
         if choice and self.sampled:  # a rare group has too few rows here, so all the rows decide
-            ground = self._ground
-            common = parameters["weights"] * ground.profile.count > 5 * (
-                ground.rows.values.shape[1] + 1
+            subsample = self._subsample
+            common = parameters["weights"] * subsample.summary.count > 5 * (
+                subsample.rows.values.shape[1] + 1
             )
-            if not self.problem.flaws(parameters, profile)[common].any():
+            if not self.problem.flaws(parameters, summary)[common].any():
                 return self
-        collapsed = sum(end.soundness == -Flaw.COLLAPSED for end in self._ends)
+        collapsed = sum(end.soundness == -Degeneracy.COLLAPSED for end in self._ends)
         if not choice and not (
             self.problem.may_regularize
             and 2 * collapsed > self._entered
-            and not self.problem.flaws(parameters, profile).any()
+            and not self.problem.flaws(parameters, summary).any()
         ):
             return self
         other = self.with_prior(choice or COLLAPSING)
         assert other.problem.prior
         if not choice and other.problem.prior.made_up:  # such rows count against any narrow group
             return self
-        evidence = other._on_ground.sweep(parameters).loglik[0]
-        enough = evidence + _CLEARLY * (self._ground.rows.total_weight + 500)
+        evidence = other._on_subsample.e_step(parameters).loglik[0]
+        enough = evidence + _CLEARLY * (self._subsample.rows.total_weight + 500)
         other.attempt([self.standing().labels], laps)
         if partitions:
             other.attempt(partitions, laps)
@@ -266,15 +274,15 @@ class Search:
 
     def with_prior(self, choice: Regularization) -> "Search":
         """A new search on the same ground."""
-        problem = self.problem.with_prior(choice, self._k, self._ground.whole_profile)
-        return Search(problem, self._k, self._ground, self._settings, self._effort, self._tick)
+        problem = self.problem.with_prior(choice, self._k, self._subsample.whole_summary)
+        return Search(problem, self._k, self._subsample, self._settings, self._effort, self._tick)
 
     def _is_plain(self) -> bool:
         """Whether the starts agree on one sound maximum, in which no component could be spared."""
         found = [maximum.starts for maximum in self.maxima()]
         if len(found) != 1 or found[0] < max(self._count / 4, 4) or self._leader.soundness:
             return False
-        return self.standing().losses.min() > _NEEDED * self._ground.rows.total_weight / self._k
+        return self.standing().losses.min() > _NEEDED * self._subsample.rows.total_weight / self._k
 
     def winner(self, thorough: bool = True) -> Run:
         """The run to finish on all the rows.
@@ -282,7 +290,7 @@ class Search:
         After a sample, the search goes on in a larger one, as far as that is affordable, with the
         rows that the leader cannot explain. Unless `thorough`, only such rows are a reason to.
         """
-        if not self._ground.sampled:
+        if not self._subsample.sampled:
             leader = self._leader
             tied = [
                 o for o in self._journeys if o.key > (leader.soundness, leader.merit - _SETTLED)
@@ -291,19 +299,19 @@ class Search:
         doubted = np.empty(0, int)
         if not self._trivial:
             doubted = unexplained(self.problem.passes, self._leader.run.parameters)
-        growth = min(8, self._effort * _ROUND_WORK / (len(self._ground.rows) * self._cost))
+        growth = min(8, self._effort * _ROUND_WORK / (len(self._subsample.rows) * self._cost))
         if not len(doubted) and (growth < 2 or self._trivial or not thorough or self._plain):
             return Run(self._leader.run.parameters, 0)
 
-        ground = self._ground.redrawn(max(growth, 1), doubted)
-        again = Search(self.problem, self._k, ground, self._settings, self._effort, self._tick)
+        subsample = self._subsample.redrawn(max(growth, 1), doubted)
+        again = Search(self.problem, self._k, subsample, self._settings, self._effort, self._tick)
         again._enter(joined([rival.run.parameters for rival in self._rivals]), again._laps)
         idle = again._patience
         for _ in range(_MOST_ROUNDS):
             standing = again.standing()
-            moved = ground.partitions.moved(standing, again._count)
+            moved = subsample.partitions.moved(standing, again._count)
             if len(doubted):
-                moved += ground.partitions.around(standing, ground.certain, again._count)
+                moved += subsample.partitions.around(standing, subsample.certain, again._count)
             idle = again._patience if again.attempt(moved) else idle - 1
             if not idle:
                 break

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
+from ..backends.assigned import AssignedPass
 from ..data.rows import UNKNOWN, Rows
 from ..families.base import Family
-from ..families.parameters import Parameters, Totals, of_runs
-from ..passes.assigned import AssignedPass
+from ..families.parameters import Parameters, Statistics, of_runs
 from .problem import Problem
 
 # Each group of a partition borrows this fraction of an average row, so that no start has a
@@ -20,7 +20,7 @@ _BORROWED = 0.001
 
 def neutral(family: Family, rows: Rows, k: int) -> Parameters:
     weights = np.full((1, k + family.extra), 1 / (k + family.extra))
-    return family.settle(family.neutral(rows, k) | {"weights": weights})
+    return family.derive(family.neutral(rows, k) | {"weights": weights})
 
 
 def from_partitions(problem: Problem, blank: Parameters, partitions: Sequence[Array]) -> Parameters:
@@ -41,11 +41,14 @@ def _from_labels(
 ) -> Parameters:
     """By a pass for each partition, which needs no memory for rows by components."""
     rows = problem.rows
-    parts = [problem.over(Rows(rows.values, rows.weights, known)).expect(blank) for known in groups]
-    _, counts, statistics = Totals.joined(parts)
-    counts, *statistics = (s + share * s.sum(axis=1, keepdims=True) for s in (counts, *statistics))
-    totals = Totals(np.zeros(len(parts)), counts, statistics)
-    return problem.maximize(of_runs(blank, [0] * len(parts)), totals, repeatable=False)
+    parts = [
+        problem.over(Rows(rows.values, rows.weights, known)).e_step_with_made_up(blank)
+        for known in groups
+    ]
+    _, counts, sums = Statistics.joined(parts)
+    counts, *sums = (s + share * s.sum(axis=1, keepdims=True) for s in (counts, *sums))
+    statistics = Statistics(np.zeros(len(parts)), counts, sums)
+    return problem.m_step(of_runs(blank, [0] * len(parts)), statistics, repeatable=False)
 
 
 def _from_shares(
@@ -59,15 +62,15 @@ def _from_shares(
     members = np.array(groups)[:, None] == np.arange(k)[:, None]
     shares[..., : len(rows)] = (members + share) * rows.weights_or_ones()
     problem = replace(problem, passes=AssignedPass(family, rows, shares))
-    point = family.settle(family.guess(of_runs(blank, [0] * len(groups)), rows.columns, shares))
+    point = family.derive(family.guess(of_runs(blank, [0] * len(groups)), rows.columns, shares))
     last: Any = -np.inf
     for _ in range(family.start_steps):
-        totals = problem.sweep(point)
-        if not (totals.loglik - last > 0.5).any():
+        statistics = problem.e_step(point)
+        if not (statistics.loglik - last > 0.5).any():
             break
-        point = problem.maximize(point, totals, repeatable=False)
-        last = totals.loglik
-    return family.settle(family.loosened(point))
+        point = problem.m_step(point, statistics, repeatable=False)
+        last = statistics.loglik
+    return family.derive(family.loosened(point))
 
 
 def _agreeing(partition: Array, rows: Rows, k: int) -> Array:

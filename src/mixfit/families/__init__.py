@@ -3,26 +3,26 @@
 import re as _re
 
 from .base import Family as Family
-from .beta_binomial import BetaBinomial as BetaBinomial
-from .binomial import Binomial as Binomial
-from .categorical import Bernoulli as Bernoulli
-from .categorical import Categorical as Categorical
-from .censored import Censored as Censored
-from .covariates import Covariates as Covariates
-from .custom import Custom as Custom
-from .exponential import Exponential as Exponential
-from .extra import Noise as Noise
-from .extra import ZeroInflated as ZeroInflated
-from .gamma import Gamma as Gamma
-from .gaussian import Gaussian as Gaussian
-from .lognormal import Lognormal as Lognormal
-from .multinomial import Multinomial as Multinomial
-from .negative_binomial import NegativeBinomial as NegativeBinomial
-from .poisson import Poisson as Poisson
-from .product import Product as Product
-from .regression import Regression as Regression
-from .student import StudentT as StudentT
-from .weibull import Weibull as Weibull
+from .composite.censored import Censored as Censored
+from .composite.covariates import Covariates as Covariates
+from .composite.extra import Noise as Noise
+from .composite.extra import ZeroInflated as ZeroInflated
+from .composite.product import Product as Product
+from .discrete.beta_binomial import BetaBinomial as BetaBinomial
+from .discrete.binomial import Binomial as Binomial
+from .discrete.categorical import Bernoulli as Bernoulli
+from .discrete.categorical import Categorical as Categorical
+from .discrete.multinomial import Multinomial as Multinomial
+from .discrete.negative_binomial import NegativeBinomial as NegativeBinomial
+from .discrete.poisson import Poisson as Poisson
+from .elliptical import Gaussian as Gaussian
+from .elliptical.student import StudentT as StudentT
+from .regression.family import Regression as Regression
+from .univariate.custom import Custom as Custom
+from .univariate.exponential import Exponential as Exponential
+from .univariate.gamma import Gamma as Gamma
+from .univariate.lognormal import Lognormal as Lognormal
+from .univariate.weibull import Weibull as Weibull
 
 __all__ = [name for name, kind in list(globals().items()) if isinstance(kind, type)]
 

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._utils.errors import DataError, listed
+from .._utils.limits import MOST_LEVELS
 from ..data.levels import count_levels, is_missing
 from ..data.table import Column, Kind, NestedError, Table
-from ..errors import DataError, listed
 from ..io.numerals import count
-from ..limits import MOST_LEVELS
 from .base import Family
-from .categorical import Categorical
-from .censored import Censored
-from .composite import Composite
-from .covariates import Covariates
-from .gaussian import Gaussian
-from .product import Product
+from .composite.base import Composite
+from .composite.censored import Censored
+from .composite.covariates import Covariates
+from .composite.product import Product
+from .discrete.categorical import Categorical
+from .elliptical import Gaussian
 
 _KEY = re.compile(
     r"(.*[ _.])?id|index|row|year|date|unnamed: ?0|__index_level_\d+__", re.IGNORECASE

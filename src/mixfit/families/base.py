@@ -8,28 +8,29 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import kernels, limits
-from ..arrays import Array
-from ..checks import finite_array
-from ..data.profile import Profile
+from .. import kernels
+from .._utils import limits
+from .._utils.arrays import Array
+from .._utils.checks import finite_array
+from .._utils.errors import DataError, counted, listed
 from ..data.rows import Rows
+from ..data.summary import DataSummary
 from ..data.table import Column, Table
-from ..errors import DataError, counted, listed
-from . import charts
-from .charts import Chart
+from . import transforms as transforms
 from .parameters import (
+    Degeneracy,
+    EStep,
     Fixed,
-    Flaw,
     Parameters,
     Predictions,
     Quantity,
     Statistics,
     Summarise,
-    Sweep,
-    Totals,
+    Sums,
     count_free,
 )
 from .ranges import Range
+from .transforms import Transform
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -242,12 +243,12 @@ class Family(ABC):
         """For messages, the column that each modelled value comes from."""
         return [table.column_name(at) for at in self.used(self.positions(table))]
 
-    def spanning(self, profile: Profile, rivals: Sequence[Any]) -> tuple[Self, list[str]]:
+    def spanning(self, summary: DataSummary, rivals: Sequence[Any]) -> tuple[Self, list[str]]:
         """This family as it should be fitted to these rows, and notes on what it leaves out.
 
         The same must serve the `rivals`, so that their likelihoods can be compared.
         """
-        profile.require_values()
+        summary.require_values()
         return self, []
 
     @abstractmethod
@@ -343,11 +344,11 @@ class Family(ABC):
         return joint, self.add_log_densities(parameters, columns, joint)
 
     @np.errstate(all="ignore")  # log 0 is meant, and the driver rejects what is not finite
-    def expect(self, parameters: Parameters, block: Rows) -> Totals:
+    def expect(self, parameters: Parameters, block: Rows) -> Statistics:
         """The E-step on a block of rows."""
         shares, summarise = self.log_joint(parameters, block.columns)
         loglik, counts = kernels.tiles.respond_block(shares, len(block), *block.margins())
-        return Totals(loglik, counts, summarise(shares))
+        return Statistics(loglik, counts, summarise(shares))
 
     @np.errstate(all="ignore")
     def predict(self, parameters: Parameters, block: Rows, out: Predictions) -> bool:
@@ -360,16 +361,16 @@ class Family(ABC):
         return False
 
     @abstractmethod
-    def maximize(
-        self, parameters: Parameters, totals: Totals, fixed: Fixed, sweep: Sweep | None
+    def m_step(
+        self, parameters: Parameters, statistics: Statistics, fixed: Fixed, e_step: EStep | None
     ) -> Parameters:
-        """The M-step for the `estimated` parameters. `sweep`, if given, can repeat the pass."""
+        """The M-step for the `estimated` parameters. `e_step`, if given, can repeat the pass."""
 
-    def recentred(self, totals: Totals) -> Statistics:
+    def recentred(self, statistics: Statistics) -> Sums:
         """The same rows' statistics, about the parameters that an M-step has made of them."""
-        return totals.statistics
+        return statistics.sums
 
-    def settle(self, parameters: Parameters) -> Parameters:
+    def derive(self, parameters: Parameters) -> Parameters:
         """Add what the pass derives, and "degenerate" (runs, k) for components at a floor."""
         degenerate = np.zeros(parameters["weights"].shape, bool)
         for name, own in self.ranges.items():
@@ -389,16 +390,16 @@ class Family(ABC):
 
     @abstractmethod
     def score(
-        self, parameters: Parameters, totals: Totals, stepped: Parameters | None = None
+        self, parameters: Parameters, statistics: Statistics, stepped: Parameters | None = None
     ) -> Parameters:
         """The log-likelihood's gradient in each `estimated` parameter (Fisher's identity).
 
         Given the M-step's result, it need only hold in directions that the M-step could take.
         """
 
-    def pseudo_rows(self, profile: Profile) -> Array:
+    def pseudo_rows(self, summary: DataSummary) -> Array:
         """Values that, taken together, are one typical row. A prior is made of them."""
-        return profile.typical_rows
+        return summary.typical_rows
 
     def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
         """How many numbers of the components are free."""
@@ -413,16 +414,18 @@ class Family(ABC):
         """A change in each free coordinate (runs, k, d, p) that matters."""
         return np.ones((*parameters[self.estimated[0]].shape, len(self.estimated)))
 
-    def charts(self, parameters: Parameters, fixed: Fixed, profile: Profile) -> list[Chart]:
+    def transforms(
+        self, parameters: Parameters, fixed: Fixed, summary: DataSummary
+    ) -> list[Transform]:
         """Free coordinates around one run."""
         own, units = [], self.units(parameters)
         for place, (name, kind) in enumerate(self.ranges.items()):
             base = parameters[name]
-            free = charts.free_in(fixed, name, parameters[name])
+            free = transforms.free_in(fixed, name, parameters[name])
             if kind.adds_to_one:
-                own.append(charts.shares(name, base, free & (base[0].max(axis=0) > 0)))
+                own.append(transforms.shares(name, base, free & (base[0].max(axis=0) > 0)))
             else:
-                own.append(charts.each(name, base, kind, units[..., place], free))
+                own.append(transforms.each(name, base, kind, units[..., place], free))
         return own
 
     def row_cost(self, parameters: Parameters) -> int:
@@ -434,25 +437,25 @@ class Family(ABC):
 
     # Judging a fit.
 
-    def flaws(self, parameters: Parameters, profile: Profile, bounded: bool) -> Array:
-        """Each component's `Flaw` (runs, k). `bounded` says that none can gain by shrinking."""
-        return Flaw.COLLAPSED * parameters["degenerate"]
+    def flaws(self, parameters: Parameters, summary: DataSummary, bounded: bool) -> Array:
+        """Each component's `Degeneracy` (runs, k). If `bounded`, none can gain by shrinking."""
+        return Degeneracy.COLLAPSED * parameters["degenerate"]
 
     def luck(self, parameters: Parameters, count: float) -> Array | float:
         """How much of each run's log-likelihood on so many rows is chance, where that differs."""
         return 0.0
 
     def explain(
-        self, flaw: Flaw, component: int, parameters: Parameters, profile: Profile
+        self, flaw: Degeneracy, component: int, parameters: Parameters, summary: DataSummary
     ) -> tuple[str, str]:
         """What a flawed component of the first run does, and the remedy."""
         return "has left its parameters' range", "Use fewer components"
 
-    def patterns(self, parameters: Parameters, profile: Profile) -> int | None:
+    def patterns(self, parameters: Parameters, summary: DataSummary) -> int | None:
         """How many different rows it could make, if they are finitely many."""
         return None
 
-    def concerns(self, parameters: Parameters, profile: Profile) -> list[str]:
+    def concerns(self, parameters: Parameters, summary: DataSummary) -> list[str]:
         """Other warnings."""
         return []
 

@@ -9,14 +9,14 @@ from itertools import combinations
 import numpy as np
 
 from .. import kernels
-from ..arrays import Array
+from .._utils.arrays import Array
 from .parameters import Fixed, Parameters
 from .ranges import Range
 
 # Lengths of a step, in units that change a component's density by about a factor of e.
 LONGEST = 2.0
 TRUSTED = 0.2  # the quadratic holds this far; the driver checks that a longer step goes uphill
-_NUDGE = 1e-4  # for differences: rounding and truncation then cost the curvature alike
+_STEP_SIZE = 1e-4  # for differences: rounding and truncation then cost the curvature alike
 
 
 def direction(gradient: Array, curvature: Array, free: Array | bool = True) -> Array:
@@ -93,16 +93,18 @@ def differences(
 
     The third result is Σ share × the squares of the rows' own gradients.
     """
-    names, nudges = list(ranges), _NUDGE * units
+    names, step_sizes = list(ranges), _STEP_SIZE * units
     p = len(names)
-    gradient, squares = np.zeros(nudges.shape), np.zeros(nudges.shape)
-    curvature = np.zeros((*nudges.shape, p))
+    gradient, squares = np.zeros(step_sizes.shape), np.zeros(step_sizes.shape)
+    curvature = np.zeros((*step_sizes.shape, p))
 
     def change(sign: int, *coordinates: int) -> Array:
         moved = dict(parameters)
         for i in coordinates:
             own, old = ranges[names[i]], parameters[names[i]]
-            moved[names[i]] = own.bound(own.free(old) + sign * nudges[..., i].reshape(old.shape))
+            moved[names[i]] = own.bound(
+                own.free(old) + sign * step_sizes[..., i].reshape(old.shape)
+            )
         return np.where(shares > 0, function(moved) - here, 0)
 
     def summed(*factors: Array) -> Array:
@@ -123,7 +125,7 @@ def differences(
     for i, j in combinations(range(p * curved), 2):
         curvature[..., i, j] = curvature[..., j, i] = rises[i] + rises[j] - summed(change(1, i, j))
     return (
-        gradient / nudges,
-        curvature / (nudges[..., None] * nudges[..., None, :]),
-        squares / nudges**2,
+        gradient / step_sizes,
+        curvature / (step_sizes[..., None] * step_sizes[..., None, :]),
+        squares / step_sizes**2,
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
 from .ranges import Range
 
 # Arrays by name, each with the leading axes (runs, k): independent runs are fitted together.
@@ -19,29 +19,29 @@ Parameters = dict[str, Array]
 Fixed = Mapping[str, Array]
 
 # A family's own sums over rows: arrays with the leading axis (runs,), or its parts' statistics.
-Statistics = Sequence[Any]
-Summarise = Callable[[Array], Statistics]  # from a block's weighted responsibilities (runs, k, n)
+Sums = Sequence[Any]
+Summarise = Callable[[Array], Sums]  # from a block's weighted responsibilities (runs, k, n)
 
 
-class Totals(NamedTuple):
+class Statistics(NamedTuple):
     """What a pass makes of some rows. Totals of different rows add."""
 
     loglik: Array  # (runs,)
     counts: Array  # (runs, k) sums of responsibilities
-    statistics: Statistics
+    sums: Sums
 
-    def plus(self, other: "Totals") -> "Totals":
-        return Totals(*_each(operator.add, self, other))
+    def plus(self, other: "Statistics") -> "Statistics":
+        return Statistics(*_each(operator.add, self, other))
 
-    def times(self, factor: float) -> "Totals":
-        return Totals(*_each(lambda array: factor * array, self))
+    def times(self, factor: float) -> "Statistics":
+        return Statistics(*_each(lambda array: factor * array, self))
 
     @staticmethod
-    def joined(batches: Sequence["Totals"]) -> "Totals":
-        return Totals(*_each(lambda *arrays: np.concatenate(arrays), *batches))
+    def joined(batches: Sequence["Statistics"]) -> "Statistics":
+        return Statistics(*_each(lambda *arrays: np.concatenate(arrays), *batches))
 
-    def of_runs(self, runs: Array) -> "Totals":
-        return Totals(*_each(lambda array: array[runs], self))
+    def of_runs(self, runs: Array) -> "Statistics":
+        return Statistics(*_each(lambda array: array[runs], self))
 
 
 def _each(function: Callable[..., Array], *nests: Any) -> list[Any]:
@@ -51,7 +51,7 @@ def _each(function: Callable[..., Array], *nests: Any) -> list[Any]:
     ]
 
 
-Sweep = Callable[[Parameters], Totals]  # one pass over all the rows
+EStep = Callable[[Parameters], Statistics]  # one pass over all the rows
 
 
 class Predictions(NamedTuple):
@@ -71,7 +71,7 @@ class Quantity(NamedTuple):
     range: Range
 
 
-class Flaw(IntEnum):
+class Degeneracy(IntEnum):
     """Why a component makes a fit degenerate. A greater flaw ranks a fit lower."""
 
     NONE = 0

@@ -5,8 +5,8 @@ from math import inf
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import DataError
+from .._utils.arrays import Array
+from .._utils.errors import DataError
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, is_tensor, on_host
+from .._utils.arrays import Array, is_tensor, on_host
 from ..data.table import Table
 from .base import Family
-from .composite import Composite, leaves
-from .extra import Noise
-from .gaussian import Gaussian, span
-from .gaussian.relations import Oblique, Relation, System
-from .gaussian.spreads import matrices, variances
+from .composite.base import Composite, leaves
+from .composite.extra import Noise
+from .composite.pieces import Piece, pieces
+from .elliptical import Gaussian, span
+from .elliptical.relations import Oblique, Relation, System
+from .elliptical.spreads import matrices, variances
 from .parameters import Parameters
-from .pieces import Piece, pieces
 
 # Breaking relations costs a row `_LEAST` of log-density. Each then falls off as a narrow t does.
 _LEAST, _DFS = 50.0, 1e4
@@ -61,7 +61,7 @@ class Reading(NamedTuple):
             family, own = _sheared(self.family, self.parameters, shear, shift)
             own = {name: np.array(own[name], order="C") for name in ("weights", *family.estimated)}
             oblique = Oblique(rows, values, shear, shift)
-            yield View(family, family.settle(own), rows, values, oblique)
+            yield View(family, family.derive(own), rows, values, oblique)
 
     def views(self) -> Iterator[View]:
         """All the rows, each in one view."""

@@ -5,8 +5,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from ..arrays import Array
-from .parameters import Parameters, Statistics
+from .._utils.arrays import Array
+from .parameters import Parameters, Sums
 from .ranges import Range
 
 UNDERFLOW = 1e-280  # a smaller tail is taken from a series, in logarithms
@@ -26,7 +26,7 @@ class Tailed(Protocol):
     def units(self, parameters: Parameters) -> Array:
         """A change in each free coordinate (runs, k, 1, p) that matters."""
 
-    def implied(self, parameters: Parameters, counts: Array, *slopes: Array) -> Statistics:
+    def implied(self, parameters: Parameters, counts: Array, *slopes: Array) -> Sums:
         """What censored rows add to the statistics, from the slopes of their log-probability.
 
         By Fisher's identity the gradient is linear in their expected statistics, so a family with

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import kernels
-from ..arrays import Array
+from .._utils.arrays import Array
 from .parameters import lines
 
 

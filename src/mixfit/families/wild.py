@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..data.profile import Profile
-from ..errors import listed
+from .._utils.arrays import Array
+from .._utils.errors import listed
+from ..data.summary import DataSummary
 from .parameters import Parameters
 
 _MOST = 3  # rows at one end of a column; more are a group
@@ -17,43 +17,43 @@ _LIGHTEST = 0.15  # tail index, so that a wild row is at least four times as far
 _NOISE = 10  # Poisson sds, within which no count is wild
 
 
-def in_columns(cells: Array, profile: Profile, positive: bool) -> list[str]:
+def in_columns(cells: Array, summary: DataSummary, positive: bool) -> list[str]:
     """Warnings for real values (n, d). Those that must be `positive` can be wild near zero too."""
     found = []
     for column in cells.T:
         x = column.astype(float, copy=False)
         with np.errstate(all="ignore"):
             ends = x, 1 / x if positive else -x
-        found += [_beyond_gap(end, profile, cells.shape[1]) for end in ends]
-    return _warnings(found, profile)
+        found += [_beyond_gap(end, summary, cells.shape[1]) for end in ends]
+    return _warnings(found, summary)
 
 
-def in_counts(counts: Array, sizes: Array | None, profile: Profile) -> list[str]:
+def in_counts(counts: Array, sizes: Array | None, summary: DataSummary) -> list[str]:
     """Warnings for counts (n, d), out of each row's exposure or trials if it has any."""
     found = []
-    for x, sample in zip(counts.T, profile.sample.T, strict=False):
+    for x, sample in zip(counts.T, summary.sample.T, strict=False):
         if sizes is None:
             expected = _median(sample)
         else:  # a median would be zero for rare events, so pool all but the largest counts
             kept = np.argsort(sample)[: np.count_nonzero(~np.isnan(sample))][:-_MOST]
-            expected = sizes * sample[kept].sum() / (profile.sample[kept, -1].sum() or 1)
-        found += _unexpected(x, expected, profile, counts.shape[1])
-    return _warnings(found, profile)
+            expected = sizes * sample[kept].sum() / (summary.sample[kept, -1].sum() or 1)
+        found += _unexpected(x, expected, summary, counts.shape[1])
+    return _warnings(found, summary)
 
 
-def in_regression(family: Any, parameters: Parameters, profile: Profile) -> list[str]:
+def in_regression(family: Any, parameters: Parameters, summary: DataSummary) -> list[str]:
     """Warnings for a Poisson regression, whose values are the count, exposure and matrix."""
-    values, sample = profile.rows.values, profile.sample
+    values, sample = summary.rows.values, summary.sample
     sample = sample[~np.isnan(sample[:, 0])]
     logs = family.kind.link(sample[:, 0], sample[:, 1])  # on this scale a wild count pulls little
     pooled = np.linalg.lstsq(sample[:, 2:], logs)[0]
     expected = values[:, 1] * np.exp((values[:, 2:] @ pooled).clip(max=300))
-    rows = np.concatenate(_unexpected(values[:, 0], expected, profile, 1))
+    rows = np.concatenate(_unexpected(values[:, 0], expected, summary, 1))
     # Far predictors make far counts. That is no fault if a component of many rows agrees.
     each, y = family.distributions(parameters, values[rows]), values[rows, :1]
     likely = np.minimum(each.cdf(y), each.sf(y - 1)) > 1e-6
-    large = parameters["weights"][0] * profile.count > 5 * (len(pooled) + 1)
-    return _warnings([rows[~(likely & large).any(axis=1)]], profile)
+    large = parameters["weights"][0] * summary.count > 5 * (len(pooled) + 1)
+    return _warnings([rows[~(likely & large).any(axis=1)]], summary)
 
 
 def _median(sample: Array) -> Any:
@@ -61,20 +61,20 @@ def _median(sample: Array) -> Any:
     return np.median(present) if len(present) else np.float64(np.nan)
 
 
-def _unexpected(x: Array, expected: Any, profile: Profile, tests: int) -> list[Array]:
+def _unexpected(x: Array, expected: Any, summary: DataSummary, tests: int) -> list[Array]:
     excess = (x - expected) / (np.abs(expected) + 1)
-    ends = (_beyond_gap(sign * excess, profile, tests) for sign in (1, -1))
+    ends = (_beyond_gap(sign * excess, summary, tests) for sign in (1, -1))
     expected = np.broadcast_to(np.abs(expected), x.shape)
     return [rows[np.abs(excess[rows]) * np.sqrt(expected[rows] + 1) > _NOISE] for rows in ends]
 
 
-def _beyond_gap(x: Array, profile: Profile, tests: int) -> Array:
+def _beyond_gap(x: Array, summary: DataSummary, tests: int) -> Array:
     """The rows past a gap among the largest of these values.
 
     In a power-law tail the spacings i ln(x_i / x_{i+1}), from the largest x down, are exponential,
     and their mean is Hill's tail index. So one of them over the mean of m others has an F law.
     """
-    weights, wanted = profile.rows.weights, _NEXT + _MOST
+    weights, wanted = summary.rows.weights, _NEXT + _MOST
     if weights is not None:
         x = np.where(weights > 0, x, np.nan)
     some = x[:: len(x) // 4000 + 1]
@@ -88,7 +88,7 @@ def _beyond_gap(x: Array, profile: Profile, tests: int) -> Array:
     if weights is not None and (weights[rows] == 1).any():  # a table of frequencies
         rows = rows.repeat(weights[rows].clip(1, wanted).astype(int))[:wanted]
     spacings = -np.diff(np.log(x[rows] - origin)) * np.arange(1, len(rows))
-    for count in range(min(_MOST, int(profile.count) // 20 + 1, len(rows) - 2), 0, -1):
+    for count in range(min(_MOST, int(summary.count) // 20 + 1, len(rows) - 2), 0, -1):
         others = spacings[count:]
         critical = len(others) * ((tests / _FALSE_ALARMS) ** (1 / len(others)) - 1)
         if spacings[count - 1] > critical * max(others.mean(), _LIGHTEST * count):
@@ -96,10 +96,10 @@ def _beyond_gap(x: Array, profile: Profile, tests: int) -> Array:
     return rows[:0]
 
 
-def _warnings(found: Iterable[Array], profile: Profile) -> list[str]:
+def _warnings(found: Iterable[Array], summary: DataSummary) -> list[str]:
     if not (rows := sorted({row for own in found for row in own.tolist()})):
         return []
     return [
-        f"Far from all the other data: {listed(map(profile.row_name, rows))}. So few rows "
+        f"Far from all the other data: {listed(map(summary.row_name, rows))}. So few rows "
         "distort a component or take one for themselves; correct or remove them."
     ]

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..checks import probability
+from .._utils.arrays import Array
+from .._utils.checks import probability
+from .._utils.errors import DataError, counted
+from ..backends.separate import SeparatePass
+from ..backends.threads import count_threads
 from ..data.rows import Rows
-from ..em.climb import Climb
-from ..errors import DataError, counted
+from ..em.iteration import Runs
+from ..em.progress import Progress
 from ..families.parameters import Parameters, joined, of_runs, reordered
-from ..inputs import Inputs
+from ..inputs.base import Inputs
+from ..inputs.options import FitOptions
 from ..mixture import Mixture
-from ..passes.separate import SeparatePass
-from ..passes.threads import count_threads
-from ..progress import Progress
 from ..questions.cutoffs import Cutoff
-from ..summary import Summary, quantities
 from . import replicates
 from .estimates import Estimates, Interval, flattened
-from .recipe import Recipe
+from .summary import Summary, quantities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,7 +128,7 @@ def _percentiles(estimate: Any, values: Array, level: float) -> Interval:
 def bootstrap(
     model: Mixture,
     inputs: Inputs,
-    recipe: Recipe,
+    options: FitOptions,
     count: int,
     parametric: bool,
     rng: np.random.Generator,
@@ -136,7 +136,7 @@ def bootstrap(
 ) -> Bootstrap:
     """Each replicate climbs from the model. Threads change no batch and no seed."""
     inputs.require_rows("the bootstrap")
-    rows, sampling = inputs.rows.weighty().on_host(), inputs.profile.sampling
+    rows, sampling = inputs.rows.weighty().on_host(), inputs.summary.sampling
     if parametric:
         rows = replicates.spelled_out(rows, sampling)
     elif not sampling and model.family.repeats:
@@ -144,10 +144,10 @@ def bootstrap(
     held = rows.values.size + sum(array.size for array in model.parameters.values()) * 30
     size = min(max(_BATCH_VALUES // held, 1), _BATCH_RUNS)
     sizes = [len(part) for part in np.array_split(range(count), -(-count // size))]
-    quick, stopped = recipe.converging, list[bool]()
+    quick, stopped = options.converging, list[bool]()
 
     def batch(size: int, rng: np.random.Generator) -> tuple[Parameters, Array]:
-        with quick.problem(model.family, rows, model.k, inputs.profile) as problem:
+        with quick.problem(model.family, rows, model.k, inputs.summary) as problem:
             if parametric:
                 each = [
                     problem.passes.over(replicates.simulated(model, rows, rng)) for _ in range(size)
@@ -155,15 +155,15 @@ def bootstrap(
                 problem = replace(problem, passes=SeparatePass(each))
             else:
                 problem = problem.over(replicates.resampled(rows, sampling, size, rng))
-            climb = Climb(problem, of_runs(model.parameters, [0] * size), quick.settings)
+            climb = Runs(problem, of_runs(model.parameters, [0] * size), quick.settings)
             while climb.active and not stopped:
                 climb.advance()
             ends = climb.ends()
-            flaws = problem.flaws(ends, inputs.profile).any(axis=1)
+            flaws = problem.flaws(ends, inputs.summary).any(axis=1)
         return ends, np.array([run.converged for run in climb.runs]) & ~flaws
 
     parts = []
-    with ThreadPoolExecutor(count_threads(recipe.n_jobs)) as pool:
+    with ThreadPoolExecutor(count_threads(options.n_jobs)) as pool:
         try:
             for part in pool.map(batch, sizes, rng.spawn(len(sizes))):
                 parts.append(part)
@@ -177,8 +177,8 @@ def bootstrap(
             "the replicates collapse or do not converge; use a simpler model or a prior"
         )
     parameters = of_runs(joined([ends for ends, _ in parts]), sound)
-    if not recipe.fixed and rows.labels is None:
-        _match(model, parameters, inputs.profile.sampled)
+    if not options.fixed and rows.labels is None:
+        _match(model, parameters, inputs.summary.sampled)
     return Bootstrap(model, parameters, int((~sound).sum()), parametric)
 
 

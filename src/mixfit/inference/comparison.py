@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
 from ..data.arguments import per_row
 from ..data.levels import encode, observed_levels
-from ..inputs import Inputs
+from ..inputs.base import Inputs
 from ..mixture import Mixture
-from ..summary import Summary, component_names
+from .summary import Summary, component_names
 
 if TYPE_CHECKING:
     import pandas as pd

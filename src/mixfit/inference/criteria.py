@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
+from ..backends import Pass, open_pass
 from ..data.rows import UNKNOWN, Rows, number_rows
 from ..families.parameters import Parameters
 from ..mixture import Mixture
-from ..passes import Pass, open_pass
 
 
 class Separation(NamedTuple):

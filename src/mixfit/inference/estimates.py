@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..checks import probability
+from .._utils.arrays import Array
+from .._utils.checks import probability
+from .._utils.text import aligned
 from ..families.parameters import Quantity
 from ..families.ranges import Range
 from ..mixture import Mixture
-from ..summary import quantities
-from ..text import aligned
 from .information import BOUNDARY, FIXED, UNDETERMINED, Errors
+from .summary import quantities
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..data.held import Sampled, for_each_part
-from ..data.profile import Profile
+from .._utils.arrays import Array
+from ..data.cache import Sampled, for_each_part
 from ..data.rows import Rows
-from ..em.climb import Climb
+from ..data.summary import DataSummary
+from ..em.iteration import Runs
 from ..em.problem import Problem
 from ..em.run import Settings
-from ..families import charts
+from ..families import transforms as transforms
 from ..families.parameters import Parameters, of_runs
 from .sandwich import score_products
 
@@ -46,58 +46,62 @@ class Information:
     _root: Array  # a factor of the covariance of the coordinates that are kept
 
     def __init__(
-        self, problem: Problem, parameters: Parameters, profile: Profile, converged: bool
+        self, problem: Problem, parameters: Parameters, summary: DataSummary, converged: bool
     ) -> None:
         problem = replace(problem, passes=problem.passes.precise())
         if converged:  # a flat direction shows as flat only at the very top
-            [run] = Climb(problem, parameters, Settings(60, 1e-10, True)).finish()
+            [run] = Runs(problem, parameters, Settings(60, 1e-10, True)).finish()
             parameters = run.parameters
         self._family = problem.family
         self._point = parameters
-        self._sample = profile.sampled
-        own = self._family.charts(parameters, problem.fixed, profile)
+        self._sample = summary.sampled
+        own = self._family.transforms(parameters, problem.fixed, summary)
         if not self._family.sets_weights:
             weights = parameters["weights"]
             own.append(
-                charts.shares("weights", weights, charts.free_in(problem.fixed, "weights", weights))
+                transforms.shares(
+                    "weights", weights, transforms.free_in(problem.fixed, "weights", weights)
+                )
             )
-        self._charts = [chart for chart in own if chart.size]
-        self._nudges = np.concatenate([[], *(np.full(c.size, c.nudge) for c in self._charts)])
+        self._transforms = [transform for transform in own if transform.size]
+        self._step_sizes = np.concatenate(
+            [[], *(np.full(c.size, c.step_size) for c in self._transforms)]
+        )
 
-        def gradient(moved: Parameters, pulls: list[charts.Pull]) -> Array:
-            score = problem.score(moved, problem.sweep(moved))
-            slopes = (pull(score[c.name]) for c, pull in zip(self._charts, pulls, strict=True))
+        def gradient(moved: Parameters, pulls: list[transforms.JacobianProduct]) -> Array:
+            score = problem.score(moved, problem.e_step(moved))
+            slopes = (pull(score[c.name]) for c, pull in zip(self._transforms, pulls, strict=True))
             return np.concatenate([np.empty((len(moved["weights"]), 0)), *slopes], axis=1)
 
         with np.errstate(all="ignore"):
-            [here] = gradient(*self._moved(np.zeros((1, len(self._nudges)))))
+            [here] = gradient(*self._moved(np.zeros((1, len(self._step_sizes)))))
             hessian = self._slopes(gradient, len(here))
-        per_row = min(1, problem.rows.total_weight / profile.n_rows)
+        per_row = min(1, problem.rows.total_weight / summary.n_rows)
         self._factorize(-(hessian + hessian.T) / 2, _LEAST_ROWS * per_row)
         gain = ((here[self._kept] @ self._root) ** 2).sum() / 2
         self.at_maximum = bool(gain < _SHORT and (converged or not self._flat.size))
-        if profile.sampling and self._root.size:
-            self._sandwich(problem.rows if isinstance(problem.rows, Sampled) else profile.rows)
+        if summary.sampling and self._root.size:
+            self._sandwich(problem.rows if isinstance(problem.rows, Sampled) else summary.rows)
 
     def _sandwich(self, rows: Rows) -> None:
         """Put the spread of the rows' weighted scores between two inverses of the information."""
         nudged = [self._moved(np.concatenate([steps, -steps]))[0] for steps in self._batches()]
-        parts = for_each_part(rows, partial(score_products, self._family, nudged, self._nudges))
+        parts = for_each_part(rows, partial(score_products, self._family, nudged, self._step_sizes))
         n = rows.total_weight
         products = np.add.reduce(list(parts))[np.ix_(self._kept, self._kept)] * n / max(n - 1, 1)
         values, vectors = np.linalg.eigh(self._root.T @ products @ self._root)
         self._root = self._root @ (vectors * np.sqrt(values.clip(0)))
 
-    def _moved(self, steps: Array) -> tuple[Parameters, list[charts.Pull]]:
+    def _moved(self, steps: Array) -> tuple[Parameters, list[transforms.JacobianProduct]]:
         family = self._family
         names = "weights", *family.estimated
         moved = of_runs({n: self._point[n] for n in names}, [0] * len(steps))
         pulls = []
-        ends = np.cumsum([chart.size for chart in self._charts])
-        for chart, end in zip(self._charts, ends, strict=True):
-            moved[chart.name], pull = chart.move(steps[:, end - chart.size : end])
+        ends = np.cumsum([transform.size for transform in self._transforms])
+        for transform, end in zip(self._transforms, ends, strict=True):
+            moved[transform.name], pull = transform.move(steps[:, end - transform.size : end])
             pulls.append(pull)
-        moved = family.settle({name: np.ascontiguousarray(a) for name, a in moved.items()})
+        moved = family.derive({name: np.ascontiguousarray(a) for name, a in moved.items()})
         if family.sets_weights:  # then "weights" follow from the rest
             rows = self._sample
             after, before = (family.row_weights(at, rows.values) for at in (moved, self._point))
@@ -105,20 +109,22 @@ class Information:
         return moved, pulls
 
     def _batches(self) -> Iterator[Array]:
-        size = sum(array.size for array in self._point.values()) + len(self._nudges)
+        size = sum(array.size for array in self._point.values()) + len(self._step_sizes)
         size += self._family.sets_weights * self._sample.values.size * self._point["weights"].size
         count = min(max(_BATCH // size, 1), 64)
-        coordinates = np.arange(len(self._nudges))
+        coordinates = np.arange(len(self._step_sizes))
         for start in coordinates[::count]:
-            yield (coordinates[start : start + count, None] == coordinates) * self._nudges
+            yield (coordinates[start : start + count, None] == coordinates) * self._step_sizes
 
-    def _slopes(self, function: Callable[[Parameters, list[charts.Pull]], Array], m: int) -> Array:
+    def _slopes(
+        self, function: Callable[[Parameters, list[transforms.JacobianProduct]], Array], m: int
+    ) -> Array:
         """The derivatives (m, coordinates) of m numbers."""
         changes = [np.empty((0, m))]
         for steps in self._batches():
             up, down = np.split(function(*self._moved(np.concatenate([steps, -steps]))), 2)
             changes.append(up - down)
-        return np.concatenate(changes).T / (2 * self._nudges)
+        return np.concatenate(changes).T / (2 * self._step_sizes)
 
     def _factorize(self, information: Array, least: float) -> None:
         """Set aside the coordinates at a boundary, and then the directions that are flat."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
 from ..families.parameters import Parameters
 from .estimates import Interval
 from .information import Errors, Information

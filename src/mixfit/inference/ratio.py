@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..data.profile import Profile
+from .._utils.arrays import Array
+from .._utils.errors import DataError, counted
+from ..backends.threads import count_threads
 from ..data.rows import Rows
-from ..em.climb import Climb
+from ..data.summary import DataSummary
+from ..em.iteration import Runs
+from ..em.progress import Progress
 from ..em.search import Search
-from ..errors import DataError, counted
 from ..families import Family
-from ..families.parameters import Flaw, Parameters
-from ..inputs import Inputs
+from ..families.parameters import Degeneracy, Parameters
+from ..inputs.base import Inputs
+from ..inputs.options import FitOptions
 from ..mixture import Mixture
-from ..passes.threads import count_threads
-from ..progress import Progress
 from . import replicates
-from .recipe import Recipe
 
 _WORTH_PROCESSES = 3.0  # seconds of work; starting them takes about one
 _TIE = 1e-3  # of the statistic: two searches can end this far apart on one maximum
@@ -58,68 +58,84 @@ class RatioTest:
 
 
 def _best(
-    family: Family, rows: Rows, k: int, profile: Profile, recipe: Recipe, rng: np.random.Generator
+    family: Family,
+    rows: Rows,
+    k: int,
+    summary: DataSummary,
+    options: FitOptions,
+    rng: np.random.Generator,
 ) -> tuple[Parameters, float]:
     """The search's maximum and its log-likelihood, or with a prior its evidence; −∞ if unsound."""
-    with recipe.problem(family, rows, k, profile) as problem:
-        winner = Search.explored(problem, k, profile, recipe.settings, recipe.effort, rng).winner()
-        [run] = Climb(problem, winner.parameters, recipe.settings).finish()
+    with options.problem(family, rows, k, summary) as problem:
+        winner = Search.explored(
+            problem, k, summary, options.settings, options.effort, rng
+        ).winner()
+        [run] = Runs(problem, winner.parameters, options.settings).finish()
         loglik = run.loglik
         if problem.prior and not problem.prior.is_tuning:
-            loglik = problem.passes.sweep(run.parameters).loglik[0]
-        sound = problem.flaws(run.parameters, profile).max() <= Flaw.ATOM
+            loglik = problem.passes.e_step(run.parameters).loglik[0]
+        sound = problem.flaws(run.parameters, summary).max() <= Degeneracy.ATOM
     return run.parameters, float(loglik) if sound else -np.inf
 
 
-def _for_both(model: Mixture, rows: Rows, profile: Profile, recipe: Recipe) -> Recipe:
+def _for_both(model: Mixture, rows: Rows, summary: DataSummary, options: FitOptions) -> FitOptions:
     """If either number of components needs a prior on the data, every search has one."""
-    choice = recipe.prior
-    if recipe.automatic and not choice:
+    choice = options.prior
+    if options.automatic and not choice:
         k, rng = model.k + 1, np.random.default_rng(0)
-        with recipe.problem(model.family, rows, k, profile) as problem:
-            search = Search.explored(problem, k, profile, recipe.settings, recipe.effort, rng)
+        with options.problem(model.family, rows, k, summary) as problem:
+            search = Search.explored(problem, k, summary, options.settings, options.effort, rng)
             prior = search.mended().problem.prior
         choice = prior.choice if prior else None
-    return recipe._replace(prior=choice and choice._replace(held=None), automatic=False)
+    return options._replace(prior=choice and choice._replace(held=None), automatic=False)
 
 
 def _statistic(
-    family: Family, rows: Rows, k: int, profile: Profile, recipe: Recipe, rng: np.random.Generator
+    family: Family,
+    rows: Rows,
+    k: int,
+    summary: DataSummary,
+    options: FitOptions,
+    rng: np.random.Generator,
 ) -> tuple[Parameters, float]:
     """The null model, and what one more component gains: nothing, unless it is sound."""
-    (null, fewer), (_, more) = (_best(family, rows, n, profile, recipe, rng) for n in (k, k + 1))
+    (null, fewer), (_, more) = (_best(family, rows, n, summary, options, rng) for n in (k, k + 1))
     return null, 2 * max(more - fewer, 0) if more > -np.inf else 0.0
 
 
 def _replicate(
-    null: Mixture, rows: Rows, names: list[str], recipe: Recipe, rngs: list[np.random.Generator]
+    null: Mixture,
+    rows: Rows,
+    names: list[str],
+    options: FitOptions,
+    rngs: list[np.random.Generator],
 ) -> list[float]:
     statistics = []
     for rng in rngs:
         drawn = replicates.simulated(null, rows, rng)
-        profile = Profile(drawn, names, str)
-        statistics.append(_statistic(null.family, drawn, null.k, profile, recipe, rng)[1])
+        summary = DataSummary(drawn, names, str)
+        statistics.append(_statistic(null.family, drawn, null.k, summary, options, rng)[1])
     return statistics
 
 
 def ratio_test(
     model: Mixture,
     inputs: Inputs,
-    recipe: Recipe,
+    options: FitOptions,
     count: int,
     rng: np.random.Generator,
     bar: Progress,
 ) -> RatioTest:
     """The data and every replicate get the same search, for both numbers of components."""
-    if recipe.fixed or inputs.rows.labels is not None:
+    if options.fixed or inputs.rows.labels is not None:
         raise DataError("the test of k needs a fit without fixed parameters or labels")
     inputs.require_rows("the test of k")
     rows = inputs.for_passes[:].on_host()
-    quick = _for_both(model, rows, inputs.profile, recipe.converging)
-    parameters, statistic = _statistic(model.family, rows, model.k, inputs.profile, quick, rng)
+    quick = _for_both(model, rows, inputs.summary, options.converging)
+    parameters, statistic = _statistic(model.family, rows, model.k, inputs.summary, quick, rng)
     null = Mixture.of(model.family, parameters, None)
-    spelled = replicates.spelled_out(inputs.rows.weighty().on_host(), inputs.profile.sampling)
-    shared = (null, spelled, list(inputs.profile.column_names), quick)
+    spelled = replicates.spelled_out(inputs.rows.weighty().on_host(), inputs.summary.sampling)
+    shared = (null, spelled, list(inputs.summary.column_names), quick)
     rngs = rng.spawn(count)
 
     began = time.perf_counter()
@@ -127,7 +143,7 @@ def ratio_test(
     seconds = (time.perf_counter() - began) / 2 + 1e-6
     size = int(np.clip(0.3 / seconds, 1, 100))
     # A small search is mostly Python, which threads cannot share out.
-    workers = count_threads(recipe.n_jobs) if seconds * count > _WORTH_PROCESSES else 1
+    workers = count_threads(options.n_jobs) if seconds * count > _WORTH_PROCESSES else 1
     from joblib import Parallel, delayed
 
     bar.finished_model(len(statistics))

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
+from .._utils.errors import DataError
 from ..data.rows import UNKNOWN, Reweighted, Rows
-from ..errors import DataError
 from ..mixture import Mixture
 
 _MOST_ROWS = 10**8

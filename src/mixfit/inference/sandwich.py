@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
 from ..data.rows import UNKNOWN, Rows
 from ..families import Family
 from ..families.parameters import Parameters
@@ -13,17 +13,17 @@ _BLOCK = 2**21  # numbers held at once
 
 
 def score_products(
-    family: Family, nudged: Sequence[Parameters], nudges: Array, rows: Rows
+    family: Family, nudged: Sequence[Parameters], step_sizes: Array, rows: Rows
 ) -> Array:
     """Σ w² s sᵀ, for each row's weight w and score s.
 
     Each batch has runs that are nudged up along some coordinates, and then as many nudged down.
     """
-    size = _BLOCK // max(len(nudges), *(batch["weights"].size for batch in nudged)) + 32
-    products = np.zeros((len(nudges), len(nudges)))
+    size = _BLOCK // max(len(step_sizes), *(batch["weights"].size for batch in nudged)) + 32
+    products = np.zeros((len(step_sizes), len(step_sizes)))
     for block in rows.weighty().blocks(size):
         changes = [np.subtract(*np.split(_logliks(family, batch, block), 2)) for batch in nudged]
-        scores = np.concatenate(changes) / (2 * nudges[:, None]) * block.weights_or_ones()
+        scores = np.concatenate(changes) / (2 * step_sizes[:, None]) * block.weights_or_ones()
         scores[~np.isfinite(scores)] = 0  # a coordinate at a boundary is set aside
         products += scores @ scores.T
     return products

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..arrays import Array
+from .._utils.arrays import Array
 
-PARTED_FROM = 2**24  # cells, from which arrays and Parquet are read in parts
+CHUNKED_FROM = 2**24  # cells, from which arrays and Parquet are read in parts
 PART_CELLS = 2**23
-PARTED_BYTES = 2**29  # likewise, of text
+CHUNKED_BYTES = 2**29  # likewise, of text
 
 
 class Options(NamedTuple):

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from .. import limits
-from ..arrays import Array
-from ..errors import DataError, counted
+from .._utils import limits
+from .._utils.arrays import Array
+from .._utils.errors import DataError, counted
 from .columns import STRING, as_numpy, strings, taken
 from .dialects import Dialect
 from .grid import Grid

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import DataError
+from .._utils.errors import DataError
 from . import contents
 from .columns import Joined, in_threads
 from .contents import Contents, Options, Parts
@@ -35,7 +35,7 @@ def read(store: Store, name: str, options: Options) -> Contents | Parts:
         opening = next(find_blocks(file, sum(map(len, first)) - 1, dialect))
         size = min(_BLOCK, file.seek(0, io.SEEK_END) // 8 + 2**19)  # so that all threads have work
         size = max(size, len(first[-1]) * _BLOCK // 2**11)  # long lines have many columns
-        blocks = list(find_blocks(file, min(size, contents.PARTED_BYTES // 16), dialect))
+        blocks = list(find_blocks(file, min(size, contents.CHUNKED_BYTES // 16), dialect))
     blank = f" \t\r\n{dialect.separator}".encode()
     while blocks[1:]:  # any footer must lie in the last block, above all blank lines
         last, before = blocks.pop(), blocks.pop()
@@ -60,9 +60,9 @@ def read(store: Store, name: str, options: Options) -> Contents | Parts:
     size = blocks[-1].start + blocks[-1].size
     read_block = partial(_body, store, dialect, layout, options, blocks[-1])
     rows = partial(_contents, read_block, size >= _KEPT_BELOW)
-    if size < contents.PARTED_BYTES:
+    if size < contents.CHUNKED_BYTES:
         return rows(blocks)
-    count = max(contents.PARTED_BYTES // 16 // blocks[0].size, 1)
+    count = max(contents.CHUNKED_BYTES // 16 // blocks[0].size, 1)
     parts = [partial(rows, blocks[at : at + count]) for at in range(0, len(blocks), count)]
     return Parts(parts, partial(rows, blocks), shared=store.path is not None)
 

@@ -5,7 +5,7 @@ from itertools import takewhile
 from statistics import mode
 from typing import NamedTuple
 
-from ..errors import DataError
+from .._utils.errors import DataError
 from .layout import REMARK
 from .numerals import form
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from ..arrays import Array
-from ..errors import DataError, counted, listed
+from .._utils.arrays import Array
+from .._utils.errors import DataError, counted, listed
 from .columns import Text, as_numpy, strings, taken, written_rows
 from .contents import Aside, Contents, Options
 from .layout import HEAD, REMARK, Layout, Record

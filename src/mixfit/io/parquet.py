@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from ..errors import DataError, listed
+from .._utils.errors import DataError, listed
 from . import contents
 from .contents import Contents, Options, Parts
 from .store import Store
@@ -24,7 +24,7 @@ def read(store: Store, name: str, options: Options) -> Contents | Parts:
         folders = set(schema.names).difference(*(file.physical_schema.names for file in files))
         reader = _Reader(name, schema, folders, notes)
         whole = partial(reader.whole, files)
-        if sum(file.count_rows() for file in files) * len(schema) < contents.PARTED_FROM:
+        if sum(file.count_rows() for file in files) * len(schema) < contents.CHUNKED_FROM:
             return whole()
         parts, first, size = [], 0, contents.PART_CELLS // len(schema) + 1
         for file in files:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import DataError, listed
+from .._utils.arrays import Array
+from .._utils.errors import DataError, listed
 from .contents import Contents, Options, Parts
 from .store import Store
 from .writing import FilePath

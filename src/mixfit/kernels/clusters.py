@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba.core import types
 
-from ..arrays import Array
+from .._utils.arrays import Array
 from .jit import allocating, filled, given, helper, inlined, kernel
 from .lanes import STRIP, Vector, if_above, load_strip, store, strip_of, total
 from .tiles import aligned_zeros, padded

@@ -9,7 +9,7 @@ Each line of `joint` or `shares` has its own a. A missing y adds nothing.
 import numpy as np
 from numba.core import types
 
-from ..arrays import Array
+from .._utils.arrays import Array
 from .elementary import log, log1p, polynomial
 from .jit import filled, given, inlined, kernel
 from .lanes import STRIP, Vector, if_present, load_strip, store, strip_of, total

@@ -3,7 +3,7 @@
 import numpy as np
 from numba.core import types
 
-from ..arrays import Array
+from .._utils.arrays import Array
 from .jit import filled, given, helper, kernel
 
 # The three vectors of a point, and of the difference between two points.

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..arrays import Array
+from .._utils.arrays import Array
 from ..data.rows import UNKNOWN, Rows
-from ..history import Step
+from ..em.history import Step
 from ..inference.replicates import simulated
 from ..mixture import Mixture
 from .readings import pieces, predicted

@@ -11,15 +11,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from ..arrays import Array
+from .._utils.arrays import Array
+from .._utils.errors import DataError
 from ..data.rows import Rows
-from ..errors import DataError
-from ..history import Step
+from ..em.history import Step
+from ..em.progress import in_notebook
+from ..inference.summary import quantities
+from ..inputs.reading import read_inputs
 from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
-from ..progress import in_notebook
-from ..reading import read_inputs
-from ..summary import quantities
 from .frames import frame_lengths, frames
 from .histograms import histogram_of
 from .readings import pieces, predicted

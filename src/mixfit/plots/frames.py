@@ -7,7 +7,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ..history import Step
+from ..em.history import Step
 
 
 def frame_lengths(count: int, most: int) -> list[int]:

@@ -5,12 +5,12 @@ from abc import ABC, abstractmethod
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..arrays import Array
+from .._utils.arrays import Array
 from ..data.rows import Rows
 from ..families import Censored, Noise, ZeroInflated
-from ..families.censored import stand_ins
-from ..families.counts import Successes
-from ..families.pieces import Piece
+from ..families.composite.censored import stand_ins
+from ..families.composite.pieces import Piece
+from ..families.discrete.counts import Successes
 from ..mixture import Mixture
 from .readings import pieces, present
 from .style import DATA, INK, literal, some_values, tidy

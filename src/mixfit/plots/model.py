@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from .._utils.errors import DataError
 from ..data.rows import Rows
-from ..errors import DataError
 from ..families import Categorical, Gaussian, Multinomial, Regression
-from ..families.covariates import Logit
+from ..families.composite.covariates import Logit
 from ..io.writing import FilePath
 from ..mixture import Mixture
 from ..questions.cutoffs import Cutoff

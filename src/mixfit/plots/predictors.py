@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..arrays import Array
+from .._utils.arrays import Array
 from ..data.rows import Rows
-from ..families.pieces import Piece
+from ..families.composite.pieces import Piece
 from ..mixture import Mixture
 from .readings import predicted
 from .style import colours_of, draw_points, some_values, tidy

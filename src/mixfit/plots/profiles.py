@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from ..families import Categorical
-from ..families.pieces import Piece
+from ..families.composite.pieces import Piece
 from ..mixture import Mixture
 from .style import colours_of, literal, tidy
 

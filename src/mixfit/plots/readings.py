@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
+from ..backends import open_pass
+from ..backends.base import Output
 from ..data.rows import Rows
-from ..families import pieces as taking_apart
-from ..families.pieces import Piece
+from ..families.composite import pieces as taking_apart
+from ..families.composite.pieces import Piece
 from ..mixture import Mixture
-from ..passes import open_pass
-from ..passes.base import Output
 
 
 def pieces(model: Mixture, width: int) -> list[Piece]:

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from .._utils.errors import DataError
 from ..data.rows import Rows
-from ..errors import DataError
+from ..em.history import Step
 from ..families import Gaussian
-from ..history import Step
 from ..mixture import Mixture
 from .model import Panel, panels
 from .readings import pieces

@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..arrays import Array
+from .._utils.arrays import Array
 from ..data.rows import Rows, standardised
-from ..families.gaussian.spreads import matrices
+from ..families.elliptical.spreads import matrices
 from ..mixture import Mixture
 from .readings import pieces, predicted
 from .style import colours_of, draw_points, some_values, tidy

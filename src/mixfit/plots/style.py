@@ -11,13 +11,13 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..arrays import Array
+from .._utils.arrays import Array
+from .._utils.errors import DataError
+from .._utils.text import printable
 from ..data.rows import Rows
-from ..errors import DataError
+from ..inference.summary import component_names
 from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
-from ..summary import component_names
-from ..text import printable
 
 INK, DATA = "#222222", "#d0d0d0"
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
+from .._utils.errors import DataError, listed
+from ..backends import open_pass
 from ..data.array_table import ArrayTable
 from ..data.rows import Rows
 from ..data.table import Column
-from ..errors import DataError, listed
 from ..families import (
     Binomial,
     Categorical,
@@ -22,14 +23,13 @@ from ..families import (
     Regression,
     StudentT,
 )
-from ..families.columnwise import Columnwise
-from ..families.composite import leaves
-from ..families.gaussian.spreads import matrices
+from ..families.composite.base import leaves
+from ..families.composite.pieces import Piece, pieces
+from ..families.elliptical.spreads import matrices
 from ..families.parameters import Parameters
-from ..families.pieces import Piece, pieces
 from ..families.redundancy import Reading, read, relations_of, system_of, whole
-from ..passes import open_pass
-from .margins import extra_of
+from ..families.univariate.columnwise import Columnwise
+from .marginals import extra_of
 
 # A family and one run of its estimated parameters, which are yet to be settled.
 Model = tuple[Family, Parameters]

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..checks import finite_array, probability
-from ..errors import DataError, listed
-from ..text import aligned
-from .margins import Margin
+from .._utils.arrays import Array
+from .._utils.checks import finite_array, probability
+from .._utils.errors import DataError, listed
+from .._utils.text import aligned
+from .marginals import Marginal
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +78,7 @@ def places(names: list[Any], given: Any) -> list[int]:
 
 
 def _groups(
-    margin: Margin, names: list[Any], negative: Any, positive: Any
+    margin: Marginal, names: list[Any], negative: Any, positive: Any
 ) -> tuple[list[int], list[int]]:
     """One that is not given is all the rest. Of two components, the higher is positive."""
     if negative is None and positive is None:
@@ -95,7 +95,7 @@ def _groups(
 
 
 def cutoff(
-    margin: Margin,
+    margin: Marginal,
     names: list[Any],
     negative: Any,
     positive: Any,
@@ -143,7 +143,7 @@ def cutoff(
     )
 
 
-def _crossings(margin: Margin, negative: list[int], positive: list[int]) -> tuple[Array, Array]:
+def _crossings(margin: Marginal, negative: list[int], positive: list[int]) -> tuple[Array, Array]:
     """Where the log-odds change sign, and whether they rise there.
 
     Between whole numbers they are taken as linear, so that the place moves smoothly.

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..checks import probability
+from .._utils.arrays import Array
+from .._utils.checks import probability
+from .._utils.errors import DataError
+from ..backends import Pass, open_pass
 from ..data.rows import Rows, number_rows
-from ..errors import DataError
 from ..families import Censored, Covariates, Family, Noise, Regression, ZeroInflated
+from ..families.composite.pieces import pieces
 from ..families.parameters import Parameters
-from ..families.pieces import pieces
 from ..families.redundancy import Reading
-from ..passes import Pass, open_pass
 
 _SMALLEST_TAIL = 1e-5
 _BEYOND = 2000, 200  # draws beyond the threshold: for one pattern of gaps, and for each of many

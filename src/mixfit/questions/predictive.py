@@ -4,23 +4,23 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import Array
+from .._utils.arrays import Array
+from .._utils.errors import DataError, listed
 from ..data.array_table import ArrayTable, Overlay
 from ..data.missing import Missing, for_model
 from ..data.table import Column, Table
-from ..errors import DataError, listed
 from ..families import Family, Gaussian, Regression
-from ..families.gaussian.relations import alike
+from ..families.composite.pieces import Piece, pieces
+from ..families.elliptical.relations import alike
 from ..families.parameters import Parameters
-from ..families.pieces import Piece, pieces
 from ..families.redundancy import read, system_of, whole
 from .conditioning import conditional, find, free_among, modelled, posterior
-from .margins import Margin, extra_of
+from .marginals import Marginal, extra_of
 
 
 def predictive(
     family: Family, parameters: Parameters, table: Table, column: Column | None, missing: Missing
-) -> tuple[Margin, Array]:
+) -> tuple[Marginal, Array]:
     """The distributions, and the value itself where the row determines it (or else NaN).
 
     The table need not have the column.
@@ -38,7 +38,7 @@ def predictive(
         raise DataError(f"column {target!r} is the end of an interval; use the model's ppf")
     own, cells = piece.family, piece.of(reading.values)
     place = modelled(own, piece.parameters).index(target)
-    margin = partial(Margin, weights, extra=extra_of(piece, place), discrete=own.discrete)
+    margin = partial(Marginal, weights, extra=extra_of(piece, place), discrete=own.discrete)
     if isinstance(own, Regression):
         weights[np.isnan(cells[:, 1])] = np.nan
         name = "" if own.parsed.response_name == target else own.parsed.response_name

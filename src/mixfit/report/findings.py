@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..errors import counted, listed
+from .._utils.errors import counted, listed
+from .._utils.text import aligned
 from ..families import Categorical, Gaussian, Multinomial, Regression
-from ..families.composite import leaves
-from ..families.counts import Successes
-from ..families.pieces import Piece, pieces
-from ..families.predictors import Predicted
+from ..families.composite.base import leaves
+from ..families.composite.pieces import Piece, pieces
+from ..families.discrete.counts import Successes
+from ..families.regression.predictors import Predicted
+from ..inference.summary import component_names, quantities
 from ..mixture import Mixture
-from ..summary import component_names, quantities
-from ..text import aligned
 
 _MOST_DESCRIBED, _MOST_TRAITS, _MOST_COLUMNS = 9, 3, 200
 _TELLING = 0.3  # a trait is mentioned if it is this many sds from the average

@@ -16,12 +16,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
+from .._utils.errors import counted
+from .._utils.text import printable
 from ..data.rows import Rows
-from ..errors import counted
+from ..em.history import Step
 from ..families import Censored
-from ..history import Step
-from ..inference.recipe import Recipe
-from ..inputs import Inputs, lacking
+from ..inference.summary import Summary, estimates_table
+from ..inputs.base import Inputs, lacking
+from ..inputs.options import FitOptions
 from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
 from ..plots import checks
@@ -31,8 +33,6 @@ from ..plots.readings import pieces
 from ..plots.replay import Redrawn
 from ..plots.style import colours_of, new_figure
 from ..questions.cutoffs import Cutoff
-from ..summary import Summary, estimates_table
-from ..text import printable
 from . import findings
 
 _SIZE, _DPI = (5.6, 3.9), 120
@@ -43,7 +43,7 @@ class Subject(NamedTuple):
     """What a report is about."""
 
     inputs: Inputs
-    recipe: Recipe
+    options: FitOptions
     history: Sequence[Step]
     summary: Summary
     entropy: float
@@ -70,9 +70,9 @@ def write_report(subject: Subject, path: FilePath) -> None:
         for one in (subject, selection, *subject.answers)
         for note in getattr(one, "warnings", ())
     ]
-    if subject.recipe.takes_no_step:
+    if subject.options.takes_no_step:
         shown.insert(0, "The model was given, not fitted here: the shares and values are its own.")
-        warnings += _misfit(model, inputs, subject.recipe)
+        warnings += _misfit(model, inputs, subject.options)
     files = resources.files(__package__)
     script = files.joinpath("slider.js").read_text("utf-8")
     environment = jinja2.Environment(
@@ -100,7 +100,7 @@ def write_report(subject: Subject, path: FilePath) -> None:
         pictures=list(_pictures(model, rows, cutoff)),
         checks=_checks(model, rows, subject.history),
         frames=_frames(subject.history, rows),
-        command=(subject.command or subject.recipe.call.code(inputs.table.source)).splitlines(),
+        command=(subject.command or subject.options.call.code(inputs.table.source)).splitlines(),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -108,11 +108,11 @@ def write_report(subject: Subject, path: FilePath) -> None:
         draft.write_text(page, "utf-8", errors="backslashreplace")
 
 
-def _misfit(model: Mixture, inputs: Inputs, recipe: Recipe) -> list[str]:
+def _misfit(model: Mixture, inputs: Inputs, options: FitOptions) -> list[str]:
     """A warning if one EM step would gain far more than chance explains."""
-    with recipe.problem(model.family, inputs.for_passes, model.k, inputs.profile) as problem:
-        before = problem.sweep(model.parameters)
-        after = problem.sweep(problem.maximize(model.parameters, before))
+    with options.problem(model.family, inputs.for_passes, model.k, inputs.summary) as problem:
+        before = problem.e_step(model.parameters)
+        after = problem.e_step(problem.m_step(model.parameters, before))
     if (gain := after.loglik[0] - before.loglik[0]) < 3 * model.n_parameters + 10:
         return []
     return [f"These rows are unlike the model: a step gains {gain:,.0f} in log-likelihood. Refit."]

@@ -10,13 +10,13 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..arrays import Array
+from .._utils.arrays import Array
+from .._utils.errors import FitWarning
 from ..data.missing import describe_codes, plain_codes
 from ..data.sources import as_table
-from ..errors import FitWarning
 from ..mixture import Mixture
 from ..online import Online
-from ..result import Fit
+from ..results.fit import Fit
 
 
 def seed_of(random_state: Any) -> int:

@@ -18,17 +18,17 @@ from sklearn.utils.validation import (
 )
 
 from .. import api
-from ..arrays import Array
+from .._utils.arrays import Array
+from .._utils.errors import DataError, FitWarning
 from ..data.weights import FREQUENCY, QUESTION, SAMPLING, UNCLEAR
-from ..errors import DataError, FitWarning
 from ..families import Family, Gaussian
-from ..families.composite import leaves
-from ..families.gaussian.shrinkage import Shrinkable
+from ..families.composite.base import leaves
+from ..families.elliptical.shrinkage import Shrinkable
 from ..families.parameters import reordered
-from ..inputs import Inputs
+from ..inputs.base import Inputs
+from ..inputs.reading import read_inputs
 from ..mixture import Mixture
-from ..reading import read_inputs
-from ..result import Fit
+from ..results.fit import Fit
 from .base import table
 from .general import Options
 
@@ -184,5 +184,5 @@ def _by_class(fit: Fit, sizes: Sequence[int]) -> list[Mixture]:
     for components in np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]):
         own = reordered(fit.model.parameters, components.tolist())
         own["weights"] /= own["weights"].sum()
-        models.append(Mixture.of(family, family.settle(own), None))
+        models.append(Mixture.of(family, family.derive(own), None))
     return models

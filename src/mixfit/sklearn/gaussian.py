@@ -11,18 +11,18 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .. import api
-from ..arrays import Array
+from .._utils.arrays import Array
+from .._utils.errors import DataError, FitWarning
 from ..data.arguments import read_weights
 from ..data.rows import Rows
 from ..data.sources import as_table
-from ..errors import DataError, FitWarning
+from ..em.history import Step
 from ..families import Gaussian
-from ..families.gaussian import spreads
-from ..families.gaussian.structures import ALIASES, STRUCTURES
-from ..history import Step
+from ..families.elliptical import spreads
+from ..families.elliptical.structures import ALIASES, STRUCTURES
+from ..inputs.reading import read_inputs
 from ..mixture import Mixture
-from ..reading import read_inputs
-from ..result import Fit
+from ..results.fit import Fit
 from .base import Density, numbers, seed_of
 
 _THEIRS = "full", "tied", "diag", "spherical"

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .. import api
-from ..result import Fit
+from ..results.fit import Fit
 from ..selecting import select
 from .base import Density, by_position, seed_of, table
 

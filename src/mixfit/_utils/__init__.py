@@ -1,0 +1,1 @@
+"""Small things that the whole package shares."""

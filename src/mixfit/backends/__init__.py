@@ -1,0 +1,33 @@
+"""Ways to run a pass over all the rows. Each gives the same totals and predictions."""
+
+import importlib.util
+from functools import partial
+from typing import Any
+
+from .._utils.arrays import is_tensor
+from .._utils.errors import DataError
+from ..data.cache import Sampled
+from ..data.rows import Rows
+from ..families import Family
+from .base import Pass
+from .chunked import ChunkedPass
+from .threads import ThreadedPass
+
+__all__ = ["Pass", "open_pass"]
+
+
+def open_pass(family: Family, rows: Rows, n_jobs: int | None = None, device: Any = None) -> Pass:
+    """The pass that suits these rows and this device. Use it in a `with` block."""
+    if isinstance(rows, Sampled):
+        return ChunkedPass(
+            open_pass(family, Rows(rows.values, rows.weights, rows.labels), n_jobs, device),
+            rows,
+            partial(open_pass, n_jobs=1, device=device),
+        )
+    if device is None and not is_tensor(rows.values):
+        return ThreadedPass(family, rows, n_jobs)
+    if not importlib.util.find_spec("torch"):
+        raise DataError(f"the device {device!r} needs PyTorch: install mixfit's `torch` extra")
+    from .gpu import TorchPass
+
+    return TorchPass(family, rows, device, n_jobs)

@@ -1,0 +1,61 @@
+"""What fitting and prediction need from a pass."""
+
+import copy
+import sys
+from abc import ABC, abstractmethod
+from typing import Any, Literal, Self
+
+from .._utils.arrays import Array, on_host
+from ..data.rows import Rows
+from ..families.base import Family
+from ..families.parameters import Parameters, Statistics
+
+Output = Literal["logpdf", "proba", "label"]
+
+
+class Pass(ABC):
+    """A family and its rows, with whatever it takes to go through them."""
+
+    def __init__(self, family: Family, rows: Rows) -> None:
+        self.family, self.rows = family, rows
+
+    @abstractmethod
+    def e_step(self, parameters: Parameters) -> Statistics:
+        """The E-step on all the rows."""
+
+    @abstractmethod
+    def predict(self, parameters: Parameters, output: Output) -> tuple[Any, bool]:
+        """One of the `Predictions` for every row, and whether any row has zero density."""
+
+    def predict_on_host(self, parameters: Parameters, output: Output) -> Array:
+        """Log-densities or probabilities as a float64 array, even for rows in a tensor."""
+        return on_host(self.predict(parameters, output)[0]).astype(float, copy=False)
+
+    @abstractmethod
+    def over(self, rows: Rows) -> "Pass":
+        """The same kind of pass over other rows. It lasts as long as this one."""
+
+    def of_runs(self, runs: Array) -> "Pass":
+        """This pass for some of a batch's runs."""
+        return self
+
+    def of(self, family: Family) -> "Pass":
+        """This pass for another family that reads the same values."""
+        other = copy.copy(self)
+        other.family = family
+        return other
+
+    @property
+    def noise(self) -> float:
+        """The relative rounding error of a log-likelihood."""
+        return 4 * sys.float_info.epsilon
+
+    def precise(self) -> "Pass":
+        """This pass in full float64."""
+        return self
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:  # noqa: B027
+        pass

@@ -1,0 +1,47 @@
+"""The pass over held parts, one after another here or side by side on a cluster."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+from ..data.cache import CachedChunks, Sampled, for_each_part
+from ..data.rows import Rows
+from ..families.base import Family
+from ..families.parameters import Parameters, Statistics
+from .base import Output, Pass
+
+Opener = Callable[[Family, Rows], Pass]
+
+
+def _on_a_worker(opener: Opener, family: Family, parameters: Parameters, rows: Rows) -> Statistics:
+    with opener(family, rows) as passes:
+        return passes.precise().e_step(parameters)
+
+
+class ChunkedPass(Pass):
+    """Only `e_step` goes through the parts. The rest is `local`, over the sample."""
+
+    def __init__(self, local: Pass, rows: Sampled, opener: Opener) -> None:
+        super().__init__(local.family, rows)
+        self._local, self._held, self._opener = local, rows.held, opener
+
+    def __exit__(self, *_: object) -> None:
+        self._local.__exit__()
+
+    def e_step(self, parameters: Parameters) -> Statistics:
+        here = isinstance(self._held, CachedChunks)
+        one = (
+            partial(self._e_step_here, parameters)
+            if here
+            else partial(_on_a_worker, self._opener, self.family, parameters)
+        )
+        return reduce(Statistics.plus, for_each_part(self.rows, one))
+
+    def _e_step_here(self, parameters: Parameters, rows: Rows) -> Statistics:
+        return self.over(rows).precise().e_step(parameters)
+
+    def predict(self, parameters: Parameters, output: Output) -> tuple[Any, bool]:
+        return self._local.of(self.family).predict(parameters, output)
+
+    def over(self, rows: Rows) -> Pass:
+        return self._local.of(self.family).over(rows)

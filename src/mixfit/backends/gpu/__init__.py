@@ -1,0 +1,168 @@
+"""The Gaussian pass in torch, on a GPU or the CPU. Importing this loads torch."""
+
+import copy
+import functools
+import importlib.util
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..._utils.arrays import is_tensor
+from ..._utils.errors import DataError
+from ...data.rows import Rows
+from ...families import Family, Gaussian
+from ...families.parameters import Parameters, Statistics
+from ..base import Output, Pass
+from ..threads import ThreadedPass
+from .components import Block, Components, Sums
+from .exact import ExactPass
+from .transfers import fetch
+
+_FUSED_NOISE = 2e-10  # of a log-likelihood from the fused kernels, relative
+_FEW_VALUES = 2**17  # a subsample this small is swept sooner than a GPU can be asked
+_UPLOAD_BYTES = 2**28
+
+
+class TorchPass(Pass):
+    """Sweeps with the fused kernels for as long as their precision suffices, then in float64."""
+
+    def __init__(self, family: Family, rows: Rows, device: Any, n_jobs: int | None) -> None:
+        if type(family) is not Gaussian:
+            raise DataError(
+                f"only Gaussian mixtures run in torch; give {type(family).__name__} "
+                "an array and no device"
+            )
+        if not is_tensor(rows.values) and rows.has_gaps:
+            gaps = np.isnan(rows.values)
+            if (gaps.any(axis=1) & ~gaps.all(axis=1)).any():
+                raise DataError("only the CPU fits rows with missing cells: leave the device out")
+        self._device = _usable(rows.values.device if device is None else device)
+        self._host = ThreadedPass(family, rows, n_jobs)
+        self._fused = _can_fuse(self._device)
+        super().__init__(family, rows)
+        self._place()
+
+    def __exit__(self, *_: object) -> None:
+        self._host.__exit__()
+
+    def over(self, rows: Rows) -> Pass:
+        if not is_tensor(rows.values) and rows.values.size <= _FEW_VALUES:
+            return self._host.over(rows).of(self.family)
+        other = copy.copy(self)
+        other.rows = rows
+        other._place(self._data.values if rows.values is self.rows.values else None)
+        return other
+
+    def precise(self) -> Pass:
+        if not self._fused:
+            return self
+        other = copy.copy(self)
+        other._fused = False
+        return other
+
+    @property
+    def noise(self) -> float:
+        return _FUSED_NOISE if self._fused else super().noise
+
+    def _place(self, values: Any = None) -> None:
+        """Put the rows on the device if they take under half its free memory; else they stream."""
+        rows = self.rows
+        self._data = Block(rows.values if values is None else values, rows.weights, rows.labels)
+        self._resident = True
+        if self._device.type == "cuda":
+            away = sum(
+                part.nbytes
+                for part in self._data
+                if part is not None and part.device != self._device
+            )
+            self._resident = not away or away < torch.cuda.mem_get_info(self._device)[0] / 2
+        if self._resident:
+            self._data = self._upload(self._data)
+
+    def _upload(self, block: Block) -> Block:
+        def moved(part: Any) -> Any:
+            if isinstance(part, np.ndarray):  # torch needs it writable, and in native order
+                part = torch.from_numpy(np.require(part, part.dtype.newbyteorder("="), ["C", "W"]))
+            return part if part is None else part.to(self._device)
+
+        return Block(*map(moved, block))
+
+    def _blocks(self, size: int) -> Iterator[Block]:
+        n, d = self.rows.values.shape
+        if not self._resident:
+            size = min(size, max(1, _UPLOAD_BYTES // (8 * d)))
+        for start in range(0, n, size):
+            parts = (part if part is None else part[start : start + size] for part in self._data)
+            yield self._upload(Block(*parts))
+
+    def e_step(self, parameters: Parameters) -> Statistics:
+        runs = (self._e_step(parameters, run) for run in range(len(parameters["weights"])))
+        parts = zip(
+            *([part.contiguous().numpy()[None] for part in fetch(sums)] for sums in runs),
+            strict=True,
+        )
+        loglik, counts, *moments = (np.concatenate(part) if part[1:] else part[0] for part in parts)
+        return Statistics(loglik, counts, moments)
+
+    def _e_step(self, parameters: Parameters, run: int) -> Sums:
+        if self._fused and self.rows.labels is None:
+            from .fused import e_step
+
+            if sums := e_step(parameters, run, self._blocks, self.rows, self._device):
+                return sums
+            self._fused = False  # for good: going back and forth would look like gains and losses
+        return ExactPass(Components.of(parameters, run, self._device)).e_step(self._blocks)
+
+    def predict(self, parameters: Parameters, output: Output) -> tuple[Any, bool]:
+        exact, given = ExactPass(Components.of(parameters, 0, self._device)), self.rows.values
+        tensor = is_tensor(given)
+        single = tensor and given.dtype != torch.float64
+        out = torch.empty(
+            (len(given), parameters["weights"].shape[1])[: 1 + (output == "proba")],
+            dtype=torch.int64 if output == "label" else torch.float32 if single else torch.float64,
+            device=given.device if tensor else "cpu",
+        )
+        impossible: Tensor | bool = False
+        start = 0
+        for block in self._blocks(exact.block_rows):
+            joint = exact.log_joint(block.values)
+            top, label = joint.max(dim=1)
+            impossible = impossible | ~(top > -torch.inf).all()
+            part, start = out[start : start + len(joint)], start + len(joint)
+            part.copy_(
+                label
+                if output == "label"
+                else joint.softmax(1)
+                if output == "proba"
+                else joint.logsumexp(1)
+            )
+        return out if tensor else out.numpy(), bool(impossible)
+
+
+def _usable(name: Any) -> torch.device:
+    try:
+        device = torch.device(name)
+    except (RuntimeError, TypeError):
+        device = None
+    if device is None or device.type not in ("cuda", "cpu"):
+        raise DataError(f"device must be 'cuda', 'cuda:N' or 'cpu', not {str(name)!r}")
+    if device.type == "cpu":
+        return device
+    if (device.index or 0) >= torch.cuda.device_count():
+        raise DataError(
+            f"no GPU {str(name)!r}: torch {torch.__version__} finds {torch.cuda.device_count()}. "
+            "Check the driver and that torch is a CUDA build, or leave the device out"
+        )
+    return torch.device(
+        "cuda", torch.cuda.current_device() if device.index is None else device.index
+    )
+
+
+@functools.cache
+def _can_fuse(device: torch.device) -> bool:
+    if device.type != "cuda" or not importlib.util.find_spec("triton"):
+        return False
+    return torch.cuda.get_device_capability(device) >= (8, 0)  # the oldest that Triton supports

@@ -1,0 +1,204 @@
+"""Parts that have been read once, and are kept as rows for the passes: on disk, or on workers."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from .._utils.arrays import Array
+from ..io.store import Store
+from .chunks import ChunkedSource, Result, release
+from .rows import Rows
+from .table import Table
+
+Digest = TypeVar("Digest")
+
+_KEPT_BYTES = 2**16  # a part this small stays in memory, as merged repeats often are
+_CERTAIN = 2000  # about so many of a sample's rows are the columns' extremes
+_LABELLED = 400
+
+
+class _Place(NamedTuple):
+    """Of an array in a file."""
+
+    offset: int
+    dtype: Any
+    shape: tuple[int, ...]
+    order: Any
+
+
+class CachedChunks:
+    """Rows in a temporary file, from which they are mapped a part at a time."""
+
+    def __init__(self) -> None:
+        self._store = Store()
+        self._parts = list[tuple[Array | _Place | None, ...]]()
+
+    def add(self, rows: Rows) -> None:
+        self._parts.append(tuple(map(self._stored, (rows.values, rows.weights, rows.labels))))
+
+    def _stored(self, array: Array | None) -> Array | _Place | None:
+        if array is None or _is_mapped(array):
+            return array
+        if array.nbytes < _KEPT_BYTES:
+            return array.copy()
+        order: Any = "F" if array.flags.f_contiguous else "C"
+        with self._store.open() as file:
+            offset = file.seek(-(-file.seek(0, os.SEEK_END) // 64) * 64)  # aligned for the kernels
+            file.write(array.ravel(order).data)
+            file.flush()
+        return _Place(offset, array.dtype, array.shape, order)
+
+    def _mapped(self, place: Any) -> Any:
+        if not isinstance(place, _Place):
+            return place
+        with self._store.open() as file:
+            return np.asarray(np.memmap(file, place.dtype, "r", place.offset, *place[2:]))
+
+    def __iter__(self) -> Iterator[Rows]:
+        for part in self._parts:
+            arrays = list(map(self._mapped, part))
+            yield Rows(*arrays)
+            release(arrays[0])
+
+
+def _is_mapped(array: Any) -> bool:
+    while not isinstance(array, np.memmap | None):
+        array = getattr(array, "base", None)
+    return array is not None
+
+
+class RemoteChunks:
+    """Rows in the workers' memory. Dask makes them again if a worker is lost."""
+
+    def __init__(self, tasks: list[Any]) -> None:
+        self._tasks = tasks
+
+    def map(self, function: Callable[[Rows], Result]) -> list[Result]:
+        """In the parts' order. A task costs the scheduler time, so each thread gets only one."""
+        from distributed import futures_of, get_client
+
+        client, parts = get_client(), futures_of(self._tasks)
+        owners, threads = client.who_has(parts), client.nthreads()
+        by_worker = defaultdict(list)
+        for place, part in enumerate(parts):  # one that was lost goes by itself
+            by_worker[next(iter(owners.get(part.key, ())), place)].append((place, part))
+        shares = [
+            own[first::count]
+            for worker, own in by_worker.items()
+            for count in [min(threads.get(worker, 1), len(own))]
+            for first in range(count)
+        ]
+        done = client.gather(client.map(partial(_for_each, function), shares, pure=False))
+        results = dict(chain.from_iterable(done))
+        return [results[place] for place in range(len(parts))]
+
+
+def _for_each(
+    function: Callable[[Rows], Result], parts: list[tuple[int, Rows]]
+) -> list[tuple[int, Result]]:
+    return [(place, function(rows)) for place, rows in parts]
+
+
+def hold(
+    source: ChunkedSource, prepare: Callable[[Table], tuple[Rows, Digest]]
+) -> tuple[CachedChunks | RemoteChunks, list[Digest]]:
+    """Go through the parts once. Their rows are kept, and their digests returned."""
+    if not source.remote:
+        held, digests = CachedChunks(), []
+        for rows, digest in map(prepare, source.tables()):
+            digests.append(digest)
+            if len(rows):
+                held.add(rows)
+        return held, digests
+    import dask
+
+    from .cluster import Tasks, task
+
+    assert isinstance(source, Tasks)
+    prepared = source.each(prepare)
+    kept, found = ([task(partial(_picked, place), own) for own in prepared] for place in (0, 1))
+    both = dask.persist(*kept, *found)
+    digests = dask.compute(*both[len(kept) :])
+    tasks = [
+        own
+        for own, digest in zip(both, digests, strict=False)
+        if digest is not None and digest.n_rows
+    ]
+    return RemoteChunks(tasks), [digest for digest in digests if digest is not None]
+
+
+def _picked(place: int, results: list[Any]) -> Any:
+    return results[0][place] if results else None
+
+
+@dataclass(frozen=True)
+class Sampled(Rows):
+    """A weighted sample that stands for held rows wherever a pass is not needed."""
+
+    held: CachedChunks | RemoteChunks = field(kw_only=True)
+    partial: bool = field(kw_only=True)  # False if it has every row
+    scale: float = field(default=1.0, kw_only=True)  # by which the held weights are multiplied
+
+    @property
+    def is_sample(self) -> bool:
+        return self.partial
+
+
+def for_each_part(rows: Rows, function: Callable[[Rows], Result]) -> Iterable[Result]:
+    """Apply a function to all the rows that these are, or stand for."""
+    if not isinstance(rows, Sampled):
+        return [function(rows)]
+    scaled = partial(_on_scaled, function, rows.scale)
+    return map(scaled, rows.held) if isinstance(rows.held, CachedChunks) else rows.held.map(scaled)
+
+
+def _on_scaled(function: Callable[[Rows], Result], scale: float, rows: Rows) -> Result:
+    return function(rows if scale == 1 else replace(rows, weights=scale * rows.weights_or_ones()))
+
+
+def sample_of(rows: Rows, parts: int, size: int) -> tuple[Array, Array]:
+    """The places of one part's share of a sample, and weights that add to the part's own.
+
+    Extreme rows and some labelled ones are sure of a place, so that rare groups are seen.
+    """
+    n, d = rows.values.shape
+    quota = size // parts + 100
+    if n <= quota:
+        return np.arange(n), rows.weights_or_ones()
+    count = max(_CERTAIN // (2 * d * parts), 8 if d < 50 else 1)
+    sure = [_extremes(column, rows.weights, count) for column in rows.values.T[: _CERTAIN // 2]]
+    for label in range(0 if rows.labels is None else rows.labels.max() + 1):
+        sure.append(np.flatnonzero(rows.labels == label)[: _LABELLED // parts + 5])
+    places = np.unique(np.concatenate(sure))
+    own = rows[places].weights_or_ones()
+
+    # The others are drawn one from each of `quota` stretches of equal weight.
+    points = (np.arange(quota) + np.random.default_rng(n).random(quota)) * rows.total_weight / quota
+    at = points if rows.weights is None else rows.weights.cumsum().searchsorted(points, "right")
+    drawn = at.astype(int).clip(max=n - 1)
+    drawn, repeats = np.unique(drawn[~np.isin(drawn, places)], return_counts=True)
+    shares = repeats / max(repeats.sum(), 1) * (rows.total_weight - own.sum())
+    places, weights = np.r_[places, drawn], np.r_[own, shares]
+    return places[weights > 0], weights[weights > 0]
+
+
+def _extremes(column: Array, weights: Array | None, count: int) -> Array:
+    """The places of about the `count` lowest and highest values."""
+    if weights is not None and not weights.all():
+        column = np.where(weights > 0, column, np.nan)
+    # Interleaved sets, so that the rows of a group that lie together fall in different ones.
+    width = min(max(count, 1024), len(column))
+    sets = column[: len(column) // width * width].reshape(-1, width)
+    last = sets.size + np.argsort(column[sets.size :])[: np.isfinite(column[sets.size :]).sum()]
+    places = [last[:count], last[-count:]]
+    for pick, sign in (np.fmin, 1.0), (np.fmax, -1.0):
+        ends = pick.reduce(sets)
+        chosen = np.argsort(sign * ends)[:count]
+        places.append((sets[:, chosen] == ends[chosen]).argmax(axis=0) * width + chosen)
+    return np.concatenate(places)

@@ -1,0 +1,61 @@
+"""The points that a fit passed through."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..data.missing import Missing
+from ..families.base import Family
+from ..families.parameters import Parameters, reordered
+from ..mixture import Mixture
+
+_MOST_STEPS, _MOST_BYTES = 2000, 2**24
+
+
+@dataclass(slots=True)
+class Step:
+    """The model after `iteration` steps, and its total log-likelihood with any prior's term."""
+
+    iteration: int
+    loglik: float
+    _parts: tuple[Family, Parameters, tuple[str, ...] | None, Missing] = field(repr=False)
+
+    @property
+    def model(self) -> Mixture:
+        return Mixture.of(*self._parts)
+
+
+class History(Sequence[Step]):
+    """Steps in order, from the start to the result. Long or large ones are thinned evenly."""
+
+    def __init__(self) -> None:
+        self._steps: list[Step] = []
+        self._stride, self._room = 1, _MOST_STEPS
+
+    def reorder(self, components: Sequence[int] | None) -> None:
+        for index, step in enumerate(self._steps if components else []):
+            family, parameters, names, missing = step._parts
+            self._steps[index] = replace(
+                step, _parts=(family, reordered(parameters, components), names, missing)
+            )
+
+    def append(self, step: Step) -> None:
+        if not self._steps:
+            size = sum(array.nbytes for array in step._parts[1].values())
+            self._room = max(2, min(_MOST_STEPS, _MOST_BYTES // size))
+        elif (
+            self._steps[-1].iteration - self._steps[0].iteration
+        ) % self._stride:  # kept only while it was the latest
+            self._steps.pop()
+        if len(self._steps) > self._room:
+            self._steps, self._stride = self._steps[::2], 2 * self._stride
+        self._steps.append(step)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._steps[index]
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __repr__(self) -> str:
+        return f"<History: {len(self)} entries, ending at {self[-1]}>"

@@ -1,0 +1,93 @@
+"""Iterating EM."""
+
+import math
+from collections.abc import Container
+
+import numpy as np
+
+from ..families.parameters import Parameters, Statistics, joined, of_runs
+from .acceleration import QuasiNewton
+from .problem import Problem
+from .run import Run, Settings
+
+_MOST_TRAIL_BYTES = 2**18  # for each step
+
+
+class Runs:
+    """A batch of runs that go uphill together, at one pass and one trip through Python a step."""
+
+    def __init__(
+        self, problem: Problem, starts: Parameters, settings: Settings, trails: bool = False
+    ) -> None:
+        starts = dict(starts)  # a run may be marked as degenerate, and the caller's must not be
+        self.problem, self.point = problem, starts
+        trails = trails and sum(array.nbytes for array in starts.values()) < _MOST_TRAIL_BYTES
+        count = len(starts["weights"])
+        self.runs = [Run(starts, index, trail=[] if trails else None) for index in range(count)]
+        self.active = list(self.runs)
+        self._mass = problem.rows.total_weight
+        # Weights that add to less than the rows shrink every gain, so the tolerance follows.
+        tol = settings.tol * min(1, self._mass / len(problem.rows))
+        self._settings = settings._replace(tol=tol)
+        self._leaps = QuasiNewton(problem, starts) if settings.accelerate else None
+        self._statistics: Statistics | None = None
+        self._moved: list[bool] = []
+
+    def advance(self) -> None:
+        """Take every active run to its next point."""
+        leaps = self._leaps
+        if self._statistics is not None:
+            with np.errstate(all="ignore"):  # a point that is not finite is rejected below
+                point = self.problem.m_step(self.point, self._statistics)
+                if leaps:
+                    point = leaps.propose(self.point, self._statistics, point, self._moved)
+            self.point = point
+        before = self.problem.passes.noise
+        self._statistics = self.problem.e_step(self.point)
+        if (rounding := self.problem.passes.noise) != before:  # a GPU has changed its precision
+            for run in self.active:
+                run.loglik = -math.inf
+        self._moved, over = [], False
+        for index, loglik in enumerate(self._statistics.loglik.tolist()):
+            run = self.active[index]
+            leapt, predicted = leaps.forecasts[index] if leaps else (False, None)
+            if math.isfinite(loglik):
+                noise = rounding * (abs(loglik) + self._mass)
+                moves = run.visit(loglik, leapt, predicted, noise, self._settings)
+            else:
+                moves, run.finished = False, not leapt
+            if moves:
+                run.batch, run.index = self.point, index
+                if run.trail is not None:
+                    run.trail.append((self.point, index, loglik))
+            elif not leapt and run.n_iter >= 0 and self.point["degenerate"][index].any():
+                # Its next step collapses, and rounding errors spoil that: it is at no maximum.
+                flags = run.batch["degenerate"] = run.batch["degenerate"].copy()
+                flags[run.index] = self.point["degenerate"][index]
+            self._moved.append(moves)
+            over |= run.finished
+        if over:
+            self.keep({run for run in self.active if not run.finished})
+
+    def finish(self) -> list[Run]:
+        while self.active:
+            self.advance()
+        return self.runs
+
+    def ends(self) -> Parameters:
+        """Each run's best point."""
+        return joined([run.parameters for run in self.runs])
+
+    def keep(self, runs: Container[Run]) -> None:
+        """Go on with only these of the active runs."""
+        kept = [index for index, run in enumerate(self.active) if run in runs]
+        if len(kept) == len(self.active):
+            return
+        self.active = [self.active[index] for index in kept]
+        if kept and self._statistics is not None:
+            rows = np.array(kept)
+            self.point, self._statistics = of_runs(self.point, rows), self._statistics.of_runs(rows)
+            self._moved = [self._moved[index] for index in kept]
+            self.problem = self.problem.of_runs(rows)
+            if self._leaps:
+                self._leaps.keep(rows)

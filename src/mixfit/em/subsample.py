@@ -1,0 +1,107 @@
+"""The rows that a search works on: all of them, or a sample of large data."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+
+from .._utils.arrays import Array
+from ..backends import Pass
+from ..data.rows import UNKNOWN, Rows
+from ..data.summary import DataSummary
+from ..families.base import Family
+from ..families.parameters import Parameters
+from .partitions import Partitions
+from .starts import neutral
+
+_SAMPLE_WORK = 2**22  # for one pass, in the units of `Family.row_cost`
+_SMALLEST_SAMPLE, _LARGEST_SAMPLE = 5000, 20_000
+_LABELLED = 200  # rows of each known label that a sample is sure to have
+_DOUBTED = 400  # the rows that a fit explains worst
+
+
+class Subsample:
+    """Rows on the host, with partitions of them. Rival models of the same data share one."""
+
+    def __init__(
+        self,
+        family: Family,
+        rows: Rows,
+        summary: DataSummary,
+        k: int,
+        effort: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self._family = family
+        self._whole = rows
+        self.whole_summary = summary
+        self._rng = rng
+        cost = family.row_cost(neutral(family, Rows(rows.values[:2]), k))
+        size = min(max(_SAMPLE_WORK // cost, _SMALLEST_SAMPLE), _LARGEST_SAMPLE)
+        size = max(size, 10 * cost // rows.values.shape[1])  # 20 rows to each number in a column
+        self._cover(size * max(effort, 1) ** 0.5, np.empty(0, int))
+
+    def redrawn(self, growth: float, certain: Array) -> "Subsample":
+        """A ground so many times the size, which has these of all the rows."""
+        subsample = copy.copy(self)
+        subsample._cover(growth * self._size, certain)
+        return subsample
+
+    def _cover(self, size: float, certain: Array) -> None:
+        whole, self._size = self._whole, int(size)
+        self.sampled = whole.is_sample or min(self.whole_summary.n_rows, len(whole)) > 2 * size
+        self.scale = 1.0  # the weight of all the rows that one row here stands for
+        self.summary, self.certain = self.whole_summary, certain  # where those rows are here
+        if self.sampled:
+            self.scale = whole.total_weight / self._size
+            self.rows = self._draw(certain)
+            self.certain = np.arange(len(certain))
+            if not len(certain):  # by the sample's count, a rare group would look spurious
+                self.summary = self.summary.counting(self._size)
+        else:
+            self.rows = whole.weighty().on_host()
+            if len(self.rows) < len(whole):
+                self.certain = np.flatnonzero(whole.weights_or_ones()).searchsorted(certain)
+        with np.errstate(all="ignore"):
+            features = self._family.features(self.rows.for_kernel()[0])
+        self.partitions = Partitions(features, self.rows.weights_or_ones(), self._rng)
+
+    def _draw(self, certain: Array) -> Rows:
+        """Rows drawn by weight, after those that are `certain`, weighted to stand for them all."""
+        rows, rng = self._whole, self._rng
+        # Known labels may be few, and they decide which component is which.
+        if rows.labels is not None and rows.labels.max() >= 0:
+            known = rng.permutation(np.flatnonzero(rows.labels != UNKNOWN))
+            groups = (known[rows.labels[known] == label] for label in range(rows.labels.max() + 1))
+            known = np.concatenate([group[:_LABELLED] for group in groups])
+            certain = np.r_[certain, np.setdiff1d(known, certain)]
+        if rows.weights is None:
+            drawn = rng.choice(len(rows), self._size, replace=False, shuffle=False)
+        else:
+            places = (np.arange(self._size) + rng.random(self._size)) * self.scale
+            drawn = rows.weights.cumsum().searchsorted(places, "right").clip(max=len(rows) - 1)
+        drawn, repeats = np.unique(drawn[~np.isin(drawn, certain)], return_counts=True)
+        weights = np.r_[rows[certain].weights_or_ones(), repeats * self.scale]
+        return replace(rows[np.r_[certain, drawn]].on_host(), weights=weights).weighty()
+
+
+def unexplained(passes: Pass, parameters: Parameters) -> Array:
+    """The rows of lowest density, lowest first, if a tail cannot account for them; else none.
+
+    A rare group that a sample missed shows up here.
+    """
+    size, worst, logpdfs = 2**20, np.empty(0, int), np.empty(0)
+    for index, block in enumerate(passes.rows.blocks(size)):
+        logpdf = passes.over(block).predict_on_host(parameters, "logpdf")
+        if block.weights is not None:
+            logpdf[block.weights == 0] = np.inf
+        some = logpdf[::7]
+        place = min(_DOUBTED // 4, len(some) - 1)
+        low = np.flatnonzero(logpdf <= min(np.partition(some, place)[place], 1e300))
+        worst = np.r_[worst, index * size + low]
+        logpdfs = np.r_[logpdfs, logpdf[low]]
+    order = logpdfs.argsort()[:_DOUBTED]
+    # Down a tail, log-densities thin out about exponentially, and end within ten medians.
+    depths = logpdfs[order[-1]] - logpdfs[order].clip(-1e300)
+    usual = min(np.median(depths), np.sqrt(passes.rows.values.shape[1]))
+    return worst[order] if (depths - 12 * usual).clip(0).sum() > 20 else worst[:0]

@@ -1,0 +1,6 @@
+"""Gaussian components in any number of dimensions."""
+
+from .gaussian import Gaussian
+from .structures import CODES
+
+__all__ = ["CODES", "Gaussian"]

@@ -1,6 +1,0 @@
-"""Gaussian components in any number of dimensions."""
-
-from .family import Gaussian
-from .structures import CODES
-
-__all__ = ["CODES", "Gaussian"]

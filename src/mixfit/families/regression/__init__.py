@@ -1,0 +1,1 @@
+"""Components that depend on predictors."""

@@ -1,0 +1,78 @@
+"""The kinds of response that a regression can have, each with its canonical link."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._utils.arrays import Array
+from ..parameters import Parameters
+from ..terms import log_ways, poisson_constants
+
+# Log-densities, residuals and variances (None if constant), each (runs, k, n).
+Terms = tuple[Array, Array, Array | None]
+
+
+class Response(NamedTuple):
+    option: str  # the argument of `Regression` that only this kind takes
+    terms: Callable[[Array, Array, Array, Parameters], Terms]  # of y, sizes and the predictor
+    link: Callable[[Array, Array], Array]  # of y and sizes, kept finite
+    distribution: Callable[[Array, Array, Parameters], Any]  # of sizes and the predictor (n, k)
+
+
+def _gaussian(y: Array, sizes: Array, predictor: Array, parameters: Parameters) -> Terms:
+    sds = parameters["sds"]
+    residuals = np.subtract(y, predictor, out=predictor)
+    logs = np.square(residuals)
+    logs *= -0.5 / sds**2
+    logs -= np.log(sds * np.sqrt(2 * np.pi))
+    return logs, residuals, None
+
+
+def _poisson(y: Array, exposures: Array, predictor: Array, parameters: Parameters) -> Terms:
+    means = np.exp(np.minimum(predictor, 300, out=predictor))
+    means *= exposures
+    predictor *= y
+    predictor -= means
+    predictor += poisson_constants(y[None], exposures[None])
+    return predictor, y - means, means
+
+
+def _binomial(y: Array, trials: Array, predictor: Array, parameters: Parameters) -> Terms:
+    odds = np.exp(predictor.clip(-300, 300, out=predictor))
+    failing = np.add(odds, 1)
+    predictor *= y
+    predictor -= trials * np.log(failing)
+    predictor += log_ways(np.stack([y, trials - y]))
+    failing = np.reciprocal(failing, out=failing)
+    odds *= failing
+    odds *= trials  # now the means
+    return predictor, y - odds, np.multiply(odds, failing, out=failing)
+
+
+def _scipy(name: str, *arguments: Any) -> Any:
+    from scipy import stats
+
+    return getattr(stats, name)(*arguments)
+
+
+RESPONSES = {
+    "gaussian": Response(
+        "equal_variance",
+        _gaussian,
+        lambda y, _: y,
+        lambda _, predictor, parameters: _scipy("norm", predictor, parameters["sds"][0].T),
+    ),
+    "poisson": Response(
+        "exposure",
+        _poisson,
+        lambda y, exposures: np.log((y + 0.5) / exposures),
+        lambda exposures, predictor, _: _scipy("poisson", exposures * np.exp(predictor)),
+    ),
+    "binomial": Response(
+        "trials",
+        _binomial,
+        lambda y, trials: np.log((y + 0.5) / (trials - y + 0.5)),
+        lambda n, predictor, _: _scipy("binom", np.int64(n), (1 + np.tanh(predictor / 2)) / 2),
+    ),
+}

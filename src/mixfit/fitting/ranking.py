@@ -1,0 +1,114 @@
+"""Fitting the candidates of `select`, each as thoroughly as its chance of winning deserves."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .._utils.checks import generator
+from ..backends import Pass
+from ..em.progress import Progress
+from ..em.screening import Candidate, Screening, until_hopeless
+from ..inputs.base import Inputs
+from ..inputs.options import FitOptions
+from ..results.fit import Fit
+from ..results.selection import Entry
+from .finishing import Watcher, from_search, from_start
+
+_CONTENTION = 10.0  # within so much of the best, as BIC counts, a model could be preferred
+_FEWEST_CONTENDERS = 3
+_LARGE = 500  # parameters
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """For rivals that read the same values."""
+
+    screening: Screening
+    options: FitOptions
+    rivals: Sequence[Inputs]
+    passes: Pass
+    criterion: str
+    seed: Any
+    bar: Progress
+
+    def entries(self, everyone: bool) -> list[Entry]:
+        """Screen every candidate. Then give the whole search to any that could win, or to all."""
+        entries, sampled = self._screened(self._held_out())
+        gained = 0.0  # the most that a whole search has added to a short one
+        while True:
+            ranked = sorted(entries, key=lambda candidate: entries[candidate].rank(self.criterion))
+            close = ranked if everyone else ranked[:_FEWEST_CONTENDERS]
+            close = close + [
+                c for c in ranked if self._could_win(entries[c], entries[ranked[0]], gained)
+            ]
+            # On large data a slightly worse maximum is far behind, so being behind rules out no k.
+            close += [ranked[0]._replace(k=ranked[0].k + step) for step in (-1, 1) if sampled]
+            waiting = [c for c in close if c in entries and entries[c].screened]
+            if not waiting:
+                return [entries[candidate] for candidate in ranked]
+            before = entries[waiting[0]]
+            after = Entry(self._thorough(waiting[0], before.fit), before.heldout)
+            entries[waiting[0]] = after
+            gained = max(gained, before.loss(self.criterion) - after.loss(self.criterion))
+
+    def _could_win(self, entry: Entry, leader: Entry, gained: float) -> bool:
+        """Short searches mostly fall short by under a third of a unit a parameter, but up to 3."""
+        size = entry.fit.n_parameters
+        shortfall = min(max(size / 3, 1.5 * gained), 3 * size) if self.criterion != "heldout" else 0
+        behind = entry.loss(self.criterion) - leader.loss(self.criterion)
+        return not entry.fit.degenerate and behind < _CONTENTION + shortfall
+
+    def _held_out(self) -> dict[Candidate, float]:
+        logliks = defaultdict[Candidate, float](float)
+        if self.criterion == "heldout":
+            for candidate, loglik in self.screening.held_out(self.passes, self.rivals[0].summary):
+                logliks[candidate] += loglik
+                self.bar.finished_model()
+        return logliks
+
+    def _screened(self, heldout: dict[Candidate, float]) -> tuple[dict[Candidate, Entry], bool]:
+        """Each candidate's rough fit, and whether the searches were of a sample."""
+        entries = dict[Candidate, Entry]()
+        for candidate, search in self.screening.screen(self.passes, self.rivals[0].summary):
+            watchers: list[Watcher] = [self.bar.stepped]
+            rough = self.options._replace(settings=self.screening.rough(search))
+            dear = search.sampled or search.n_parameters > _LARGE
+            if entries and dear and self.criterion != "heldout":
+                leader = min(entries.values(), key=lambda entry: entry.rank(self.criterion))
+                watchers += self._giving_up(leader, candidate.k, search.n_parameters)
+            fit = from_search(
+                self.rivals[candidate.family], search, rough, watchers, thorough=False
+            )
+            entries[candidate] = Entry(fit, heldout.get(candidate), screened=True)
+            self.bar.finished_model()
+        return entries, search.sampled
+
+    def _giving_up(self, leader: Entry, k: int, n_parameters: int) -> list[Watcher]:
+        """Spare components crawl for hundreds of passes, which may be dear. ICL is at least BIC."""
+        price = 2 if self.criterion == "aic" else math.log(leader.fit.total_weight)
+        goal = (price * n_parameters - leader.loss(self.criterion) - _CONTENTION) / 2
+        # One more component than the leader has may be a true one, which is slow to come apart.
+        horizon = 300 if k <= leader.fit.model.k + 1 else 10
+        return [] if leader.fit.degenerate else [until_hopeless(goal, horizon)]
+
+    def _thorough(self, candidate: Candidate, screened: Fit) -> Fit:
+        """What `fit` returns, unless a start that the rivals lent has led higher."""
+        inputs, watchers = self.rivals[candidate.family], [self.bar.stepped]
+        search = self.screening.explored(
+            candidate, self.passes, inputs.summary, generator(self.seed)
+        )
+        fit = from_search(inputs, search, self.options, watchers)
+        if fit.regularized or screened.regularized or screened.degenerate:
+            return fit
+        lucks = [
+            inputs.family.luck(f.model.parameters, inputs.summary.count) for f in (fit, screened)
+        ]
+        if not fit.degenerate and screened.loglik - fit.loglik <= max(lucks[1] - lucks[0], 0):
+            return fit
+        start, maxima = screened.model.parameters, screened.maxima
+        other = from_start(
+            inputs, search.problem, start, self.options, maxima, watchers, screened.n_iter
+        )
+        return fit if other.degenerate or other.regularized else other

@@ -1,0 +1,101 @@
+"""A fit's standard errors, for its estimates and for anything made of them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._utils.arrays import Array
+from ..families.parameters import Parameters, of_runs
+from ..families.ranges import POSITIVE, REAL
+from ..inputs.base import Inputs
+from ..inputs.options import FitOptions
+from ..mixture import Mixture
+from ..questions.cutoffs import Cutoff
+from .estimates import Estimates, Interval, flattened, wald
+from .information import Errors
+from .nearby import Nearby
+from .summary import quantities
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Wald:
+    """Making one takes the passes. Where there are no errors, they are NaN and `notes` say why."""
+
+    def __init__(
+        self, model: Mixture, inputs: Inputs, options: FitOptions, converged: bool, degenerate: bool
+    ) -> None:
+        self.model = model
+        self._information: Nearby | None = None
+        cause = "the fit is degenerate"
+        if not degenerate:
+            with options.problem(
+                model.family, inputs.for_passes, model.k, inputs.summary
+            ) as problem:
+                information = Nearby(problem, model.parameters, inputs.summary, converged)
+            self._information = information if information.at_maximum else None
+            cause = "the fit stopped short of its maximum"
+            if options.takes_no_step:
+                cause = "the model is not the best for these rows"
+        self.notes = (
+            [] if self._information else [f"There are no standard errors, because {cause}."]
+        )
+
+    def _errors_of(self, function: Callable[[Parameters], Array]) -> Errors:
+        if self._information:
+            return self._information.errors(function)
+        with np.errstate(all="ignore"):
+            count = function(self.model.parameters).shape[1]
+        return Errors(np.full((count, 1), np.nan), np.full(count, ""))
+
+    @cached_property
+    def _errors(self) -> Errors:
+        return self._errors_of(lambda batch: flattened(quantities(self.model, batch), free=True))
+
+    def estimates(self, level: float) -> Estimates:
+        return Estimates.from_errors(self.model, self._errors, level, self.notes)
+
+    def vcov(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        estimates, errors = self.estimates(0.95), self._errors
+        factor = errors.factor * (estimates.numbers.se / errors.se)[:, None]
+        labels = estimates.parameters, estimates.components
+        index = pd.MultiIndex.from_arrays(labels, names=["parameter", "component"])
+        return pd.DataFrame(factor @ factor.T, index, index)
+
+    def _of_runs(self, function: Callable[[Mixture], Any]) -> Callable[[Parameters], Array]:
+        """A function of a model as one of a batch of runs, with a line of numbers for each."""
+
+        def of_batch(batch: Parameters) -> Array:
+            runs = (of_runs(batch, [run]) for run in range(len(batch["weights"])))
+            return np.array([np.ravel(function(self.model.at(r))) for r in runs], float)
+
+        return of_batch
+
+    def interval(self, function: Callable[[Mixture], Any], level: float) -> Interval:
+        """Symmetric, unless that gives an end which the function cannot take."""
+        estimate, of_batch = np.asarray(function(self.model), float), self._of_runs(function)
+        errors = self._errors_of(of_batch)
+        found = wald(estimate.ravel(), errors.se, REAL, level)
+        if self._information:
+            found = self._information.in_range(found, of_batch, errors)
+        return Interval(*(part.reshape(estimate.shape)[()] for part in found))
+
+    def cutoff(self, which: dict[str, Any], level: float) -> Cutoff:
+        """That of positive values is symmetric in their logarithm."""
+        model = self.model
+        cutoff = model.cutoff(**which)
+        if math.isnan(cutoff.value) or which.get("value") is not None:
+            return cutoff
+        positive = not model.family.discrete and model.cdf(0) == 0 <= model.ppf(0)
+        own = POSITIVE if positive and cutoff.value > 0 else REAL
+        free = self._of_runs(lambda moved: own.free(np.array(moved.cutoff(**which).value)))
+        [free_se] = self._errors_of(free).se
+        _, se, lower, upper = map(float, wald(np.array(cutoff.value), free_se, own, level))
+        return replace(cutoff, se=se, lower=lower, upper=upper, level=level)

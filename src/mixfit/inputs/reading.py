@@ -1,0 +1,109 @@
+"""From the data and family that a user gave to the `Inputs` of a fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._utils.errors import DataError, counted
+from ..data.arguments import read_labels
+from ..data.chunks import ChunkedSource, head_of
+from ..data.missing import checked, declare, for_model, guess, remembered
+from ..data.rows import Rows
+from ..data.sources import as_source, as_table
+from ..families import Family
+from ..families.automatic import choose, columns_read, values_meant, with_censoring
+from ..families.composite.base import leaves
+from ..mixture import Mixture
+from .base import Inputs, count_components, lacking, read_rows
+from .streaming import ChunkedInputs, Reader, has_row_arrays
+
+
+def read_inputs(
+    data: Any,
+    family: Any,
+    k: Any,
+    sample_weight: Any,
+    labels: Any,
+    start: Mixture | None,
+    columns: Any = None,
+    missing: Any = None,
+) -> Inputs:
+    if k is not None:
+        k = count_components(k)
+    if start is not None:
+        if not isinstance(start, Mixture):
+            raise DataError(f"the model must be a mixfit.Mixture, not {type(start).__name__}")
+        if k not in (None, start.k):
+            raise DataError(f"k is {k}, but the start has {counted(start.k, 'component')}")
+        k = start.k
+    if family is None and start:
+        family = start.family
+    automatic = family is None or (isinstance(family, Mapping) and not start)
+    if not automatic and not isinstance(family, Family):
+        hint = "; write k=2 for the number of components" * isinstance(family, int)
+        if isinstance(family, type):
+            hint = f"; write {family.__name__}(), with the brackets"
+        raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}{hint}")
+    source = declare(as_source(data, not automatic and family.ragged), checked(missing))
+    if start:
+        source = for_model(source, family.inputs, start.missing)
+    claimed = [sample_weight, labels]
+    notes = list[str]()
+    chosen = list[str]()
+    if automatic:
+        family, chosen, notes = choose(head_of(source), claimed, family or {}, columns)
+    if isinstance(source, ChunkedSource) and has_row_arrays(source, family, sample_weight, labels):
+        source = as_table(source)
+    table = head_of(source).standing_for(family.inputs)
+    used = columns_read(family, table, claimed)
+    labelled, weights = (
+        [table.find(c)] if isinstance(c, str) else [] for c in (labels, sample_weight)
+    )
+    meant = values_meant(family, table, claimed)
+    source, kept, guessed = guess(source, [*used, *labelled], meant, weights)
+    table = head_of(source).standing_for(family.inputs)
+    table = table.with_codes(table.codes)  # other fits may share the source
+    family = (family if start else with_censoring(family, table, claimed)).bound(table, claimed)
+
+    named = {"row weights": sample_weight, "known groups": labels}
+    claims = {role: name for role, name in named.items() if isinstance(name, str)}
+    names = start.names if start else None
+    inputs = Inputs(
+        family,
+        table,
+        Rows(np.empty(0)),
+        None,
+        k,
+        names,
+        (*table.notes, *notes, *guessed),
+        tuple(chosen),
+        claims,
+        missing=remembered(table, used, kept),
+        used=used,
+    )
+    if isinstance(source, ChunkedSource):
+        reader = Reader.of(source, inputs, sample_weight, labels, start)
+        inputs = ChunkedInputs.of(source, reader, inputs)
+    else:
+        known = None
+        if labels is not None:
+            known, k, names = read_labels(table, labels, k, names)
+        rows, empty = read_rows(family, table, sample_weight, known, start)
+        inputs = replace(inputs, rows=rows, empty=empty, k=k, names=names)
+    if any(table.kind(at) == "levels" for at in table.taken):
+        inputs = replace(inputs, notes=(*inputs.notes, *inputs.taken.doubts(table)))
+    family.require_room(inputs.k or 1, inputs.rows.values.shape[1])
+    if not len(inputs.rows):
+        raise DataError(f"the data is empty: it has only rows {lacking(family)}")
+    if not inputs.rows.total_weight:
+        raise DataError("sample_weight is zero for every row")
+    return inputs
+
+
+def with_columns(families: Sequence[Family], columns: Any) -> list[Family]:
+    named = (all(leaf.outcomes for leaf in leaves(family)) for family in families)
+    if any(named) or any(family.columns is not None for family in families):
+        raise DataError("give columns either as an argument or to the families, not to both")
+    return [family.with_options(columns=columns) for family in families]

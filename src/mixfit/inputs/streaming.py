@@ -1,0 +1,222 @@
+"""The inputs of a fit whose data comes in parts. Each is read once, and gives a sample's share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._utils.arrays import Array, on_host
+from .._utils.errors import DataError
+from ..data.arguments import read_labels
+from ..data.array_table import ArrayTable
+from ..data.cache import CachedChunks, RemoteChunks, Sampled, hold, sample_of
+from ..data.chunks import ChunkedSource
+from ..data.rows import UNKNOWN, Rows
+from ..data.table import Table
+from ..data.taken import Taken
+from ..data.weights import Weighing
+from ..families import Family
+from ..families.composite.base import Composite
+from ..mixture import Mixture
+from .base import Inputs, read_rows
+
+_SAMPLE_VALUES, _FEWEST, _MOST = 2**22, 20_000, 400_000
+
+
+def has_row_arrays(source: ChunkedSource, family: Family, *arguments: Any) -> bool:
+    """Whether an array has a value for each row, which the parts cannot be matched to.
+
+    Weights and labels can be, if the parts know where they start.
+    """
+    parts = family.parts if isinstance(family, Composite) else ()
+    own = any(isinstance(option, np.ndarray) for option in family.options().values())
+    own |= any(has_row_arrays(source, part) for part in parts)
+    given = any(not isinstance(argument, str | None) for argument in arguments)
+    found = own or (given and not source.numbered)
+    if found and source.remote:
+        raise DataError(
+            "on a cluster, give each argument that has a value for each row as a column"
+        )
+    return found
+
+
+class Digest(NamedTuple):
+    """What is known of a part, beside its rows."""
+
+    sample: Rows
+    places: Array  # of the sample's rows in the part
+    n_rows: int
+    n_empty: int
+    empty_names: list[str]
+    notes: tuple[str, ...]
+    weighing: Weighing | None
+    taken: Taken
+
+
+class Reader(NamedTuple):
+    """How to read a part. It travels to the workers."""
+
+    family: Family
+    sample_weight: Any
+    labels: Any
+    k: int | None
+    names: tuple[str, ...] | None
+    start: Mixture | None
+    used: Sequence[int]
+
+    @classmethod
+    def of(
+        cls, source: ChunkedSource, told: Inputs, weights: Any, labels: Any, start: Mixture | None
+    ) -> "Reader":
+        """All the labels together say how many components there are, and what they are called."""
+        k, names, head = told.k, told.names, told.table
+        weights, labels = (
+            a if isinstance(a, str | None) else np.asarray(on_host(a)) for a in (weights, labels)
+        )
+        if labels is not None:
+            _, k, names = read_labels(
+                head if isinstance(labels, str) else ArrayTable(labels), labels, k, names
+            )
+        return cls(told.family, weights, labels, k, names, start, told.used)
+
+    def read(self, source: ChunkedSource) -> tuple[CachedChunks | RemoteChunks, list[Digest]]:
+        held, digests = hold(source, partial(_prepared, self, len(source.parts)))
+        n = sum(digest.n_rows + digest.n_empty for digest in digests)
+        for name, given in ("sample_weight", self.sample_weight), ("labels", self.labels):
+            if isinstance(given, np.ndarray) and len(given) != n:
+                raise DataError(f"{name} has {len(given):,} values, but the data has {n:,} rows")
+        return held, digests
+
+
+def _prepared(reader: Reader, parts: int, table: Table) -> tuple[Rows, Digest]:
+    family = reader.family
+    span = slice(table.first_row, table.first_row + table.n_rows)
+    weights, labels = (
+        a[span] if isinstance(a, np.ndarray) else a for a in (reader.sample_weight, reader.labels)
+    )
+    table = table.standing_for(family.inputs)
+    table.fitted = True
+    family.bound(table, [weights, labels])  # which checks any redundant columns
+    known = None if labels is None else read_labels(table, labels, reader.k, reader.names)[0]
+    rows, empty = read_rows(family, table, weights, known, reader.start)
+    size = min(max(_SAMPLE_VALUES // rows.values.shape[1], _FEWEST), _MOST)
+    places, shares = sample_of(rows, parts, size)
+    sample = replace(rows[places], weights=shares)
+    n_rows = len(rows)
+    lacking = np.empty(0, int)
+    if empty is not None:
+        places = np.flatnonzero(~empty)[places]
+        lacking = np.flatnonzero(empty)
+    names = list(map(table.row_name, lacking[:6]))
+    weighing = None if rows.weights is None else Weighing.of(rows)
+    taken = Taken.of(table, reader.used)
+    digest = Digest(sample, places, n_rows, len(lacking), names, table.notes, weighing, taken)
+    # Errors under sampling weights need each row's own.
+    return rows.collapsed() if family.repeats and not weighing else rows, digest
+
+
+@dataclass(frozen=True)
+class ChunkedInputs(Inputs):
+    """Its `table` is the first part, and its `rows` are a weighted sample of them all."""
+
+    source: ChunkedSource = field(kw_only=True)
+    reader: Reader = field(kw_only=True)
+    held: CachedChunks | RemoteChunks = field(kw_only=True)
+    digests: Sequence[Digest] = field(kw_only=True)
+
+    @classmethod
+    def of(cls, source: ChunkedSource, reader: Reader, told: Inputs) -> "ChunkedInputs":
+        """With the table, the notes and the choices of `told`."""
+        held, digests = reader.read(source)
+        samples = [digest.sample for digest in digests]
+        weights = np.concatenate([sample.weights_or_ones() for sample in samples])
+        labels = np.concatenate(
+            [np.full(len(s), UNKNOWN, np.int32) if s.labels is None else s.labels for s in samples]
+        )
+        rows = Rows(
+            np.concatenate([sample.values for sample in samples]),
+            None if (weights == 1).all() else weights,
+            labels if (labels != UNKNOWN).any() else None,
+        )
+        notes = tuple(dict.fromkeys([*told.notes, *(n for own in digests for n in own.notes)]))
+        digests = [digest._replace(sample=rows[:0]) for digest in digests]
+        return cls(
+            reader.family,
+            told.table,
+            rows,
+            None,
+            reader.k,
+            reader.names,
+            notes,
+            told.chosen,
+            told.claims,
+            missing=told.missing,
+            used=told.used,
+            source=source,
+            reader=reader,
+            held=held,
+            digests=digests,
+        )
+
+    @property
+    def n_rows(self) -> int:
+        return sum(digest.n_rows for digest in self.digests)
+
+    @property
+    def n_empty(self) -> int:
+        return sum(digest.n_empty for digest in self.digests)
+
+    @cached_property
+    def taken(self) -> Taken:
+        return Taken.joined(digest.taken for digest in self.digests)
+
+    def empty_names(self) -> Iterable[str]:
+        return islice((name for digest in self.digests for name in digest.empty_names), 6)
+
+    @property
+    def _row_namer(self) -> Callable[[int], str]:
+        return partial(_row_name, self.digests)
+
+    @property
+    def weighing(self) -> Weighing | None:
+        parts = [digest.weighing for digest in self.digests if digest.weighing]
+        return Weighing.joined(parts) if parts else None
+
+    def require_rows(self, purpose: str) -> None:
+        if self.for_passes.is_sample or self.n_empty:
+            raise DataError(f"{purpose} needs the rows in memory: load them as an array or a table")
+
+    def whole_table(self) -> Table:
+        return self.source.whole()
+
+    @property
+    def for_one_pass(self) -> Rows:
+        return self.for_passes
+
+    @cached_property
+    def for_passes(self) -> Rows:
+        partial = len(self.rows) < self.n_rows
+        rows = self.rows.collapsed() if self.family.repeats and not partial else self.rows
+        own = rows.values, rows.weights, rows.labels
+        return Sampled(*own, held=self.held, partial=partial, scale=self.weight_scale)
+
+    def _read_again(self, family: Family, notes: tuple[str, ...]) -> Inputs:
+        try:
+            return self.of(
+                self.source, self.reader._replace(family=family), replace(self, notes=notes)
+            )
+        except DataError:  # a row outside the sample shows that the columns are not redundant
+            return self
+
+
+def _row_name(digests: Sequence[Digest], row: int) -> str:
+    before = 0
+    for digest in digests:
+        if row < len(digest.places):
+            break
+        row = row - len(digest.places)
+        before = before + digest.n_rows + digest.n_empty
+    return f"row {before + digest.places[row]}"

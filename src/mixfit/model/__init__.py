@@ -1,0 +1,1 @@
+"""What the driver fits: components, a mixing rule and a posterior rule."""

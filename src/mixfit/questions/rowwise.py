@@ -1,0 +1,102 @@
+"""Rows that a model makes, in the form in which its user would write them."""
+
+from typing import Any
+
+import numpy as np
+
+from .._utils import limits
+from .._utils.arrays import Array
+from .._utils.checks import whole_number
+from .._utils.errors import DataError, counted
+from ..backends import open_pass
+from ..data.levels import distinct
+from ..data.rows import Rows
+from ..data.table import Column, Table
+from ..families import Family, Product
+from ..families.parameters import Parameters
+from ..families.redundancy import Reading, View
+
+_BLOCK = 2**19  # numbers held at once
+
+
+def draw(
+    family: Family, parameters: Parameters, given: Table | None, n: Any, rng: np.random.Generator
+) -> tuple[dict[str, Array], Array]:
+    """The columns of n new rows, or of one for each `given`, and their components."""
+    if given and n not in (None, given.n_rows):
+        raise DataError(f"n is {n}, but given has {counted(given.n_rows, 'row')}")
+    n = given.n_rows if given else whole_number("n", n, least=0)
+    cells = n * max(family.width, family.dimension(parameters))
+    limits.require(cells, limits.MOST_CELLS, "the cells to draw", "draw them in several parts")
+    values = family.template(given, n)
+    labels = family.draw_labels(parameters, values, rng)
+    columns = family.written(family.draw(parameters, labels, values, rng))
+    return dict(zip(family.column_labels(len(columns)), columns, strict=True)), labels
+
+
+def assembled(family: Family, drawn: dict[str, Array], given: Table | None) -> Any:
+    """Drawn columns as the array or table that the model would read."""
+    if given and given.names:
+        drawn = drawn | family.drawn_conditions(given.n_rows)
+        known = {name: place for place, name in enumerate(given.names)}
+        return given.with_columns({known.get(name, name): cells for name, cells in drawn.items()})
+    columns = list(drawn.values())
+    if isinstance(family, Product):
+        positions: Any = family.outcomes
+        if all(isinstance(name, str) for name in positions):
+            import pandas as pd
+
+            return pd.DataFrame(drawn | family.drawn_conditions(len(columns[0])))
+        if sorted(positions, key=str) == sorted(range(len(columns)), key=str):
+            columns = [columns[place] for place in np.argsort(positions)]
+    return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
+
+
+def impute(reading: Reading) -> Any:
+    family, table = reading.family, reading.table
+    positions = family.positions(table)
+    gaps = [_missing(table, position) for position in positions]
+    wanted = np.any(gaps, axis=0)
+    rows = np.flatnonzero(wanted)
+    if not len(rows):
+        return table.with_columns({})
+    filled = np.empty((len(rows), reading.values.shape[1]))
+    for view in reading.views():
+        if (own := wanted[view.rows]).any():
+            view = view._replace(rows=view.rows[own], values=view.values[own].astype(float))
+            filled[rows.searchsorted(view.rows)] = view.restored(_filled(view, table))
+    written = family.written(filled)
+    if len(written) != len(positions):
+        raise DataError("tosses are modelled only by their sum; to fill each, use Bernoulli")
+    columns = dict[Column, Array]()
+    for position, missing, guesses in zip(positions, gaps, written, strict=True):
+        if missing.any():
+            text = guesses.dtype.kind in "Ob" or table.is_censored(position)
+            cells = table.cells(position) if text else table.on_host().numbers([position])[:, 0]
+            cells = cells.astype(object if text else float)
+            cells[missing] = guesses[missing[rows]]
+            columns[position] = cells
+    return table.with_columns(columns)
+
+
+def _filled(view: View, table: Table) -> Array:
+    family, parameters, filled = view.family, view.parameters, list[Array]()
+    size = _BLOCK // (view.values.shape[1] + parameters["weights"].size) + 1
+    with open_pass(family, Rows(view.values)) as passes:
+        for block in passes.rows.blocks(size):
+            proba, impossible = passes.over(block).predict(parameters, "proba")
+            if impossible:
+                row = table.row_name(view.rows[size * len(filled) + proba.sum(axis=1).argmin()])
+                raise DataError(f"{row} has zero probability under every component")
+            guesses = family.fill(parameters, block, proba)
+            filled.append(np.where(family.gaps(block.values), guesses, block.values))
+    return np.concatenate(filled)
+
+
+def _missing(table: Table, position: int) -> Array:
+    if position not in table.taken:
+        numbers, sides, _ = table.on_host().bounded(position)
+        return np.isnan(numbers) & (True if sides is None else sides == 0)
+    seen, places = distinct(table, position)
+    absent = {cell for cell, level in table.taken[position] if level is None}
+    return np.array([cell is None or str(cell) in absent for cell in seen])[places]

@@ -1,0 +1,1 @@
+"""What `fit` and `select` return, and their warnings."""

@@ -1,0 +1,169 @@
+"""What is doubtful about a fit, in words that say what to do."""
+
+import warnings
+from collections.abc import Iterable
+
+import numpy as np
+
+from .._utils.arrays import Array, on_host
+from .._utils.errors import FitWarning, counted, listed
+from ..backends import open_pass
+from ..data.rows import Rows
+from ..em.run import Settings
+from ..families import Binomial, Gaussian, Poisson
+from ..families.composite.base import located
+from ..families.composite.pieces import pieces
+from ..families.parameters import Degeneracy, Parameters
+from ..inputs.base import Inputs, lacking
+
+_MOST_EXPLAINED = 3  # components; a fit of many may have many flawed alike
+_FEW_ROWS = 8
+_EMPTY = 0.25  # rows
+_TWINS = 5e-4  # twice the squared Hellinger distance of two Gaussians 0.045 sds apart
+_MOST_COMPARED = 1000  # components, and rows
+
+
+def emit(notes: Iterable[str]) -> None:
+    """Warn, from the line that called the public function."""
+    for note in notes:
+        warnings.warn(note, FitWarning, stacklevel=3)
+
+
+def unconverged(settings: Settings, steps: int) -> str:
+    remedy = "raise max_iter" + " or use accelerate=True" * (not settings.accelerate)
+    if steps < settings.max_iter:
+        remedy = "the next step was not finite; use a simpler model or a prior"
+    return f"The fit had not converged after {counted(steps, 'step')}: {remedy}."
+
+
+def of_data(inputs: Inputs) -> list[str]:
+    if not inputs.n_empty:
+        return list(inputs.notes)
+    places = listed(inputs.empty_names(), most=5)
+    left_out = f"Left out {counted(inputs.n_empty, 'row')} {lacking(inputs.family)}: {places}."
+    return [left_out, *inputs.notes]
+
+
+def of_weights(inputs: Inputs) -> list[str]:
+    """Unequal sampling weights carry less information than the rows that the criteria count."""
+    rows = inputs.rows
+    if not inputs.summary.sampling or rows.weights is None or len(rows) < inputs.n_rows:
+        return []
+    effective = rows.total_weight**2 / float(rows.weights @ rows.weights)  # Kish's
+    if effective > rows.total_weight / 2:
+        return []
+    return [
+        f"The weights are so unequal that the rows are worth about {effective:,.0f}, and the "
+        'criterion may favour too many groups: compare criterion="heldout".'
+    ]
+
+
+def of_components(
+    inputs: Inputs, parameters: Parameters, flaws: Array, made_up: float = 0
+) -> list[str]:
+    """`made_up` is the weight that a prior gives each component."""
+    weights = parameters["weights"][0]
+    holding = weights * (inputs.summary.count + made_up * len(weights)) - made_up > _EMPTY
+    notes, flawed = [], np.flatnonzero(flaws * holding).tolist()
+    for component in flawed[:_MOST_EXPLAINED]:
+        cause, remedy = inputs.family.explain(
+            Degeneracy(flaws[component]), component, parameters, inputs.summary
+        )
+        notes.append(
+            f"Component {component} ({_members(inputs, parameters, component)}) {cause}. The fit "
+            f"is degenerate: its likelihood and BIC cannot be compared with others. {remedy}."
+        )
+    if rest := flawed[_MOST_EXPLAINED:]:
+        notes.append(f"Also degenerate: {counted(len(rest), 'more component')} ({listed(rest)}).")
+    k = len(weights) - inputs.family.extra
+    if empty := np.flatnonzero(~holding[:k]).tolist():
+        who = f"Components {listed(empty)} hold" if empty[1:] else f"Component {empty[0]} holds"
+        notes.append(f"{who} no rows: lower k, or give a start nearer the data.")
+    own = [parameters[name][0, :k] for name in inputs.family.estimated]
+    if len({part.tobytes() for part in own[0]}) < k:
+        distinct = {b"".join(part.tobytes() for part in parts) for parts in zip(*own, strict=True)}
+        if len(distinct) < k:
+            notes.append(
+                "Some components are identical and cannot part: start them apart, or lower k."
+            )
+    return notes
+
+
+@np.errstate(all="ignore")
+def of_twins(inputs: Inputs, parameters: Parameters) -> list[str]:
+    """Components that a fit has brought together, to within its tolerance."""
+    family, sample = inputs.family, inputs.summary.sampled
+    k = parameters["weights"].shape[1] - family.extra
+    if not 1 < k <= _MOST_COMPARED or inputs.rows.labels is not None:
+        return []
+    rows = Rows(sample.values, sample.weights)[:: len(sample) // _MOST_COMPARED + 1]
+    joint = family.log_joint(parameters, rows.columns)[0][0, :, : len(rows)]
+    odds = np.exp(joint - joint.max(axis=0))
+    # Each component's density, as shares of the rows.
+    densities = odds / odds.sum(axis=0) / family.row_weights(parameters, rows.for_kernel()[0])[0]
+    roots = np.sqrt(np.nan_to_num(densities[:k]) * rows.weights_or_ones() / rows.total_weight)
+    overlaps = np.einsum("it,jt->ij", roots, roots)
+    masses = overlaps.diagonal()
+    twins = np.triu((masses + masses[:, None] - 2 * overlaps < _TWINS) & (masses > 0.5), 1)
+    if not twins.any():
+        return []
+    one, other = np.argwhere(twins)[0].tolist()
+    return [f"Components {one} and {other} are all but identical, so k − 1 fit as well: lower k."]
+
+
+def of_width(inputs: Inputs, parameters: Parameters) -> list[str]:
+    """For a fit that was regularised unasked."""
+    for leaf in located(inputs.family, inputs.summary):
+        if isinstance(leaf.family, Gaussian):
+            own = leaf.own(parameters)
+            d, together = leaf.family.directions(own)
+            rows = inputs.summary.count / (1 if together else own["weights"].shape[1])
+            if d > 1 and rows <= d:
+                return [
+                    f"There are too few rows for covariances in {d} columns, so their correlations "
+                    'come largely from the prior. Compare covariance="diag", or fewer columns.'
+                ]
+    return []
+
+
+def of_identity(inputs: Inputs, parameters: Parameters, n_parameters: int) -> list[str]:
+    patterns = inputs.family.patterns(parameters, inputs.summary)
+    if patterns is None or n_parameters < patterns or inputs.rows.labels is not None:
+        return []
+    return [
+        f"The model is not identifiable: with {counted(patterns, 'possible outcome')}, the data "
+        f"can determine {counted(patterns - 1, 'parameter')}, not {n_parameters}, so other "
+        "estimates fit equally well. Use fewer components, more items or trials, or labels."
+    ]
+
+
+def _members(inputs: Inputs, parameters: Parameters, component: int) -> str:
+    """A component's rows: by name if they are few, or else how many."""
+    count = parameters["weights"][0, component] * inputs.summary.count
+    if count < _FEW_ROWS:
+        with open_pass(inputs.family, inputs.rows) as passes:
+            rows = np.flatnonzero(on_host(passes.predict(parameters, "label")[0]) == component)
+        if len(rows):
+            return listed(map(inputs.row_name, rows[: _FEW_ROWS + 1].tolist()))
+    return counted(round(count), "row")
+
+
+def wider_families(inputs: Inputs, parameters: Parameters) -> list[str]:
+    """Advice on families that might do with fewer components. Too narrow a one invents groups."""
+    sample, notes = inputs.summary.sample, []
+    for piece in pieces(inputs.family, parameters, sample.shape[1]):
+        for name, cells in zip(piece.names(), piece.of(sample).T, strict=False):
+            if wider := _wider(type(piece.family), cells[cells == cells]):
+                column = f" for {name}" * (inputs.family.dimension(parameters) > 1)
+                cause = "Several components may be imitating one wider group"
+                notes.append(f"{cause}: compare the {wider} family{column}.")
+    return notes[:_MOST_EXPLAINED]
+
+
+def _wider(kind: type, cells: Array) -> str | None:
+    if kind is Gaussian and len(cells) and cells.min() >= 0:
+        skewed = cells.mean() - np.median(cells) > 0.2 * cells.std() > 0.1 * cells.mean()
+        if skewed and not (cells % 1).any():
+            return "negative-binomial"
+        return "lognormal" if skewed and cells.all() else None
+    return "negative-binomial" if kind is Poisson else "beta-binomial" if kind is Binomial else None
