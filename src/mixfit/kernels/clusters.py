@@ -40,10 +40,10 @@ def _draw(chances: Array, n: int, target: float) -> int:
     """The row at which the running sum of `chances[0]` passes `target`."""
     start = 0
     for start in range(0, n, STRIP):
-        part = total(load_strip(chances, 0, start))
-        if part > target:
+        mass = total(load_strip(chances, 0, start))
+        if mass > target:
             break
-        target -= part
+        target -= mass
     for t in range(start, n):
         target -= chances[0, t]
         if target < 0:
@@ -121,15 +121,15 @@ def lloyd(features: Array, weights: Array, centres: Array, rounds: int) -> Array
 
 
 @kernel(given(2), given(1), filled(2, types.int32), filled(1))
-def rank_shares(shares: Array, weights: Array, places: Array, losses: Array) -> None:
+def rank_shares(resp: Array, weights: Array, places: Array, losses: Array) -> None:
     """Each row's likeliest two components, and the log-likelihood lost without each component."""
-    for t in range(len(shares)):
-        first, second = 0, shares.shape[1] - 1
-        for c in range(shares.shape[1]):
-            share = shares[t, c]
-            if share > shares[t, first]:
+    for t in range(len(resp)):
+        first, second = 0, resp.shape[1] - 1
+        for c in range(resp.shape[1]):
+            p = resp[t, c]
+            if p > resp[t, first]:
                 first, second = c, first
-            elif c != first and share > shares[t, second]:
+            elif c != first and p > resp[t, second]:
                 second = c
-            losses[c] -= weights[t] * (math.log(1 + 1e-12 - share) if share > 0.01 else -share)
+            losses[c] -= weights[t] * (math.log(1 + 1e-12 - p) if p > 0.01 else -p)
         places[t, 0], places[t, 1] = first, second

@@ -126,9 +126,9 @@ def factorize(
     """Factor as L D Lᵀ, first raising in place any variance that rounding cannot tell from zero.
 
     Returns log(weight × normalising constant), D^(-1/2), L, and which components are at the floor.
-    The floor follows each component's own mean, so that a distant group cannot raise it. Only a
-    spike at zero falls to the far smaller term from the data's overall size. There is slack on
-    both sides of the floor, so that a second call changes nothing.
+    The floor follows each component's own mean, so that a distant group cannot raise it. For a
+    mean of zero, a far smaller floor comes from the data's overall size. There is slack on both
+    sides of the floor, so that a second call changes nothing.
     """
     runs, k, d, width = covariances.shape
     full = width > 1

@@ -3,7 +3,7 @@
 The negative binomial, the beta-binomial and Student's t are made of two: the rising factorial
 R(a, y) = ln Γ(a + y) − ln Γ(a) − y ln a, and the tail −(a + y) ln(1 + m / a). Both are written
 to stay accurate as a grows, where the densities tend to the Poisson, binomial and Gaussian.
-Each line of `joint` or `shares` has its own a. A missing y adds nothing.
+Each line of `joint` or of the responsibilities `resp` has its own a. A missing y adds nothing.
 """
 
 import numpy as np
@@ -65,26 +65,26 @@ def add_rising(a: Array, y: Array, sign: float, joint: Array) -> None:
         for t in range(0, y.shape[1], STRIP):
             count = _present(y, t)
             if _differs(count, last):
-                own_series, own_product = _log_gamma_rest(count + a[r])
+                row_series, row_product = _log_gamma_rest(count + a[r])
                 value = (count + (shifted - 0.5)) * log1p(count * (1 / shifted)) + count * slope
-                value, last = value + (own_series - series) - log(own_product / product), count
+                value, last = value + (row_series - series) - log(row_product / product), count
             store(joint, r, t, load_strip(joint, r, t) + value * sign)
 
 
 @kernel(given(1), given(2), given(2))
-def rising_slopes(a: Array, y: Array, shares: Array) -> Array:
-    """Σ share × the first and second derivatives of ln Γ(a + y) − ln Γ(a) in ln a: (2, lines)."""
+def rising_slopes(a: Array, y: Array, resp: Array) -> Array:
+    """Σ resp × the first and second derivatives of ln Γ(a + y) − ln Γ(a) in ln a: (2, lines)."""
     slopes = np.empty((2, len(a)))
     for r in range(len(a)):
         digamma, trigamma = _digamma_rest(strip_of(a[r]))
         last = first = second = first_sum = second_sum = strip_of(0.0)
         for t in range(0, y.shape[1], STRIP):
-            count, share = _present(y, t), load_strip(shares, r, t)
+            count, weight = _present(y, t), load_strip(resp, r, t)
             if _differs(count, last):
                 first, second = _digamma_rest(count + a[r])
                 first = first - digamma + log1p(count * (1 / (a[r] + _SHIFT)))
                 second, last = second - trigamma, count
-            first_sum, second_sum = first_sum + share * first, second_sum + share * second
+            first_sum, second_sum = first_sum + weight * first, second_sum + weight * second
         slopes[0, r] = a[r] * total(first_sum)
         slopes[1, r] = slopes[0, r] + a[r] ** 2 * total(second_sum)
     return slopes
@@ -101,29 +101,29 @@ def add_tail(a: Array, y: Array, m: Array, joint: Array) -> None:
 
 
 @kernel(given(1), given(2), filled(2), given(2))
-def tail_slopes(a: Array, y: Array, m: Array, shares: Array) -> Array:
-    """Σ share × the derivatives of y ln(m / a) + the tail, in ln m and ln a: (5, lines).
+def tail_slopes(a: Array, y: Array, m: Array, resp: Array) -> Array:
+    """Σ resp × the derivatives of y ln(m / a) + the tail, in ln m and ln a: (5, lines).
 
-    They are by m, by a, by m twice, by both and by a twice. Each m is replaced by the share times
+    They are by m, by a, by m twice, by both and by a twice. Each m is replaced by `resp` times
     the expected gamma variable, (a + y) / (a + m).
     """
     slopes = np.empty((5, len(a)))
     for r in range(len(a)):
-        excess = logs = parts = bends = strip_of(0.0)
+        excess = logs = ratios = curvatures = strip_of(0.0)
         for t in range(0, y.shape[1], STRIP):
             given_count, count = load_strip(y, 0, t), _present(y, t)
             mean = if_present(given_count, load_strip(m, r, t), 0.0)
-            share, inverse = load_strip(shares, r, t), 1.0 / (mean + a[r])
-            expected = share * (count + a[r]) * inverse
+            weight, inverse = load_strip(resp, r, t), 1.0 / (mean + a[r])
+            expected = weight * (count + a[r]) * inverse
             store(m, r, t, expected)
-            excess += share * (count - mean) * inverse
-            logs += share * log1p(mean * (1 / a[r]))
-            parts += share * mean * inverse
-            bends += expected * mean * inverse
+            excess += weight * (count - mean) * inverse
+            logs += weight * log1p(mean * (1 / a[r]))
+            ratios += weight * mean * inverse
+            curvatures += expected * mean * inverse
         by_m, log_sum = a[r] * total(excess), a[r] * total(logs)
-        part, bend = a[r] * total(parts), a[r] * total(bends)
+        ratio, curvature = a[r] * total(ratios), a[r] * total(curvatures)
         slopes[0, r], slopes[1, r] = by_m, -by_m - log_sum
-        slopes[2, r] = -bend
-        slopes[3, r] = bend - part
-        slopes[4, r] = 2 * part - log_sum - bend
+        slopes[2, r] = -curvature
+        slopes[3, r] = curvature - ratio
+        slopes[4, r] = 2 * ratio - log_sum - curvature
     return slopes

@@ -6,7 +6,7 @@ from .jit import filled, given, kernel
 
 @kernel(given(2), filled(1), filled(1))
 def widen(rows: Array, lows: Array, highs: Array) -> None:
-    """Take these rows into the ends. A NaN stays in its column's low end."""
+    """Extend each column's range to cover these rows. A NaN stays in its column's `lows`."""
     for t in range(len(rows)):
         for j in range(rows.shape[1]):
             x, low, high = rows[t, j], lows[j], highs[j]

@@ -1,10 +1,10 @@
-"""Gaussian distances and moments of rows that may have missing cells, one after the other.
+"""Gaussian distances, and then moments, of rows that may have missing cells.
 
 Blocks arrive transposed and padded, and each line of the other arrays is a component of a run.
-With full covariances the rows are sorted by their pattern of gaps, and `bounds` says where each
-pattern starts. A row's gaps M are filled with their conditional mean, μ − Λ_MM⁻¹ Λ_MO (x − μ)
-for the precision Λ. The filled row's distance is that of its observed cells, so the kernels for
-complete rows do the rest, and a pattern costs only the factoring of Λ_MM.
+With full covariances the rows are sorted by their pattern of missing cells, and `starts` says where
+each pattern begins. A row's missing cells M are imputed by their conditional mean,
+μ − Λ_MM⁻¹ Λ_MO (x − μ) for the precision Λ. The imputed row's distance is that of its observed
+cells, so the kernels for complete rows do the rest, and a pattern costs only the factoring of Λ_MM.
 """
 
 import math
@@ -57,22 +57,22 @@ def add_diagonal(
 
 @kernel(given(2), given(2), given(2), given(2), given(2))
 def diagonal_moments(
-    columns: Array, means: Array, centres: Array, shares: Array, pulls: Array
+    columns: Array, means: Array, centres: Array, resp: Array, weights: Array
 ) -> Array:
-    """Σ share where a cell is missing, and Σ pull × (x − centre) and its square: (3, lines, d).
+    """Σ resp where a cell is missing, and Σ weight × (x − centre) and its square: (3, lines, d).
 
-    A missing cell stands at the mean.
+    `resp` are the responsibilities. A missing cell stands at the mean.
     """
-    out = np.zeros((3, len(shares), len(columns)))
+    out = np.zeros((3, len(resp), len(columns)))
     for start in range(0, columns.shape[1], 4 * TILE):
-        for r in range(len(shares)):
+        for r in range(len(resp)):
             for j in range(len(columns)):
                 absent = first = second = strip_of(0.0)
                 for t in range(start, min(start + 4 * TILE, columns.shape[1]), STRIP):
                     x = load_strip(columns, j, t)
                     deviation = if_present(x, x, means[r, j]) - centres[r, j]
-                    weighted = deviation * load_strip(pulls, r, t)
-                    absent = if_present(x, absent, absent + load_strip(shares, r, t))
+                    weighted = deviation * load_strip(weights, r, t)
+                    absent = if_present(x, absent, absent + load_strip(resp, r, t))
                     first, second = first + weighted, second + weighted * deviation
                 out[0, r, j] += total(absent)
                 out[1, r, j] += total(first)
@@ -94,16 +94,16 @@ def mark(columns: Array, patterns: Array) -> bool:
 
 
 @kernel(given(2), _PLACES, filled(1, types.int32), filled(1, types.int32), filled(2))
-def sort(columns: Array, numbers: Array, bounds: Array, order: Array, out: Array) -> None:
-    """Counting sort by pattern. `bounds` comes as zeros, two longer than there are patterns."""
+def sort(columns: Array, numbers: Array, starts: Array, order: Array, out: Array) -> None:
+    """Counting sort by pattern. `starts` comes as zeros, two longer than there are patterns."""
     for t in range(len(numbers)):
-        bounds[np.uint32(numbers[t] + 2)] += 1
-    for pattern in range(2, len(bounds)):
-        bounds[pattern] += bounds[pattern - 1]
+        starts[np.uint32(numbers[t] + 2)] += 1
+    for pattern in range(2, len(starts)):
+        starts[pattern] += starts[pattern - 1]
     for t in range(len(numbers)):
         slot = np.uint32(numbers[t] + 1)
-        order[np.uint32(bounds[slot])] = t
-        bounds[slot] += 1
+        order[np.uint32(starts[slot])] = t
+        starts[slot] += 1
     for j in range(len(columns)):
         for t in range(len(order)):
             out[j, t] = columns[j, np.uint32(order[t])]
@@ -120,37 +120,37 @@ def _workspace(d: int) -> tuple[Array, Array, Array, Array]:
 
 @helper
 def _load(
-    columns: Array, start: int, bounds: Array, at: int, x: Array, gaps: Array, spans: Array
+    columns: Array, start: int, starts: Array, at: int, x: Array, index: Array, spans: Array
 ) -> tuple[int, int]:
-    """Copy a tile. Returns how many of its patterns have gaps, and the pattern at its end."""
+    """Copy a tile. Returns how many of its patterns are incomplete, and the pattern at its end."""
     d, stop, count = len(columns), min(start + TILE, columns.shape[1]), 0
     for j in range(d):
         for t in range(start, stop, STRIP):
             store(x, j, t - start, load_strip(columns, j, t))
     first = start
-    while first < stop and len(bounds):
-        last, m = min(bounds[at + 1], stop), 0
+    while first < stop and len(starts):
+        last, m = min(starts[at + 1], stop), 0
         for j in range(d):
             missing = columns[j, first] != columns[j, first]
-            gaps[count, m if missing else d - 1 - j + m] = j
+            index[count, m if missing else d - 1 - j + m] = j
             m += missing
         spans[count, 0], spans[count, 1], spans[count, 2] = first - start, last - start, m
-        count, at, first = count + (m > 0), at + (last == bounds[at + 1]), last
+        count, at, first = count + (m > 0), at + (last == starts[at + 1]), last
     return count, at
 
 
 @helper
-def _fill(
-    x: Array, gaps: Array, span: Array, mean: Array, precision: Array, factor: Array, steps: Array
+def _impute(
+    x: Array, index: Array, span: Array, mean: Array, precision: Array, factor: Array, steps: Array
 ) -> float:
-    """Fill one pattern's gaps in the tile, and return ln det Λ_MM.
+    """Impute one pattern's missing cells in the tile, and return ln det Λ_MM.
 
     `factor` is left with L below its diagonal and 1 / D on it, where Λ_MM = L D Lᵀ.
     """
     d, m, log_det, product = len(mean), span[2], 0.0, 1.0
     for i in range(m):
         for j in range(i + 1):
-            value = precision[gaps[i], gaps[j]]
+            value = precision[index[i], index[j]]
             for inner in range(j):
                 value -= factor[inner, i] * factor[j, inner]
             factor[j, i] = value  # L D, kept above the diagonal
@@ -160,25 +160,27 @@ def _fill(
             log_det, product = log_det + math.log(product), 1.0
     for t in range(span[0], span[1], REGISTER):
         for i in range(m):
-            pull, row = register_of(0.0), precision[gaps[i]]
+            residual, row = register_of(0.0), precision[index[i]]
             for j in range(m, d):
-                pull += (load_register(x, gaps[j], t) - mean[gaps[j]]) * row[gaps[j]]
+                residual += (load_register(x, index[j], t) - mean[index[j]]) * row[index[j]]
             for j in range(i):
-                pull -= load_register(steps, j, 0) * factor[i, j]
-            store(steps, i, 0, pull)
+                residual -= load_register(steps, j, 0) * factor[i, j]
+            store(steps, i, 0, residual)
         for i in range(m - 1, -1, -1):
             step = load_register(steps, i, 0) * factor[i, i]
             for j in range(i + 1, m):
                 step -= load_register(steps, j, 0) * factor[j, i]
             store(steps, i, 0, step)
-            old, lanes = load_register(x, gaps[i], t), load_register(steps, d, 0)
-            store(x, gaps[i], t, if_above(float(span[1] - t), lanes, mean[gaps[i]] - step, old))
+            old, lanes = load_register(x, index[i], t), load_register(steps, d, 0)
+            store(x, index[i], t, if_above(float(span[1] - t), lanes, mean[index[i]] - step, old))
     return log_det + math.log(product)
 
 
 @helper
-def _add_doubt(gaps: Array, m: int, factor: Array, count: float, work: Array, out: Array) -> None:
-    """Add count × Λ_MM⁻¹, the gaps' conditional covariance, to a scatter's lower triangle."""
+def _add_inverse(
+    index: Array, m: int, factor: Array, count: float, work: Array, out: Array
+) -> None:
+    """Add count × Λ_MM⁻¹, the conditional covariance, to a scatter's lower triangle."""
     for column in range(m):
         for i in range(column, m):
             value = 1.0 * (i == column)
@@ -189,7 +191,7 @@ def _add_doubt(gaps: Array, m: int, factor: Array, count: float, work: Array, ou
             work[i] *= factor[i, i]
             for j in range(i + 1, m):
                 work[i] -= factor[j, i] * work[j]
-            out[gaps[i], gaps[column]] += count * work[i]
+            out[index[i], index[column]] += count * work[i]
 
 
 @helper
@@ -216,7 +218,7 @@ def _scatter(tile: Array, i: int, order: Array, start: int, size: int, out: Arra
             store(out, r, start + t, load_strip(out, r, start + t) + load_strip(tile, i, t))
 
 
-# The sorted columns, `order` and `bounds` (both empty without gaps), the means and the precisions.
+# The sorted columns, `order` and `starts` (both empty if no cell is missing), means and precisions.
 _SORTED = given(2), _PLACES, _PLACES, given(2), given(3)
 
 
@@ -224,7 +226,7 @@ _SORTED = given(2), _PLACES, _PLACES, given(2), given(3)
 def add_full(
     columns: Array,
     order: Array,
-    bounds: Array,
+    starts: Array,
     means: Array,
     precisions: Array,
     scales: Array,
@@ -236,7 +238,7 @@ def add_full(
     """`add_diagonal` for full covariances."""
     (d, n), at = columns.shape, np.intp(0)
     x, out, y = new_tile(d), new_tile(np.intp(2)), aligned_zeros(d, np.intp(STRIP))
-    gaps, spans, ldl, steps = _workspace(d)
+    index, spans, ldl, steps = _workspace(d)
     constants = np.zeros(len(means))
     together = distances.ctypes.data == joint.ctypes.data
     for r in range(len(means)):
@@ -244,12 +246,12 @@ def add_full(
             constants[r] += math.log(scales[r, j]) - _LOG_ROOT_TAU
     for start in range(0, n, TILE):
         size = min(TILE, n - start)
-        count, at = _load(columns, start, bounds, at, x, gaps, spans)
+        count, at = _load(columns, start, starts, at, x, index, spans)
         for r in range(len(means)):
             for t in range(0, size, STRIP):
                 store(out, 0, t, strip_of(constants[r]))
             for p in range(count):
-                log_det = _fill(x, gaps[p], spans[p], means[r], precisions[r], ldl, steps)
+                log_det = _impute(x, index[p], spans[p], means[r], precisions[r], ldl, steps)
                 constant = constants[r] + spans[p, 2] * _LOG_ROOT_TAU - log_det / 2
                 out[0, spans[p, 0] : spans[p, 1]] = constant
             for t in range(0, size, STRIP):
@@ -264,64 +266,64 @@ def add_full(
 def full_moments(
     columns: Array,
     order: Array,
-    bounds: Array,
+    starts: Array,
     means: Array,
     precisions: Array,
     centres: Array,
-    shares: Array,
-    pulls: Array,
+    resp: Array,
+    weights: Array,
 ) -> tuple[Array, Array]:
     """The expected first and second moments about `centres`, as `gaussian.expect` gives them.
 
-    Rows count by their `pulls`, and the doubt about their gaps by their `shares`.
+    Rows count by `weights`, and their missing cells' conditional covariance by `resp`.
     """
     (d, n), at = columns.shape, np.intp(0)
     side, work = scatter_side(d), np.empty(d)
     sums, scatter = np.zeros((len(means), d)), np.zeros((len(means), side, side))
     x, u, tile = new_tile(d), new_tile(side), new_tile(np.intp(2))
-    gaps, spans, ldl, steps = _workspace(d)
-    own = np.intp(shares.ctypes.data != pulls.ctypes.data)  # the line of `tile` with the shares
+    index, spans, ldl, steps = _workspace(d)
+    line = np.intp(resp.ctypes.data != weights.ctypes.data)  # the one in `tile` that holds `resp`
     for start in range(0, n, TILE):
         size = min(TILE, n - start)
-        count, at = _load(columns, start, bounds, at, x, gaps, spans)
+        count, at = _load(columns, start, starts, at, x, index, spans)
         for r in range(len(means)):
-            _gather(pulls, r, order, start, size, tile, np.intp(0))
-            if count and own:
-                _gather(shares, r, order, start, size, tile, own)
+            _gather(weights, r, order, start, size, tile, np.intp(0))
+            if count and line:
+                _gather(resp, r, order, start, size, tile, line)
             for p in range(count):
-                _fill(x, gaps[p], spans[p], means[r], precisions[r], ldl, steps)
+                _impute(x, index[p], spans[p], means[r], precisions[r], ldl, steps)
                 mass, lanes = register_of(0.0), load_register(steps, d, 0)
                 for t in range(spans[p, 0], spans[p, 1], REGISTER):
-                    share = load_register(tile, own, t)
-                    mass += if_above(float(spans[p, 1] - t), lanes, share, 0.0)
-                _add_doubt(gaps[p], spans[p, 2], ldl, total(mass), work, scatter[r])
+                    weight = load_register(tile, line, t)
+                    mass += if_above(float(spans[p, 1] - t), lanes, weight, 0.0)
+                _add_inverse(index[p], spans[p, 2], ldl, total(mass), work, scatter[r])
             add_moments(x, size, tile, np.intp(0), centres[r], sums[r], scatter[r], u)
     return sums, scatter
 
 
 @kernel(*_SORTED, given(2))
 def expected_rows(
-    columns: Array, order: Array, bounds: Array, means: Array, precisions: Array, shares: Array
+    columns: Array, order: Array, starts: Array, means: Array, precisions: Array, resp: Array
 ) -> Array:
-    """Σ share × the row as each component fills it, in the rows' own order: (d, n)."""
+    """Σ resp × the row as each component imputes it, in the rows' own order: (d, n)."""
     (d, n), at = columns.shape, np.intp(0)
     x = new_tile(d)
     sums = new_tile(d)
     tile = new_tile(np.intp(1))
     out = np.zeros((d, n))
-    gaps, spans, ldl, steps = _workspace(d)
+    index, spans, ldl, steps = _workspace(d)
     for start in range(0, n, TILE):
         size = min(TILE, n - start)
-        count, at = _load(columns, start, bounds, at, x, gaps, spans)
+        count, at = _load(columns, start, starts, at, x, index, spans)
         sums.fill(0)
         for r in range(len(means)):
-            _gather(shares, r, order, start, size, tile, np.intp(0))
+            _gather(resp, r, order, start, size, tile, np.intp(0))
             for p in range(count):
-                _fill(x, gaps[p], spans[p], means[r], precisions[r], ldl, steps)
+                _impute(x, index[p], spans[p], means[r], precisions[r], ldl, steps)
             for j in range(d):
                 for t in range(0, size, STRIP):
-                    part = load_strip(x, j, t) * load_strip(tile, 0, t)
-                    store(sums, j, t, load_strip(sums, j, t) + part)
+                    term = load_strip(x, j, t) * load_strip(tile, 0, t)
+                    store(sums, j, t, load_strip(sums, j, t) + term)
         for j in range(d):
             _scatter(sums, j, order, start, size, out, j)
     return out

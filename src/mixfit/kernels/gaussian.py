@@ -1,4 +1,4 @@
-"""The Gaussian pass: densities, responsibilities and moments while a tile is in cache.
+"""The Gaussian pass: densities, responsibilities (`resp`) and moments while a tile is in cache.
 
 A covariance arrives as L D Lᵀ: `lower` is the unit triangle L (with no elements when covariances
 are diagonal) and `scales` is D^(-1/2). Parameters have leading axes (runs, k).
@@ -27,7 +27,7 @@ from .tiles import (
     WEIGHTS,
     aligned_zeros,
     load_tile,
-    new_margin,
+    new_per_row,
     new_tile,
     padded,
     report,
@@ -110,7 +110,7 @@ def _log_joint(
 
 @helper
 def _add_plain_moments(
-    x: Array, size: int, shares: Array, c: int, centre: Array, sums: Array, scatter: Array
+    x: Array, size: int, resp: Array, c: int, centre: Array, sums: Array, scatter: Array
 ) -> None:
     """One sum at a time. A `scatter` of one column receives only the diagonal."""
     full = scatter.shape[1] > 1
@@ -118,7 +118,7 @@ def _add_plain_moments(
         first = second = strip_of(0.0)
         for t in range(0, size, STRIP):
             deviation = load_strip(x, i, t) - centre[i]
-            weighted = deviation * load_strip(shares, c, t)
+            weighted = deviation * load_strip(resp, c, t)
             first += weighted
             second += weighted * deviation
         sums[i] += total(first)
@@ -126,7 +126,7 @@ def _add_plain_moments(
         for j in range(i * full):
             second = strip_of(0.0)
             for t in range(0, size, STRIP):
-                weighted = (load_strip(x, i, t) - centre[i]) * load_strip(shares, c, t)
+                weighted = (load_strip(x, i, t) - centre[i]) * load_strip(resp, c, t)
                 second += weighted * (load_strip(x, j, t) - centre[j])
             scatter[i, j] += total(second)
 
@@ -156,15 +156,15 @@ def _add_totals(scatter: Array, i: int, j: int, sums: Four) -> None:
 
 @helper
 def _add_blocked_moments(
-    x: Array, size: int, shares: Array, c: int, centre: Array, sums: Array, scatter: Array, u: Array
+    x: Array, size: int, resp: Array, c: int, centre: Array, sums: Array, scatter: Array, u: Array
 ) -> None:
-    """The scatter's lower triangle as U Uᵀ, where U = √share × (x − centre), in 4 by 4 blocks."""
+    """The scatter's lower triangle as U Uᵀ, where U = √resp × (x − centre), in 4 by 4 blocks."""
     for t in range(0, size, STRIP):
-        store(shares, c, t, sqrt(load_strip(shares, c, t)))
+        store(resp, c, t, sqrt(load_strip(resp, c, t)))
     for i in range(len(centre)):
         first = strip_of(0.0)
         for t in range(0, size, STRIP):
-            root = load_strip(shares, c, t)
+            root = load_strip(resp, c, t)
             weighted = (load_strip(x, i, t) - centre[i]) * root
             store(u, i, t, weighted)
             first += weighted * root
@@ -191,17 +191,17 @@ def scatter_side(d: int) -> int:
 
 @inlined
 def add_moments(
-    x: Array, size: int, shares: Array, c: int, centre: Array, sums: Array, scatter: Array, u: Array
+    x: Array, size: int, resp: Array, c: int, centre: Array, sums: Array, scatter: Array, u: Array
 ) -> None:
-    """Add a tile's moments about `centre`. This may spoil line c of `shares`."""
+    """Add a tile's moments about `centre`. This may overwrite line c of `resp`."""
     if scatter.shape[1] >= _BLOCKED_FROM:
-        _add_blocked_moments(x, size, shares, c, centre, sums, scatter, u)
+        _add_blocked_moments(x, size, resp, c, centre, sums, scatter, u)
     else:
-        _add_plain_moments(x, size, shares, c, centre, sums, scatter)
+        _add_plain_moments(x, size, resp, c, centre, sums, scatter)
 
 
 @helper
-def _has_gaps(x: Array, size: int) -> bool:
+def _has_missing(x: Array, size: int) -> bool:
     sums = strip_of(0.0)
     for j in range(len(x)):
         for t in range(0, size, STRIP):
@@ -235,18 +235,18 @@ def expect(
     side = scatter_side(d) if lower.size else d
     loglik, counts, sums = np.zeros(runs), np.zeros((runs, k)), np.zeros((runs, k, d))
     scatter = np.zeros((runs, k, side, side if lower.size else 1))
-    x, joint, margin = new_tile(d), new_tile(k), new_margin()
+    x, joint, per_row = new_tile(d), new_tile(k), new_per_row()
     u, y = new_tile(side if lower.size else 0), aligned_zeros(d, np.intp(STRIP))
     for start in range(0, len(values), TILE):
         size = min(TILE, len(values) - start)
         load_tile(values, start, size, x)
-        if _has_gaps(x, size):
+        if _has_missing(x, size):
             return False, loglik, counts, sums, scatter
         for r in range(runs):
             if r < len(weights):
-                weigh(weights[r], start, size, margin)
+                weigh(weights[r], start, size, per_row)
             _log_joint(x, size, offsets[r], means[r], scales[r], lower[r], y, joint)
-            loglik[r] += respond(joint, size, labels[start : start + size], margin, counts[r])
+            loglik[r] += respond(joint, size, labels[start : start + size], per_row, counts[r])
             for c in range(k):
                 add_moments(x, size, joint, c, centres[r, c], sums[r, c], scatter[r, c], u)
     return True, loglik, counts, sums, scatter
@@ -268,13 +268,13 @@ def predict(
     _, k, d = means.shape
     x = new_tile(d)
     joint = new_tile(k)
-    margin = new_margin()
+    per_row = new_per_row()
     y = aligned_zeros(d, np.intp(STRIP))
     for start in range(0, len(values), TILE):
         size = min(TILE, len(values) - start)
         load_tile(values, start, size, x)
-        if _has_gaps(x, size):
+        if _has_missing(x, size):
             return False, impossible
         _log_joint(x, size, offsets[0], means[0], scales[0], lower[0], y, joint)
-        impossible |= report(joint, start, size, margin, logpdf, proba, best)
+        impossible |= report(joint, start, size, per_row, logpdf, proba, best)
     return True, impossible

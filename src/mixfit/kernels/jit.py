@@ -17,7 +17,7 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.g
 _VERSION = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 # Not `fastmath=True`, which assumes that no value is NaN or infinite.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_OPTIONS: dict[str, object] = {"error_model": "numpy", "fastmath": {"contract"}}
 
 
 def given(ndim: int, dtype: types.Type = types.float64, layout: str = "C") -> types.Array:
@@ -58,7 +58,7 @@ def kernel(*arguments: types.Type) -> Callable[[Callable[..., Any]], Any]:
             return compiled
 
         @functools.wraps(function)
-        def call(*values: Any) -> Any:
+        def call(*values: object) -> Any:
             try:
                 return load()(*values)
             except SystemError as error:  # how numba reports a Ctrl-C while it wraps the results

@@ -6,12 +6,16 @@ LLVM maps both onto whatever the processor has.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba.core import cgutils, config, types
+from numba.core.base import BaseContext
 from numba.core.codegen import get_host_cpu_features
+from numba.core.types import Type
+from numba.core.typing import Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _AVX512 = "+avx512f" in (
@@ -21,9 +25,12 @@ REGISTER = 8 if _AVX512 else 4
 STRIP = 32 if _AVX512 else 8  # four strips and their operands fill the register file
 
 Vector = Any  # how kernels annotate a Lanes value
+_Values = Sequence[Value]
+_Emitter = Callable[..., Value | None]  # writes LLVM instructions
+_Typed = tuple[Signature, _Emitter]  # what an intrinsic returns
 
 
-class Lanes(types.Type):
+class Lanes(Type):
     def __init__(self, width: int) -> None:
         self.width = width
         super().__init__(f"Lanes({width})")
@@ -31,11 +38,11 @@ class Lanes(types.Type):
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+    def __init__(self, manager: object, lanes: Lanes) -> None:
         super().__init__(manager, lanes, ir.VectorType(ir.DoubleType(), lanes.width))
 
 
-def _spread(builder: Any, value: Any, width: int) -> Any:
+def _spread(builder: IRBuilder, value: Value, width: int) -> Value:
     """A scalar in every lane; a vector as it is."""
     if isinstance(value.type, ir.VectorType):
         return value
@@ -44,10 +51,10 @@ def _spread(builder: Any, value: Any, width: int) -> Any:
     return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), width)(None))
 
 
-def _lanewise(function: Any, emit: Callable[..., Any], arity: int = 2) -> None:
+def _lanewise(function: Callable[..., Vector], emit: _Emitter, arity: int = 2) -> None:
     """Make `function` work on Lanes, with floats spread across them."""
 
-    def result(*arguments: types.Type) -> Lanes | None:
+    def result(*arguments: Type) -> Lanes | None:
         return next((kind for kind in arguments if isinstance(kind, Lanes)), None)
 
     typers = {
@@ -57,7 +64,7 @@ def _lanewise(function: Any, emit: Callable[..., Any], arity: int = 2) -> None:
     }
     type_callable(function)(lambda _: typers[arity])
 
-    def lower(_: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(_: object, builder: IRBuilder, signature: Signature, values: _Values) -> Value:
         width = signature.return_type.width
         return emit(builder, *(_spread(builder, value, width) for value in values))
 
@@ -66,7 +73,7 @@ def _lanewise(function: Any, emit: Callable[..., Any], arity: int = 2) -> None:
         lower_builtin(function, *pair, *rest)(lower)
 
 
-def _arithmetic(name: str) -> Callable[..., Any]:
+def _arithmetic(name: str) -> _Emitter:
     return lambda builder, a, b: getattr(builder, name)(a, b, flags=["contract"])
 
 
@@ -90,16 +97,16 @@ def if_present(a: Vector, then: Vector, otherwise: Vector) -> Vector:
 _lanewise(if_present, lambda to, a, b, c: to.select(to.fcmp_ordered("ord", a, a), b, c), arity=3)
 
 
-def _address(context: Any, builder: Any, kind: Any, values: Any, width: int) -> Any:
-    """A vector pointer to `array[row, column]`, where `values` begins with those three."""
-    array = context.make_array(kind)(context, builder, values[0])
-    pointer = cgutils.get_item_pointer(context, builder, kind, array, values[1:3])
-    return builder.bitcast(pointer, ir.VectorType(ir.DoubleType(), width).as_pointer())
+def _address(context: BaseContext, builder: IRBuilder, kind: Type, at: _Values, n: int) -> Value:
+    """A pointer to n lanes from `array[row, column]`, where `at` begins with those three."""
+    array = context.make_array(kind)(context, builder, at[0])
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, at[1:3])
+    return builder.bitcast(pointer, ir.VectorType(ir.DoubleType(), n).as_pointer())
 
 
-def _loader(width: int) -> Any:
-    def load(_: Any, array: Any, row: Any, column: Any) -> Any:
-        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+def _loader(width: int) -> Callable[..., Vector]:
+    def load(_: object, array: Type, row: Type, column: Type) -> _Typed:
+        def emit(context: BaseContext, builder: IRBuilder, _: object, values: _Values) -> Value:
             return builder.load(_address(context, builder, array, values, width), align=8)
 
         return Lanes(width)(array, types.intp, types.intp), emit
@@ -107,8 +114,8 @@ def _loader(width: int) -> Any:
     return intrinsic(load)
 
 
-def _filler(width: int) -> Any:
-    def fill(_: Any, value: Any) -> Any:
+def _filler(width: int) -> Callable[..., Vector]:
+    def fill(_: object, value: Type) -> _Typed:
         return Lanes(width)(types.float64), lambda _, to, __, values: _spread(to, values[0], width)
 
     return intrinsic(fill)
@@ -119,27 +126,27 @@ strip_of, register_of = _filler(STRIP), _filler(REGISTER)
 
 
 @intrinsic
-def store(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
+def store(_: object, array: Type, row: Type, column: Type, lanes: Lanes) -> _Typed:
     """Write the lanes to `array[row, column:]`."""
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+    def emit(context: BaseContext, builder: IRBuilder, _: object, values: _Values) -> None:
         builder.store(values[3], _address(context, builder, array, values, lanes.width), align=8)
 
     return types.void(array, types.intp, types.intp, lanes), emit
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any, **options: Any) -> Any:
+def _call(builder: IRBuilder, name: str, result: ir.Type, *values: Value, **flags: object) -> Value:
     kind = ir.FunctionType(result, [value.type for value in values])
     name = f"llvm.{name}.v{values[-1].type.count}f64"
     function = cgutils.get_or_insert_function(builder.module, kind, name)
-    return builder.call(function, values, **options)
+    return builder.call(function, values, **flags)
 
 
 @intrinsic
-def total(_: Any, lanes: Any) -> Any:
+def total(_: object, lanes: Lanes) -> _Typed:
     """The sum across the lanes."""
 
-    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+    def emit(_: object, builder: IRBuilder, __: object, values: _Values) -> Value:
         zero = ir.DoubleType()(-0.0)
         return _call(builder, "vector.reduce.fadd", zero.type, zero, *values, fastmath=["reassoc"])
 
@@ -147,15 +154,15 @@ def total(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def sqrt(_: Any, lanes: Any) -> Any:
+def sqrt(_: object, lanes: Lanes) -> _Typed:
     return lanes(lanes), lambda _, to, __, values: _call(to, "sqrt", values[0].type, *values)
 
 
-def _on_bits(instruction: str) -> Any:
+def _on_bits(instruction: str) -> Callable[..., Vector]:
     """An integer instruction applied to the bits of each lane, with an integer operand."""
 
-    def apply(_: Any, lanes: Any, operand: Any) -> Any:
-        def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+    def apply(_: object, lanes: Lanes, operand: Type) -> _Typed:
+        def emit(_: object, builder: IRBuilder, __: object, values: _Values) -> Value:
             second = _spread(builder, values[1], lanes.width)
             bits = getattr(builder, instruction)(builder.bitcast(values[0], second.type), second)
             return builder.bitcast(bits, values[0].type)

@@ -1,7 +1,7 @@
 """Log-densities that are linear in a row's terms or looked up by its codes, and their statistics.
 
 Blocks arrive transposed and padded to whole strips: `terms[j, t]` is term j of row t, and NaN if
-it is missing. `joint` and `shares` have a line for each component of each run.
+it is missing. `joint` and the responsibilities `resp` have a line for each component of each run.
 """
 
 import math
@@ -46,18 +46,18 @@ def add(terms: Array, slopes: Array, intercepts: Array, joint: Array) -> None:
 
 
 @kernel(given(2), given(2))
-def sums(terms: Array, shares: Array) -> tuple[Array, Array]:
-    """Σ share × term, and Σ share, over the rows that have each term."""
-    totals = np.zeros((len(shares), len(terms)))
-    counts = np.zeros((len(shares), len(terms)))
+def sums(terms: Array, resp: Array) -> tuple[Array, Array]:
+    """Σ resp × term, and Σ resp, over the rows that have each term."""
+    totals = np.zeros((len(resp), len(terms)))
+    counts = np.zeros((len(resp), len(terms)))
     for start in range(0, terms.shape[1], 4 * TILE):
-        for r in range(len(shares)):
+        for r in range(len(resp)):
             for j in range(len(terms)):
                 total = count = strip_of(0.0)
                 for t in range(start, min(start + 4 * TILE, terms.shape[1]), STRIP):
-                    x, share = load_strip(terms, j, t), load_strip(shares, r, t)
-                    total = if_present(x, total + share * x, total)
-                    count = if_present(x, count + share, count)
+                    x, weight = load_strip(terms, j, t), load_strip(resp, r, t)
+                    total = if_present(x, total + weight * x, total)
+                    count = if_present(x, count + weight, count)
                 totals[r, j] += across(total)
                 counts[r, j] += across(count)
     return totals, counts
@@ -103,7 +103,7 @@ def count_constants(counts: Array, exposures: Array) -> Array:
 
 
 # Looking up is vectorised along the components, a register at a time: a cell then costs one
-# addition. Each item has a line of the table for each level, and a line of zeros for a gap.
+# addition. Each item has a line of the table for each level, and zeros for a missing cell.
 
 _PLACES = given(2, types.uint32)
 
@@ -111,11 +111,11 @@ _PLACES = given(2, types.uint32)
 @kernel(given(2), types.intp)
 def places(codes: Array, levels: int) -> Array:
     """Each cell's line in the table, where no item has more than so many levels."""
-    out, gap = np.empty(codes.shape, np.uint32), float(levels)
+    out, missing = np.empty(codes.shape, np.uint32), float(levels)
     for j in range(len(codes)):
-        line, own, base = codes[j], out[j], np.int32(j * (levels + 1))
+        line, target, base = codes[j], out[j], np.int32(j * (levels + 1))
         for t in range(len(line)):
-            own[t] = base + np.int32(line[t] if line[t] < gap else gap)
+            target[t] = base + np.int32(line[t] if line[t] < missing else missing)
     return out
 
 
@@ -147,27 +147,27 @@ def add_entries(places: Array, entries: Array, joint: Array) -> None:
 
 
 @helper
-def _tally_lines(places: Array, shares: Array, tile: Array, table: Array) -> None:
+def _tally_lines(places: Array, resp: Array, tile: Array, table: Array) -> None:
     for start in range(0, places.shape[1], STRIP):
-        for lane in range(len(shares)):
+        for lane in range(len(resp)):
             for t in range(STRIP):
-                tile[t, lane] = shares[lane, np.uintp(start + t)]
+                tile[t, lane] = resp[lane, np.uintp(start + t)]
         for t in range(STRIP):  # by row, so that successive additions go to different lines
-            share = load_register(tile, t, 0)
+            weight = load_register(tile, t, 0)
             for j in range(len(places)):
                 place = places[j, np.uintp(start + t)]
-                store(table, place, 0, load_register(table, place, 0) + share)
+                store(table, place, 0, load_register(table, place, 0) + weight)
 
 
 @kernel(_PLACES, given(2), filled(3))
-def tally(places: Array, shares: Array, tallies: Array) -> None:
-    """Fill `tallies[r, item, code]` with the sum of the shares of the rows that have that code."""
+def tally(places: Array, resp: Array, tallies: Array) -> None:
+    """Fill `tallies[r, item, code]` with the summed responsibilities of the rows with that code."""
     count, items, levels = tallies.shape
     table = aligned_zeros(items * (levels + 1), np.intp(REGISTER))
     tile = aligned_zeros(np.intp(STRIP), np.intp(REGISTER))
     for first in range(0, count, REGISTER):
         table.fill(0)
-        _tally_lines(places, shares[first : first + REGISTER], tile, table)
+        _tally_lines(places, resp[first : first + REGISTER], tile, table)
         for lane in range(min(REGISTER, count - first)):
             for j in range(items):
                 for level in range(levels):

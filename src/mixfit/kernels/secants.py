@@ -6,9 +6,9 @@ from numba.core import types
 from .._utils.arrays import Array
 from .jit import filled, given, helper, kernel
 
-# The three vectors of a point, and of the difference between two points.
+# A point's position, gradient and position after an EM step; likewise a difference of two points.
 PLACE, GRADIENT, STEPPED = range(3)
-# A run's pace: the part of its leap to take, the factor on its direction, and the gain predicted.
+# A run's pace: the step size along its extrapolation, its direction's scale, the predicted gain.
 REACH, STRETCH, GAIN = range(3)
 
 
@@ -28,9 +28,9 @@ def _add(target: Array, factor: float, source: Array) -> None:
 
 @helper
 def _copy(source: Array, target: Array) -> None:
-    for part in range(3):
+    for vector in range(3):
         for i in range(source.shape[1]):
-            target[part, i] = source[part, i]
+            target[vector, i] = source[vector, i]
 
 
 @helper
@@ -56,48 +56,44 @@ def _direction(base: Array, memory: Array, count: int, work: Array, out: Array) 
         _add(out, alphas[age] + _dot(pair[GRADIENT], out) / curvatures[age], pair[PLACE])
 
 
-@kernel(
-    given(3),
-    given(1, types.bool_),
-    filled(3),
-    filled(4),
-    filled(1, types.int64),
-    filled(2),
-    filled(2),
-)
+_STATE = filled(3), filled(4), filled(1, types.int64), filled(2), filled(2)  # `base` to `pace`
+
+
+@kernel(given(3), given(1, types.bool_), *_STATE)
 def update(
-    point: Array, moved: Array, base: Array, memory: Array, counts: Array, leap: Array, pace: Array
+    point: Array, moved: Array, base: Array, memory: Array, counts: Array, extra: Array, pace: Array
 ) -> None:
     """Remember each run's new point if it moved there, and say where to try next.
 
-    That is `base[STEPPED] + pace[REACH] × leap`. `counts` are the steps put into `memory`.
+    That is `base[STEPPED] + pace[REACH] × extra`, where `extra` extrapolates beyond the EM step.
+    `counts` are the steps put into `memory`.
     """
     length = base.shape[2]
     work, change = np.empty((3, max(length, memory.shape[1]))), np.empty((3, length))
     for r in range(len(base)):
-        reach = pace[r, REACH]
+        step_size = pace[r, REACH]
         if not moved[r]:
-            pace[r, REACH] = reach / 4 if reach > 0.1 else 0.0
+            pace[r, REACH] = step_size / 4 if step_size > 0.1 else 0.0
             continue
-        if reach == 0:  # no leap worked, so anything remembered misleads
+        if step_size == 0:  # every extrapolation failed, so the remembered steps mislead
             counts[r] = 0
         _copy(point[r], change)
-        for part in range(3):
-            _add(change[part], -1.0, base[r, part])
+        for vector in range(3):
+            _add(change[vector], -1.0, base[r, vector])
         _copy(point[r], base[r])
         curvature = -_dot(change[PLACE], change[GRADIENT])  # NaN at the first point
         if curvature > 0:
             _copy(change, memory[r, counts[r] % memory.shape[1]])
             counts[r] += 1
-        _direction(base[r], memory[r], counts[r], work, leap[r])
-        slope = _dot(base[r, GRADIENT], leap[r])
+        _direction(base[r], memory[r], counts[r], work, extra[r])
+        slope = _dot(base[r, GRADIENT], extra[r])
         if not 0 < slope < np.inf:
             counts[r] = 0
-            _direction(base[r], memory[r], counts[r], work, leap[r])
-        # Where the likelihood curves upward there is no top to aim at: lengthen the stride.
-        stretch = max(2.0, 2 * pace[r, STRETCH] * reach) if curvature < 0 else 1.0
+            _direction(base[r], memory[r], counts[r], work, extra[r])
+        # Where the likelihood curves upward there is no maximum to aim at: take a longer step.
+        stretch = max(2.0, 2 * pace[r, STRETCH] * step_size) if curvature < 0 else 1.0
         for i in range(length):
-            leap[r, i] = stretch * leap[r, i] - (base[r, STEPPED, i] - base[r, PLACE, i])
+            extra[r, i] = stretch * extra[r, i] - (base[r, STEPPED, i] - base[r, PLACE, i])
         pace[r, REACH] = counts[r] > 0 or stretch > 1
         pace[r, STRETCH] = stretch
         pace[r, GAIN] = slope / 2 if stretch == 1 else np.inf

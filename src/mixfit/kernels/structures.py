@@ -1,6 +1,6 @@
 """The M-steps of covariance structures that need determinants or an inner iteration.
 
-Each takes the components' own covariances, which must be positive definite, and their counts.
+Each takes the unconstrained covariances `free`, which must be positive definite, and their counts.
 """
 
 import math
@@ -13,9 +13,9 @@ from .covariance import eliminate, solve
 from .jit import allocating, given, helper, kernel
 
 _MOST_ROUNDS = 500
-# Turning many axes to the end takes seconds. Each round gains, and the next M-step goes on.
-_MOST_TURNING = 2**22  # rounds × components × columns³
-_SETTLED = 1e-8  # a change this small in the estimates gains its square in log-likelihood
+# Rotating many axes to convergence takes seconds. Every round gains, so the next M-step can go on.
+_MOST_ROTATION_WORK = 2**22  # rounds × components × columns³
+_TOLERANCE = 1e-8  # a change this small in the estimates gains its square in log-likelihood
 
 
 @helper
@@ -50,39 +50,39 @@ def _scaled(source: Array, factor: float, target: Array, keep: float) -> None:
 
 
 @allocating
-def _equalise(own: Array, counts: Array, out: Array) -> None:
-    rest, lower, scales = _workspace(own.shape[1], own.shape[2])
-    volumes, common, total = np.empty(len(own)), 0.0, 0.0
-    for c in range(len(own)):
-        volumes[c] = _volume(own[c], rest, lower, scales)
+def _equalise(free: Array, counts: Array, out: Array) -> None:
+    rest, lower, scales = _workspace(free.shape[1], free.shape[2])
+    volumes, common, total = np.empty(len(free)), 0.0, 0.0
+    for c in range(len(free)):
+        volumes[c] = _volume(free[c], rest, lower, scales)
         common, total = common + counts[c] * volumes[c], total + counts[c]
-    for c in range(len(own)):
-        _scaled(own[c], common / total / volumes[c], out[c], 0.0)
+    for c in range(len(free)):
+        _scaled(free[c], common / total / volumes[c], out[c], 0.0)
 
 
 @kernel(given(4), given(2))
-def equal_volume(own: Array, counts: Array) -> Array:
+def equal_volume(free: Array, counts: Array) -> Array:
     """Each covariance rescaled to the components' mean volume."""
-    out = np.empty(own.shape)
-    for r in range(len(own)):
-        _equalise(own[r], counts[r], out[r])
+    out = np.empty(free.shape)
+    for r in range(len(free)):
+        _equalise(free[r], counts[r], out[r])
     return out
 
 
 @kernel(given(4), given(2))
-def proportional(own: Array, counts: Array) -> Array:
+def proportional(free: Array, counts: Array) -> Array:
     """Multiples of one matrix, found by alternating between the matrix and the multiples."""
-    runs, k, d, width = own.shape
-    out, multiples = np.empty(own.shape), np.empty(k)
+    runs, k, d, width = free.shape
+    out, multiples = np.empty(free.shape), np.empty(k)
     common, inverse = np.empty((d, width)), np.empty((d, width))
     rest, lower, scales = _workspace(d, width)
     for r in range(runs):
         for c in range(k):
-            multiples[c] = _volume(own[r, c], rest, lower, scales)
+            multiples[c] = _volume(free[r, c], rest, lower, scales)
         for _ in range(_MOST_ROUNDS):
             total = counts[r].sum()
             for c in range(k):
-                _scaled(own[r, c], counts[r, c] / total / multiples[c], common, float(c))
+                _scaled(free[r, c], counts[r, c] / total / multiples[c], common, float(c))
             _volume(common, rest, lower, scales)
             inverse.fill(0)
             for j in range(d):
@@ -93,9 +93,9 @@ def proportional(own: Array, counts: Array) -> Array:
                 trace = 0.0
                 for i in range(d):
                     for j in range(width):
-                        trace += inverse[i, j] * own[r, c, i, j]
+                        trace += inverse[i, j] * free[r, c, i, j]
                 change, multiples[c] = max(change, abs(trace / d / multiples[c] - 1)), trace / d
-            if not change > _SETTLED:
+            if not change > _TOLERANCE:
                 break
         for c in range(k):
             _scaled(common, multiples[c], out[r, c], 0.0)
@@ -113,16 +113,16 @@ def _multiply(a: Array, b: Array, out: Array) -> None:
 
 
 @helper
-def _turn(matrix: Array, p: int, q: int, cos: float, sin: float) -> None:
+def _rotate(matrix: Array, p: int, q: int, cos: float, sin: float) -> None:
     for j in range(matrix.shape[1]):
         a, b = matrix[p, j], matrix[q, j]
         matrix[p, j], matrix[q, j] = cos * a + sin * b, cos * b - sin * a
 
 
 @helper
-def _jacobi_sweep(turned: Array, variances: Array, counts: Array, axes: Array) -> float:
-    """Turn each pair of axes to the angle that best suits these variances. Gives the gain."""
-    k, d, _ = turned.shape
+def _jacobi_sweep(rotated: Array, variances: Array, counts: Array, axes: Array) -> float:
+    """Rotate each pair of axes to the angle that best suits these variances. Gives the gain."""
+    k, d, _ = rotated.shape
     gain = 0.0
     for p in range(d):
         for q in range(p):
@@ -130,8 +130,8 @@ def _jacobi_sweep(turned: Array, variances: Array, counts: Array, axes: Array) -
             along = across = 0.0
             for c in range(k):
                 contrast = counts[c] * (1 / variances[c, q, 0] - 1 / variances[c, p, 0])
-                along += contrast * (turned[c, p, p] - turned[c, q, q]) / 2
-                across += contrast * turned[c, p, q]
+                along += contrast * (rotated[c, p, p] - rotated[c, q, q]) / 2
+                across += contrast * rotated[c, p, q]
             size = math.sqrt(along**2 + across**2)
             if not size > 0:
                 continue
@@ -142,35 +142,35 @@ def _jacobi_sweep(turned: Array, variances: Array, counts: Array, axes: Array) -
                 sin = math.sqrt((1 - along / size) / 2)
                 cos = across / size / (2 * sin)
             gain += size * sin**2
-            _turn(axes, p, q, cos, sin)
+            _rotate(axes, p, q, cos, sin)
             for c in range(k):
-                _turn(turned[c], p, q, cos, sin)
-                _turn(turned[c].T, p, q, cos, sin)
+                _rotate(rotated[c], p, q, cos, sin)
+                _rotate(rotated[c].T, p, q, cos, sin)
     return gain
 
 
 @kernel(given(4), given(2), given(3), types.bool_)
-def common_axes(own: Array, counts: Array, first_axes: Array, same_volume: bool) -> Array:
+def common_axes(free: Array, counts: Array, first_axes: Array, same_volume: bool) -> Array:
     """Covariances with the same eigenvectors, by alternating between these and the eigenvalues."""
-    runs, k, d, _ = own.shape
-    out = np.empty(own.shape)
-    turned = np.empty((k, d, d))
+    runs, k, d, _ = free.shape
+    out = np.empty(free.shape)
+    rotated = np.empty((k, d, d))
     variances = np.empty((k, d, 1))
     half = np.empty((d, d))
     for r in range(runs):
         axes, gain = first_axes[r].T.copy(), math.inf  # one axis a row
         for c in range(k):
-            _multiply(axes, own[r, c], half)
-            _multiply(axes, half.T, turned[c])
-        for rounds_left in range(min(_MOST_ROUNDS, 2 + _MOST_TURNING // (k * d**3)), -1, -1):
+            _multiply(axes, free[r, c], half)
+            _multiply(axes, half.T, rotated[c])
+        for rounds_left in range(min(_MOST_ROUNDS, 2 + _MOST_ROTATION_WORK // (k * d**3)), -1, -1):
             for c in range(k):
                 for j in range(d):
-                    variances[c, j, 0] = max(turned[c, j, j], 1e-300)
+                    variances[c, j, 0] = max(rotated[c, j, j], 1e-300)
             if same_volume:
                 _equalise(variances, counts[r], variances)
-            if not (gain > _SETTLED**2 * counts[r].sum() and rounds_left):
+            if not (gain > _TOLERANCE**2 * counts[r].sum() and rounds_left):
                 break
-            gain = _jacobi_sweep(turned, variances, counts[r], axes)
+            gain = _jacobi_sweep(rotated, variances, counts[r], axes)
         for c in range(k):
             for j in range(d):
                 for i in range(d):

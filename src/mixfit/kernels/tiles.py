@@ -20,7 +20,7 @@ WEIGHTS, LABELS = given(2), given(1, types.int32)
 # Where prediction writes log-densities, probabilities and labels. An empty one is not wanted.
 OUTPUTS = filled(1), filled(2), filled(1, types.int64)
 
-# Rows of the `margin` that goes with a tile of log-densities.
+# Lines of `per_row`, the scratch array that goes with a tile of log-densities.
 _WEIGHT, _LOGLIK, _MASS, _BEST = range(4)
 
 
@@ -45,7 +45,7 @@ def new_tile(height: int) -> Array:
 
 
 @allocating
-def new_margin() -> Array:
+def new_per_row() -> Array:
     return new_tile(np.intp(4))
 
 
@@ -66,7 +66,7 @@ def load_tile(values: Array, start: int, size: int, tile: Array) -> None:
 
 
 @helper
-def _softmax(joint: Array, size: int, margin: Array) -> None:
+def _softmax(joint: Array, size: int, per_row: Array) -> None:
     """Turn log(weight × density) into probabilities times the row's weight, in place.
 
     Several short loops beat one long one: the processor can overlap their iterations.
@@ -76,45 +76,44 @@ def _softmax(joint: Array, size: int, margin: Array) -> None:
         for c in range(1, len(joint)):
             value = load_strip(joint, c, t)
             top = if_above(value, top, value, top)
-        store(margin, _LOGLIK, t, top)
-        store(margin, _MASS, t, strip_of(0.0))
+        store(per_row, _LOGLIK, t, top)
+        store(per_row, _MASS, t, strip_of(0.0))
     for c in range(len(joint)):
         for t in range(0, size, STRIP):
-            share = exp(load_strip(joint, c, t) - load_strip(margin, _LOGLIK, t))
-            store(joint, c, t, share)
-            store(margin, _MASS, t, load_strip(margin, _MASS, t) + share)
+            relative = exp(load_strip(joint, c, t) - load_strip(per_row, _LOGLIK, t))
+            store(joint, c, t, relative)
+            store(per_row, _MASS, t, load_strip(per_row, _MASS, t) + relative)
     for t in range(0, size, STRIP):
-        mass = load_strip(margin, _MASS, t)  # at least one, unless the row is impossible
-        scale = if_above(mass, 0.0, load_strip(margin, _WEIGHT, t) / mass, 0.0)
+        mass = load_strip(per_row, _MASS, t)  # at least one, unless the row is impossible
+        scale = if_above(mass, 0.0, load_strip(per_row, _WEIGHT, t) / mass, 0.0)
         for c in range(len(joint)):
             store(joint, c, t, load_strip(joint, c, t) * scale)
     for t in range(0, size, STRIP):
-        store(
-            margin, _LOGLIK, t, load_strip(margin, _LOGLIK, t) + log(load_strip(margin, _MASS, t))
-        )
+        top = load_strip(per_row, _LOGLIK, t)
+        store(per_row, _LOGLIK, t, top + log(load_strip(per_row, _MASS, t)))
 
 
 @helper
-def weigh(weights: Array, start: int, size: int, margin: Array) -> None:
-    """Put the rows' weights in the margin. No weights means ones."""
+def weigh(weights: Array, start: int, size: int, per_row: Array) -> None:
+    """Put the rows' weights in `per_row`. No weights means ones."""
     for t in range(0, size, STRIP):
-        store(margin, _WEIGHT, t, strip_of(1.0))
+        store(per_row, _WEIGHT, t, strip_of(1.0))
     weights = weights[start : start + size]
     for t in range(len(weights)):
-        margin[_WEIGHT, t] = weights[t]
+        per_row[_WEIGHT, t] = weights[t]
     for t in range(size, padded(size)):
-        margin[_WEIGHT, t] = 0.0
+        per_row[_WEIGHT, t] = 0.0
 
 
 @helper
-def respond(joint: Array, size: int, labels: Array, margin: Array, counts: Array) -> float:
+def respond(joint: Array, size: int, labels: Array, per_row: Array, counts: Array) -> float:
     """Turn `joint` into weighted responsibilities, add to `counts`, return the log-likelihood."""
     for t in range(len(labels)):
         if labels[t] >= 0:
             for c in range(len(joint)):
                 if c != labels[t]:
                     joint[c, t] = -np.inf
-    _softmax(joint, size, margin)
+    _softmax(joint, size, per_row)
     for c in range(len(joint)):
         count = strip_of(0.0)
         for t in range(0, size, STRIP):
@@ -122,14 +121,14 @@ def respond(joint: Array, size: int, labels: Array, margin: Array, counts: Array
         counts[c] += total(count)
     loglik = strip_of(0.0)
     for t in range(0, size, STRIP):
-        weight = load_strip(margin, _WEIGHT, t)
-        loglik += if_above(weight, 0.0, weight * load_strip(margin, _LOGLIK, t), 0.0)
+        weight = load_strip(per_row, _WEIGHT, t)
+        loglik += if_above(weight, 0.0, weight * load_strip(per_row, _LOGLIK, t), 0.0)
     return total(loglik)
 
 
 @helper
 def report(
-    joint: Array, start: int, size: int, margin: Array, logpdf: Array, proba: Array, best: Array
+    joint: Array, start: int, size: int, per_row: Array, logpdf: Array, proba: Array, best: Array
 ) -> bool:
     """Write a tile's predictions. True if no component can produce one of its rows."""
     impossible = strip_of(0.0)
@@ -139,21 +138,21 @@ def report(
             value = load_strip(joint, c, t)
             index = if_above(value, top, float(c), index)
             top = if_above(value, top, value, top)
-        store(margin, _BEST, t, index)
+        store(per_row, _BEST, t, index)
         impossible = if_above(top, -np.inf, impossible, 1.0)
     if len(logpdf) or len(proba):
         for t in range(0, size, STRIP):
-            store(margin, _WEIGHT, t, strip_of(1.0))
-        _softmax(joint, size, margin)
+            store(per_row, _WEIGHT, t, strip_of(1.0))
+        _softmax(joint, size, per_row)
     logpdf, proba = logpdf[start : start + size], proba[start : start + size]
     for t in range(len(logpdf)):
-        logpdf[t] = margin[_LOGLIK, t]
+        logpdf[t] = per_row[_LOGLIK, t]
     for t in range(len(proba)):
         for c in range(len(joint)):
             proba[t, c] = joint[c, t]
     best = best[start : start + size]
     for t in range(len(best)):
-        best[t] = int(margin[_BEST, t])
+        best[t] = int(per_row[_BEST, t])
     return total(impossible) > 0
 
 
@@ -178,14 +177,14 @@ def new_joint(weights: Array, width: int) -> Array:
 def respond_block(joint: Array, n: int, weights: Array, labels: Array) -> tuple[Array, Array]:
     """`respond` on a block of n rows, in place. Gives log-likelihoods and counts."""
     runs, k, _ = joint.shape
-    loglik, counts, margin = np.zeros(runs), np.zeros((runs, k)), new_margin()
+    loglik, counts, per_row = np.zeros(runs), np.zeros((runs, k)), new_per_row()
     for start in range(0, n, TILE):
         size = min(TILE, n - start)
         for run in range(runs):
             if run < len(weights):
-                weigh(weights[run], start, size, margin)
+                weigh(weights[run], start, size, per_row)
             tile, known = joint[run, :, start:], labels[start : start + size]
-            loglik[run] += respond(tile, size, known, margin, counts[run])
+            loglik[run] += respond(tile, size, known, per_row, counts[run])
     joint[:, :, n:] = 0
     return loglik, counts
 
@@ -193,8 +192,8 @@ def respond_block(joint: Array, n: int, weights: Array, labels: Array) -> tuple[
 @kernel(filled(2), types.intp, *OUTPUTS)
 def report_block(joint: Array, n: int, logpdf: Array, proba: Array, best: Array) -> bool:
     """`report` on a block of n rows."""
-    margin, impossible = new_margin(), False
+    per_row, impossible = new_per_row(), False
     for start in range(0, n, TILE):
         size = min(TILE, n - start)
-        impossible |= report(joint[:, start:], start, size, margin, logpdf, proba, best)
+        impossible |= report(joint[:, start:], start, size, per_row, logpdf, proba, best)
     return impossible

@@ -27,17 +27,17 @@ def add(logs: Array, shapes: Array, log_scales: Array, joint: Array) -> None:
 
 
 @kernel(given(2), given(1), given(1), given(2))
-def sums(logs: Array, shapes: Array, log_scales: Array, shares: Array) -> Array:
-    """Σ share × (1, z, e^z, z e^z, z² e^z): (5, lines)."""
+def sums(logs: Array, shapes: Array, log_scales: Array, resp: Array) -> Array:
+    """Σ responsibility × (1, z, e^z, z e^z, z² e^z): (5, lines)."""
     out = np.empty((5, len(shapes)))
     for r in range(len(shapes)):
         count = linear = plain = once = twice = strip_of(0.0)
         for t in range(0, logs.shape[1], STRIP):
             log_x = load_strip(logs, 0, t)
             z = if_present(log_x, _standard(log_x, shapes[r], log_scales[r]), 0.0)
-            share = if_present(log_x, load_strip(shares, r, t), 0.0)
-            hazard = share * exp(z)
-            count, linear, plain = count + share, linear + share * z, plain + hazard
+            weight = if_present(log_x, load_strip(resp, r, t), 0.0)
+            hazard = weight * exp(z)
+            count, linear, plain = count + weight, linear + weight * z, plain + hazard
             once, twice = once + hazard * z, twice + hazard * z * z
         out[0, r], out[1, r], out[2, r] = total(count), total(linear), total(plain)
         out[3, r], out[4, r] = total(once), total(twice)
