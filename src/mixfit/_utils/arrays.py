@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-def is_tensor(data: Any) -> bool:
+def is_tensor(data: object) -> bool:
     torch = sys.modules.get("torch")  # whoever has a tensor has imported it
     return torch is not None and isinstance(data, torch.Tensor)
 
@@ -19,12 +19,11 @@ def on_host(array: Any) -> Array:
     """A tensor as a NumPy array, in a type that NumPy has. An array as it is."""
     if not is_tensor(array):
         return array
-    return (array.float() if array.is_floating_point() and array.itemsize < 4 else array).numpy(
-        force=True
-    )
+    narrow = array.is_floating_point() and array.itemsize < 4
+    return (array.float() if narrow else array).numpy(force=True)
 
 
-def side_by_side(parts: Sequence[Array]) -> Array:
+def side_by_side(tables: Sequence[Array]) -> Array:
     """Columns (n,) and tables (n, m) as one table of floats, stored column by column."""
-    lines = [np.atleast_2d(on_host(part).T) for part in parts]
+    lines = [np.atleast_2d(on_host(table).T) for table in tables]
     return np.concatenate(lines, out=np.empty((sum(map(len, lines)), lines[0].shape[1]))).T

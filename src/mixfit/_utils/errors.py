@@ -15,7 +15,7 @@ class FitWarning(UserWarning):
 def listed(items: Iterable[object], most: int = 8) -> str:
     """Items for a message, cut short if there are many."""
     shown = [str(item) for item in islice(items, most + 1)]
-    return ", ".join(shown[:most] + ["and more"] * (len(shown) > most))
+    return ", ".join([*shown[:most], "and more"] if len(shown) > most else shown)
 
 
 def counted(number: int, noun: str) -> str:

@@ -12,7 +12,7 @@ class lazy(Generic[Value]):
     def __init__(self, work: Callable[[Any], Value]) -> None:
         self._work = work
 
-    def __get__(self, instance: Any, owner: Any = None) -> Value:
+    def __get__(self, instance: object, owner: type | None = None) -> Value:
         if instance is None:
             raise AttributeError(self._work.__name__)
         return vars(instance).setdefault(self._work.__name__, self._work(instance))

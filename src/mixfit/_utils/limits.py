@@ -14,6 +14,5 @@ MOST_MODEL_DEPTH = 16
 
 def require(count: float, most: int, what: str, remedy: str = "") -> None:
     if count > most:
-        raise DataError(
-            f"{what}: {count:,.0f} is past the limit of {most:,}" + f"; {remedy}" * bool(remedy)
-        )
+        message = f"{what}: {count:,.0f} is past the limit of {most:,}"
+        raise DataError(f"{message}; {remedy}" if remedy else message)

@@ -13,9 +13,9 @@ def printable(text: str) -> str:
 
 
 def aligned(values: Array, detail: float | None = None) -> list[str]:
-    """With equal decimals: enough for four digits of a `detail`.
+    """With equal decimals: enough to show four digits of `detail`.
 
-    By default that is the largest, or ten times their range.
+    By default that is the largest value, or ten times their range if that is less.
     """
     largest = np.abs(values).max()
     if largest and not 1e-4 <= largest < 1e12:

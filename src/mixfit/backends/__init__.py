@@ -1,8 +1,7 @@
-"""Ways to run a pass over all the rows. Each gives the same totals and predictions."""
+"""Ways to run a pass over all the rows. Each gives the same statistics and predictions."""
 
 import importlib.util
 from functools import partial
-from typing import Any
 
 from .._utils.arrays import is_tensor
 from .._utils.errors import DataError
@@ -16,14 +15,11 @@ from .threads import ThreadedPass
 __all__ = ["Pass", "open_pass"]
 
 
-def open_pass(family: Family, rows: Rows, n_jobs: int | None = None, device: Any = None) -> Pass:
+def open_pass(family: Family, rows: Rows, n_jobs: int | None = None, device: object = None) -> Pass:
     """The pass that suits these rows and this device. Use it in a `with` block."""
     if isinstance(rows, Sampled):
-        return ChunkedPass(
-            open_pass(family, Rows(rows.values, rows.weights, rows.labels), n_jobs, device),
-            rows,
-            partial(open_pass, n_jobs=1, device=device),
-        )
+        sample = open_pass(family, Rows(rows.values, rows.weights, rows.labels), n_jobs, device)
+        return ChunkedPass(sample, rows, partial(open_pass, n_jobs=1, device=device))
     if device is None and not is_tensor(rows.values):
         return ThreadedPass(family, rows, n_jobs)
     if not importlib.util.find_spec("torch"):

@@ -12,23 +12,23 @@ from .base import Output, Pass
 
 
 class AssignedPass(Pass):
-    """Its log-likelihood is the expected one that an M-step raises. `shares` are (runs, k, n)."""
+    """It gives the expected log-likelihood for the responsibilities `resp` (runs, k, n)."""
 
-    def __init__(self, family: Family, rows: Rows, shares: Array) -> None:
+    def __init__(self, family: Family, rows: Rows, resp: Array) -> None:
         super().__init__(family, rows)
-        self._shares = shares
+        self._resp = resp
 
     def e_step(self, parameters: Parameters) -> Statistics:
         joint, summarise = self.family.log_joint(parameters, self.rows.columns)
         possible = np.where(joint > -np.inf, joint, -700)
-        loglik = np.einsum("rkt,rkt->r", self._shares, possible)
-        return Statistics(loglik, self._shares.sum(axis=2), summarise(self._shares))
+        loglik = np.einsum("rkt,rkt->r", self._resp, possible)
+        return Statistics(loglik, self._resp.sum(axis=2), summarise(self._resp))
 
     def of_runs(self, runs: Array) -> Pass:
-        return AssignedPass(self.family, self.rows, self._shares[runs])
+        return AssignedPass(self.family, self.rows, self._resp[runs])
 
     def predict(self, parameters: Parameters, output: Output) -> NoReturn:
         raise TypeError("its rows are assigned already")
 
     def over(self, rows: Rows) -> NoReturn:
-        raise TypeError("its shares go with its rows")
+        raise TypeError("its responsibilities go with its rows")

@@ -3,7 +3,7 @@
 import copy
 import sys
 from abc import ABC, abstractmethod
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from .._utils.arrays import Array, on_host
 from ..data.rows import Rows
@@ -24,16 +24,16 @@ class Pass(ABC):
         """The E-step on all the rows."""
 
     @abstractmethod
-    def predict(self, parameters: Parameters, output: Output) -> tuple[Any, bool]:
+    def predict(self, parameters: Parameters, output: Output) -> tuple[Array, bool]:
         """One of the `Predictions` for every row, and whether any row has zero density."""
 
     def predict_on_host(self, parameters: Parameters, output: Output) -> Array:
         """Log-densities or probabilities as a float64 array, even for rows in a tensor."""
         return on_host(self.predict(parameters, output)[0]).astype(float, copy=False)
 
-    @abstractmethod
     def over(self, rows: Rows) -> "Pass":
         """The same kind of pass over other rows. It lasts as long as this one."""
+        return self._replace(rows=rows)
 
     def of_runs(self, runs: Array) -> "Pass":
         """This pass for some of a batch's runs."""
@@ -41,8 +41,11 @@ class Pass(ABC):
 
     def of(self, family: Family) -> "Pass":
         """This pass for another family that reads the same values."""
+        return self._replace(family=family)
+
+    def _replace(self, **attributes: object) -> Self:
         other = copy.copy(self)
-        other.family = family
+        vars(other).update(attributes)
         return other
 
     @property

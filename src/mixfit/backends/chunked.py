@@ -1,9 +1,9 @@
-"""The pass over held parts, one after another here or side by side on a cluster."""
+"""The pass over cached chunks, one after another here or side by side on a cluster."""
 
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any
 
+from .._utils.arrays import Array
 from ..data.cache import CachedChunks, Sampled, for_each_part
 from ..data.rows import Rows
 from ..families.base import Family
@@ -19,28 +19,25 @@ def _on_a_worker(opener: Opener, family: Family, parameters: Parameters, rows: R
 
 
 class ChunkedPass(Pass):
-    """Only `e_step` goes through the parts. The rest is `local`, over the sample."""
+    """Only `e_step` goes through the chunks. The rest is `local`, over the sample."""
 
     def __init__(self, local: Pass, rows: Sampled, opener: Opener) -> None:
         super().__init__(local.family, rows)
-        self._local, self._held, self._opener = local, rows.held, opener
+        self._local, self._opener = local, opener
+        self._remote = not isinstance(rows.held, CachedChunks)
 
     def __exit__(self, *_: object) -> None:
         self._local.__exit__()
 
     def e_step(self, parameters: Parameters) -> Statistics:
-        here = isinstance(self._held, CachedChunks)
-        one = (
-            partial(self._e_step_here, parameters)
-            if here
-            else partial(_on_a_worker, self._opener, self.family, parameters)
-        )
-        return reduce(Statistics.plus, for_each_part(self.rows, one))
+        remote = partial(_on_a_worker, self._opener, self.family, parameters)
+        step = remote if self._remote else partial(self._e_step_here, parameters)
+        return reduce(Statistics.plus, for_each_part(self.rows, step))
 
     def _e_step_here(self, parameters: Parameters, rows: Rows) -> Statistics:
         return self.over(rows).precise().e_step(parameters)
 
-    def predict(self, parameters: Parameters, output: Output) -> tuple[Any, bool]:
+    def predict(self, parameters: Parameters, output: Output) -> tuple[Array, bool]:
         return self._local.of(self.family).predict(parameters, output)
 
     def over(self, rows: Rows) -> Pass:

@@ -10,17 +10,15 @@ from .base import Output, Pass
 
 
 class SeparatePass(Pass):
-    """The first run's rows stand for them all, in their number and their weight."""
+    """Its `rows` are the first run's, and give the row count and total weight for every run."""
 
     def __init__(self, each: Sequence[Pass]) -> None:
         super().__init__(each[0].family, each[0].rows)
         self._each = each
 
     def e_step(self, parameters: Parameters) -> Statistics:
-        runs = enumerate(self._each)
-        return Statistics.joined(
-            [own.e_step(of_runs(parameters, slice(r, r + 1))) for r, own in runs]
-        )
+        runs = (of_runs(parameters, slice(r, r + 1)) for r in range(len(self._each)))
+        return Statistics.joined([one.e_step(p) for one, p in zip(self._each, runs, strict=True)])
 
     def of_runs(self, runs: Array) -> Pass:
         return SeparatePass([self._each[run] for run in runs])

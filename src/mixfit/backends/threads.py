@@ -1,12 +1,12 @@
 """The pass on the CPU: blocks of rows on a pool of threads."""
 
-import copy
 import operator
 import os
 import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -20,7 +20,7 @@ from .base import Output, Pass
 
 Result = TypeVar("Result")
 
-# Bounds on a block. Work is in the units of `Family.row_cost`.
+# Limits on a block. Work is in the units of `Family.row_cost`.
 _LEAST_WORK = 2**24  # about 0.3 ms
 _LEAST_ROWS = 2048  # fewer would not repay a block's own copy of the statistics
 _ENOUGH_BLOCKS = 64  # more would only make the threads queue for the interpreter
@@ -42,43 +42,36 @@ class ThreadedPass(Pass):
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(wait=False)
 
-    def over(self, rows: Rows) -> Pass:
-        other = copy.copy(self)
-        other.rows = rows
-        return other
-
     def of_runs(self, runs: Array) -> Pass:
         rows = self.rows.of_runs(runs)
         return self if rows is self.rows else self.over(rows)
 
     def e_step(self, parameters: Parameters) -> Statistics:
-        count = self._count_blocks(parameters)
+        expect, count = partial(self.family.expect, parameters), self._count_blocks(parameters)
         if count == 1:
-            return self.family.expect(parameters, self.rows)
-        return self._reduce(
-            lambda block: self.family.expect(parameters, self.rows[block]), Statistics.plus, count
-        )
+            return expect(self.rows)
+        return self._reduce(lambda block: expect(self.rows[block]), Statistics.plus, count)
 
     def predict(self, parameters: Parameters, output: Output) -> tuple[Array, bool]:
         logpdf, proba, label = (len(self.rows) * (name == output) for name in Predictions._fields)
         k = parameters["weights"].shape[1]
         out = Predictions(np.empty(logpdf), np.empty((proba, k)), np.empty(label, np.int64))
 
-        def fill(block: slice) -> bool:
-            part = Predictions(*(array[block] for array in out))
-            return self.family.predict(parameters, self.rows[block], part)
+        def write(block: slice) -> bool:
+            views = Predictions(*(array[block] for array in out))
+            return self.family.predict(parameters, self.rows[block], views)
 
-        impossible = self._reduce(fill, operator.or_, self._count_blocks(parameters))
+        impossible = self._reduce(write, operator.or_, self._count_blocks(parameters))
         return getattr(out, output), impossible
 
     def _count_blocks(self, parameters: Parameters) -> int:
         n, d = self.rows.values.shape
         work = n * self.family.row_cost(parameters)
         count = min(work // _LEAST_WORK, 1 + n // _LEAST_ROWS, _ENOUGH_BLOCKS)
-        held = n * (d + parameters["weights"].size) // 2
-        if max(held, n * d) >= _MOST_VALUES and self.family.is_fused(self.rows[:: n // 256 + 1]):
-            held = n * d
-        count = max(count, held // _MOST_VALUES, work // _MOST_WORK)
+        kept = n * (d + parameters["weights"].size) // 2
+        if max(kept, n * d) >= _MOST_VALUES and self.family.is_fused(self.rows[:: n // 256 + 1]):
+            kept = n * d
+        count = max(count, kept // _MOST_VALUES, work // _MOST_WORK)
         return count + count % 2 or 1
 
     def _reduce(

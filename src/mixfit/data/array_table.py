@@ -8,6 +8,7 @@ import numpy as np
 from .. import kernels
 from .._utils.arrays import Array
 from .._utils.errors import DataError
+from ..io.contents import Cell
 from .header import Column
 from .table import LARGEST, Table
 
@@ -16,9 +17,9 @@ if TYPE_CHECKING:
 
 
 class ArrayTable(Table):
-    """A list or an array. Numeric arrays are used where they lie, in their own type."""
+    """A list or an array. Numeric arrays are not copied, and keep their type."""
 
-    _tame = False  # whether every number is known to be finite, and not too large
+    _finite = False  # whether every number is known to be finite, and not too large
 
     def __init__(self, array: Any) -> None:
         if array.ndim not in (1, 2):
@@ -30,25 +31,25 @@ class ArrayTable(Table):
     def cells(self, position: int) -> Array:
         return self.array[:, position]
 
-    def _block(self, positions: Sequence[int]) -> Any:
+    def _block(self, positions: Sequence[int]) -> Array | None:
         return self._chosen(positions) if self.array.dtype.kind in "fiub" else None
 
     def _extremes(self, positions: Sequence[int]) -> Array:
         if self.array.dtype.kind not in "fiub":
             return super()._extremes(positions)
         ends = _ends(self.array, np.minimum, np.maximum)
-        self._tame = tame = np.abs(ends).max() <= LARGEST
-        return (ends if tame else _ends(self.array, np.fmin, np.fmax)).take(positions, axis=1)
+        self._finite = finite = np.abs(ends).max() <= LARGEST
+        return (ends if finite else _ends(self.array, np.fmin, np.fmax)).take(positions, axis=1)
 
-    def finite_numbers(self, positions: Sequence[int]) -> tuple[Array, Any]:
-        if self._tame and not any(self.codes[:2]):  # seen in the search for codes
+    def finite_numbers(self, positions: Sequence[int]) -> tuple[Array, Array | None]:
+        if self._finite and not any(self.codes[:2]):  # `_extremes` has already checked every cell
             return self._chosen(positions), None
         return super().finite_numbers(positions)
 
     def is_text(self, position: int) -> bool:
         return self.array.dtype.kind not in "fiub" and super().is_text(position)
 
-    def with_columns(self, columns: Mapping[Column, Array]) -> Any:
+    def with_columns(self, columns: Mapping[Column, Array]) -> Array:
         added = [cells for key, cells in columns.items() if isinstance(key, str)]
         array = np.array(self.array, np.result_type(self.array, *columns.values()))
         for key, cells in columns.items():
@@ -89,23 +90,23 @@ class Overlay(Table):
         self.separator, self.typed, self.fitted = table.separator, table.typed, table.fitted
         self.row_labels, self.value_labels = table.row_labels, table.value_labels
 
-    def row_name(self, row: Any) -> str:
+    def row_name(self, row: int | np.integer) -> str:
         return self._table.row_name(row)
 
-    def unclaimed(self, claimed: Sequence[Any]) -> list[int]:
+    def unclaimed(self, claimed: Sequence[object]) -> list[int]:
         return self._table.unclaimed(claimed)
 
     def cells(self, position: int) -> Array:
         return self._numbers if position == self._position else self._table.cells(position)
 
-    def with_columns(self, columns: Mapping[Column, Array]) -> Any:
+    def with_columns(self, columns: Mapping[Column, Array]) -> object:
         return self._table.with_columns(columns)
 
     def _load(self, position: int) -> "Array | Text":
         return self._numbers if position == self._position else self._table.stored(position)
 
-    def declared_levels(self, position: int) -> Sequence[Any] | None:
+    def declared_levels(self, position: int) -> Sequence[Cell] | None:
         return None if position == self._position else self._table.declared_levels(position)
 
-    def _block(self, positions: Sequence[int]) -> Any:
+    def _block(self, positions: Sequence[int]) -> Array | None:
         return None if self._position in positions else self._table._block(positions)

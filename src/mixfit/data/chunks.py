@@ -1,4 +1,4 @@
-"""Data that is gone through a part at a time: too large for memory, or spread over a cluster."""
+"""Data that is gone through a chunk at a time: too large for memory, or spread over a cluster."""
 
 import copy
 import mmap
@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -15,30 +16,33 @@ from .._utils.arrays import Array
 from .._utils.errors import DataError
 from .._utils.lazy import lazy
 from ..io import contents
+from ..io.contents import Cell
 from .array_table import ArrayTable
 from .levels import count_cells
-from .table import Census, Codes, Table
+from .table import Census, Codes, Table, TakeCensus
 
 Result = TypeVar("Result")
+_Cells = Counter[Cell] | None  # how often each is in a column, unless there are too many
 
-_FEW = 200  # different cells in a column's first part, with which it may well hold levels
+_FEW = 200  # different cells in a column's first chunk, with which it may well hold levels
 
 
 class ChunkedSource:
-    """Parts that are opened here, in turn. Whatever is decided of a column rests on them all."""
+    """Chunks that are opened here, in turn. Every decision about a column uses them all."""
 
     def __init__(
         self,
-        parts: Sequence[Any],
+        chunks: Sequence[Any],
         whole: Callable[[], Table],
         source: str | None = None,
         shared: bool = True,
     ) -> None:
-        """`shared` is False if only this process can open the parts."""
-        self.parts, self._whole, self.source, self.shared = parts, whole, source, shared
+        """`shared` is False if only this process can open the chunks."""
+        self.parts, self._whole, self.source, self.shared = chunks, whole, source, shared
+        self._heads = chunks  # in which the first rows are looked for
         self._codes: Codes | None = None
         self._census: list[Census] | None = None
-        self._cells: dict[int, Counter[Any] | None] = {}
+        self._cells: dict[int, _Cells] = {}
 
     def with_codes(self, codes: Codes) -> Self:
         other, before = copy.copy(self), self.head.codes
@@ -54,7 +58,7 @@ class ChunkedSource:
 
     @property
     def numbered(self) -> bool:
-        """Whether each part knows its `first_row`. Those of a text file know only their line."""
+        """Whether each chunk knows its `first_row`. Those of a text file know only their line."""
         return self.head.typed and not self.head.part
 
     @property
@@ -63,35 +67,35 @@ class ChunkedSource:
         return False
 
     def threads(self, n_jobs: int | None) -> int | None:
-        """For each part's pass."""
+        """The threads for each chunk's pass."""
         return n_jobs
 
     def joined(self, function: Callable[[Table], Array], like: Array) -> Any:
-        """One array of the parts' results, whose rows are `like` these."""
+        """One array of the chunks' results, whose rows are `like` these."""
         return np.concatenate([like, *self.map(function)])
 
-    def opened(self, part: Any) -> Table:
-        return part()
+    def opened(self, chunk: Any) -> Table:
+        return chunk()
 
     def tables(self) -> Iterator[Table]:
         """Those that have rows. The next is read while one is in use."""
         with ThreadPoolExecutor(1) as reader:
             coming = None
-            for part in [*self.parts, None]:
-                ready, coming = coming, part is not None and reader.submit(self.opened, part)
+            for chunk in [*self.parts, None]:
+                ready, coming = coming, chunk is not None and reader.submit(self.opened, chunk)
                 if ready and (table := ready.result()).n_rows:
                     yield prepared(self._codes, self.census, table)
 
     def map(self, function: Callable[[Table], Result]) -> list[Result]:
-        """For each part that has rows, in order."""
+        """For each chunk that has rows, in order."""
         return [function(table) for table in self.tables()]
 
     def _first(self) -> Table | None:
-        return next((table for table in map(self.opened, self.parts) if table.n_rows), None)
+        return next((table for table in map(self.opened, self._heads) if table.n_rows), None)
 
     @lazy
     def head(self) -> Table:
-        """The first rows, which answer for all of them."""
+        """The first chunk that has rows. It answers questions about the columns of them all."""
         if (table := self._first()) is None:
             raise DataError("the data is empty: it has no rows")
         table = prepared(self._codes, self.census, table)
@@ -105,7 +109,7 @@ class ChunkedSource:
         assert self._census
         return self._census
 
-    def count_cells(self, position: int) -> Counter[Any] | None:
+    def count_cells(self, position: int) -> _Cells:
         if position not in self._cells:
             self._scan(position)
         return self._cells[position]
@@ -116,23 +120,23 @@ class ChunkedSource:
         counted = {*wanted, *few} - self._cells.keys()
         columns, cells = zip(*self.map(partial(_surveyed, counted)), strict=True)
         self._census = []
-        for own in zip(*columns, strict=True):
-            rows, forms, lows, highs = zip(*own, strict=True)
+        for by_chunk in zip(*columns, strict=True):
+            rows, forms, lows, highs = zip(*by_chunk, strict=True)
             ends = np.fmin.reduce(lows), np.fmax.reduce(highs)
             self._census.append(Census(sum(rows), sum(forms, Counter()), *ends))
         for at in counted:
-            found = [own[at] for own in cells]
+            found = [by_column[at] for by_column in cells]
             self._cells[at] = None if None in found else sum(found, Counter())
 
 
-def prepared(codes: Codes | None, census: Any, table: Table) -> Table:
+def prepared(codes: Codes | None, census: TakeCensus | None, table: Table) -> Table:
     table = table.with_codes(codes or table.codes)
     table.census = census
     return table
 
 
-def _words(codes: Codes) -> list[Any]:
-    given = [*codes.everywhere, *(code for own in codes.by_column.values() for code in own)]
+def _words(codes: Codes) -> list[str]:
+    given = chain(codes.everywhere, *codes.by_column.values())
     return [code for code in given if isinstance(code, str)]
 
 
@@ -145,7 +149,7 @@ def _has_few_cells(table: Table, position: int, text_only: bool) -> bool:
         return False
 
 
-def _surveyed(counted: set[int], table: Table) -> tuple[list[Census], dict[int, Any]]:
+def _surveyed(counted: set[int], table: Table) -> tuple[list[Census], dict[int, _Cells]]:
     table = prepared(None, None, table)
     columns = []
     for position, ends in enumerate(table.extremes(range(table.width)).T.tolist()):
@@ -161,26 +165,25 @@ def head_of(source: Table | ChunkedSource) -> Table:
     return source.head if isinstance(source, ChunkedSource) else source
 
 
-def release(array: Any) -> None:
+def release(array: object) -> None:
     """Let a mapped file's pages go, or each one read would count against this process."""
-    while (
-        getattr(array, "mode", "r") != "c" and (array := getattr(array, "base", None)) is not None
-    ):
+    while array is not None and getattr(array, "mode", "r") != "c":  # "c" may hold unsaved edits
+        array = getattr(array, "base", None)
         if isinstance(array, mmap.mmap) and sys.platform != "win32":
             array.madvise(mmap.MADV_DONTNEED)
 
 
-def _rows_of(array: Any, start: int, stop: int) -> Table:
+def _rows_of(array: Array, start: int, stop: int) -> Table:
     release(array)
     table = ArrayTable(np.asarray(array[start:stop]))
     table.first_row = start
     return table
 
 
-def from_mapped(array: Any) -> Table | ChunkedSource:
-    """A memory-mapped array is used where it lies."""
+def from_mapped(array: Array) -> Table | ChunkedSource:
+    """A memory-mapped array is never copied whole."""
     if array.size < contents.CHUNKED_FROM or array.ndim > 2:
         return ArrayTable(np.asarray(array))
     size = contents.PART_CELLS * len(array) // array.size + 1
-    parts = [partial(_rows_of, array, start, start + size) for start in range(0, len(array), size)]
-    return ChunkedSource(parts, partial(_rows_of, array, 0, len(array)))
+    chunks = [partial(_rows_of, array, start, start + size) for start in range(0, len(array), size)]
+    return ChunkedSource(chunks, partial(_rows_of, array, 0, len(array)))

@@ -2,14 +2,14 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 from .._utils.arrays import Array
 from .._utils.errors import DataError
 from ..io.columns import Text, from_arrow, written_rows
-from ..io.contents import Contents
+from ..io.contents import Cell, Contents
 from ..io.numerals import odd_unit
 from .table import Codes, Column, Table
 
@@ -29,13 +29,11 @@ class FileTable(Table):
 
     def _plain(self, position: int) -> list[Array] | None:
         """A column's pieces, if they are plain numbers. Joining them would only take memory."""
-        if isinstance(text := self._contents.columns[position], Text):
-            clash, mark = odd_unit(self.forms(position)), self.mark(position)
-            found = [
-                own.plain.numbers for own in text.pieces if own.plain and own.plain.mark == mark
-            ]
-            return found if len(found) == len(text.pieces) and not clash else None
-        return None
+        if not isinstance(text := self._contents.columns[position], Text):
+            return None
+        clash, mark = odd_unit(self.forms(position)), self.mark(position)
+        found = [p.plain.numbers for p in text.pieces if p.plain and p.plain.mark == mark]
+        return found if len(found) == len(text.pieces) and not clash else None
 
     def _block(self, positions: Sequence[int]) -> Array | None:
         if not all(columns := list(map(self._plain, positions))):
@@ -56,20 +54,20 @@ class FileTable(Table):
         seen, places = column.distinct()
         return np.array([cell.strip() or None for cell in seen], object)[places]
 
-    def declared_levels(self, position: int) -> Sequence[Any] | None:
+    def declared_levels(self, position: int) -> Sequence[Cell] | None:
         return self._contents.levels.get(position)
 
-    def unclaimed(self, claimed: Sequence[Any]) -> list[int]:
+    def unclaimed(self, claimed: Sequence[object]) -> list[int]:
         """A column with neither a name nor a cell is only a separator at the end of the lines."""
         return [
             at
             for at in super().unclaimed(claimed)
             if self.typed
             or (self.names and self.names[at])
-            or any(own.kind != "missing" for own in self.forms(at))
+            or any(f.kind != "missing" for f in self.forms(at))
         ]
 
-    def row_name(self, row: Any) -> str:
+    def row_name(self, row: int | np.integer) -> str:
         lines = self._contents.lines
         return super().row_name(row) if lines is None else f"line {lines[row]}"
 
@@ -84,7 +82,7 @@ class FileTable(Table):
         written = self._contents.written
         return written() if written else written_rows(self._contents.columns)
 
-    def with_columns(self, columns: Mapping[Column, Array]) -> Any:
+    def with_columns(self, columns: Mapping[Column, Array]) -> object:
         """A pandas DataFrame, with numbers where a column's text is all numbers."""
         import pandas as pd
 

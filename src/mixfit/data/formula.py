@@ -10,8 +10,8 @@ import functools
 import itertools
 import math
 import re
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -22,12 +22,15 @@ from .array_table import ArrayTable
 from .levels import Level, as_levels, encode, observed_levels
 from .table import LARGEST, Table
 
+if TYPE_CHECKING:
+    from formulaic.parser import types
+
 _LONGEST, _MOST_TERMS, _MOST_DEGREES = 4000, 4096, 30
 _MOST_LEARNT = 2**25  # cells of streamed data that a transform learns from
 _NUMPY = "log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos"
 _FUNCTIONS = {"I": np.positive} | {name: getattr(np, name) for name in _NUMPY}
 _LEARNERS = "center", "scale", "poly", "bs"  # formulaic's, which keep what they learn of the data
-_OPERATORS: dict[type, Callable[..., Any]] = {
+_OPERATORS: dict[type, np.ufunc] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
     ast.Mult: np.multiply,
@@ -53,6 +56,10 @@ class Factor(NamedTuple):
     def coded(self) -> bool:
         return isinstance(self.tree, ast.Call) and _called(self.tree) == "C"
 
+    @property
+    def calls(self) -> set[str]:
+        return {_called(node) for node in ast.walk(self.tree) if isinstance(node, ast.Call)}
+
 
 class Design(NamedTuple):
     matrix: Array  # (n, p), zero in the rows that are not `complete`
@@ -75,24 +82,17 @@ class Formula:
             self._terms = getattr(parsed, "rhs", parsed)
             if not isinstance(self._terms, formulaic.formula.SimpleFormula):
                 raise DataError("it may not have parts")
-            if (left is not None) != response or (
-                response and len(left) * len(left[0].factors) != 1
-            ):
-                raise DataError(f"it must be like {'y ~ ' * response}a + b")
+            has_left = left is not None
+            if has_left != response or (response and len(left) * len(left[0].factors) != 1):
+                raise DataError(f"it must be like {'y ~ a + b' if response else 'a + b'}")
             factors = (factor for term in self._terms for factor in term.factors)
-            self._factors = {
-                f.expr: _vetted(f) for f in factors if f.eval_method.value != "literal"
-            }
+            named = (factor for factor in factors if factor.eval_method.value != "literal")
+            self._factors = {factor.expr: _vetted(factor) for factor in named}
             self.response_name = left[0].factors[0].expr if response else ""
             self.response = _vetted(left[0].factors[0]) if response else None
             if self.response and len(self.response.variables) != 1:
                 raise DataError("its response must be one column")
-            calls = (
-                (n for n in ast.walk(self.response.tree) if isinstance(n, ast.Call))
-                if self.response
-                else ()
-            )
-            if any(_called(call) not in _FUNCTIONS for call in calls):
+            if self.response and not self.response.calls <= _FUNCTIONS.keys():
                 raise DataError(f"its response may use only {', '.join(_FUNCTIONS)}")
         except (formulaic.errors.FormulaicError, ValueError, SyntaxError, RecursionError) as error:
             cause = (str(error) or type(error).__name__).splitlines()[0]
@@ -115,7 +115,7 @@ class Formula:
         cells = table.host_numbers([position])[0][:, 0].astype(float)
         with np.errstate(all="ignore"):
             y = _evaluate(self.response.tree, {self.response.variables[0]: cells}, {})
-        cause = f"{{}} gives no finite {_quoted(self.response_name)}"
+        cause = "{} gives no finite " + self.response_name.replace("{", "{{").replace("}", "}}")
         table.require((np.abs(y) <= LARGEST) | np.isnan(cells), cells, [position], cause)
         return y
 
@@ -133,33 +133,27 @@ class Formula:
         return coded, numbers, codes, complete
 
     def part_with_rows(self, table: Table, levels: Levels) -> Table:
-        """The table, or a later part if all the rows of this first one lack a predictor."""
+        """The table, or a later chunk if all the rows of this first one lack a predictor."""
         if not table.chunks:
             return table
-        later = (part.standing_for(table.names or ()) for part in table.chunks.tables())
-        parts = itertools.chain([table], later)
-        return next((part for part in parts if self._read(part, levels)[3].any()), table)
+        later = (chunk.standing_for(table.names or ()) for chunk in table.chunks.tables())
+        chunks = itertools.chain([table], later)
+        return next((chunk for chunk in chunks if self._read(chunk, levels)[3].any()), table)
 
     def learn(self, table: Table, levels: Levels) -> dict[str, Any] | None:
-        """The state of the transforms, from all the parts. None if the table is all there is."""
-        learners = {
-            expression: factor
-            for expression, factor in self._factors.items()
-            if any(
-                isinstance(n, ast.Call) and _called(n) in _LEARNERS for n in ast.walk(factor.tree)
-            )
-        }
+        """The state of the transforms, from all the chunks. None if the table is all there is."""
+        learners = {e: f for e, f in self._factors.items() if not f.calls.isdisjoint(_LEARNERS)}
         if not (table.chunks and learners):
             return None
         most = _MOST_LEARNT // len(table.chunks.parts) // len(self.variables) + 1
-        parts = table.chunks.map(functools.partial(_complete_rows, self, levels, most, table.names))
-        numbers = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        found = table.chunks.map(functools.partial(_complete_rows, self, levels, most, table.names))
+        numbers = {name: np.concatenate([chunk[name] for chunk in found]) for name in found[0]}
         state = dict[str, Any]()
         for expression, factor in learners.items():
             self._numeric(expression, factor, numbers, state)
         return state
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return parse, (self.text, self.response is not None)
 
     def design(self, table: Table, levels: Levels, state: Mapping[str, Any] | None) -> Design:
@@ -184,11 +178,8 @@ class Formula:
             else:
                 evaluated[expression] = self._numeric(expression, factor, numbers, learnt)
                 good = np.ones(table.n_rows, bool)
-                good[rows] = (
-                    (np.abs(np.asarray(evaluated[expression])) <= LARGEST)
-                    .T.reshape(-1, complete.sum())
-                    .all(axis=0)
-                )
+                finite = np.abs(np.asarray(evaluated[expression])) <= LARGEST
+                good[rows] = finite.T.reshape(-1, complete.sum()).all(axis=0)
                 if not good.all():
                     cause = f"it gives no finite {expression}"
                     table.refuse(int(good.argmin()), table.find(factor.variables[0]), cause)
@@ -203,13 +194,10 @@ class Formula:
         limits.require(most, _MOST_TERMS, f"the terms of {self.text!r:.60}", "use fewer levels")
         limits.require(most * table.n_rows, limits.MOST_CELLS, "the cells of the model matrix")
 
-        def looked_up(factor: Any) -> Any:
-            known = factor.expr in evaluated
-            return (
-                formulaic.parser.types.Factor(factor.expr, eval_method="lookup")
-                if known
-                else factor
-            )
+        def looked_up(factor: "types.Factor") -> "types.Factor":
+            if factor.expr not in evaluated:
+                return factor
+            return formulaic.parser.types.Factor(factor.expr, eval_method="lookup")
 
         terms = [type(term)(map(looked_up, term.factors)) for term in self._terms]
         spec = formulaic.ModelSpec(formulaic.Formula(terms), na_action="ignore", output="numpy")
@@ -222,9 +210,8 @@ class Formula:
         self, expression: str, factor: Factor, numbers: dict[str, Array], learnt: dict[str, Any]
     ) -> Any:
         if factor.coded:
-            raise DataError(
-                f"{expression} needs its levels: give levels={{{factor.column!r}: [...]}}"
-            )
+            remedy = f"give levels={{{factor.column!r}: [...]}}"
+            raise DataError(f"{expression} needs its levels: {remedy}")
         try:
             with np.errstate(all="ignore"):
                 return _evaluate(factor.tree, numbers, learnt)
@@ -239,9 +226,9 @@ class Formula:
 
 
 def _complete_rows(
-    formula: Formula, levels: Levels, most: int, names: Any, table: Table
+    formula: Formula, levels: Levels, most: int, names: Sequence[str] | None, table: Table
 ) -> dict[str, Array]:
-    """A part's numbers. Past `most` rows, an even share of them with each column's extremes."""
+    """A chunk's numbers. Past `most` rows, a random sample of them with each column's extremes."""
     _, numbers, _, complete = formula._read(table.standing_for(names or ()), levels)
     numbers = {name: cells[complete].astype(float) for name, cells in numbers.items()}
     if (n := int(complete.sum())) <= most:
@@ -256,14 +243,10 @@ def parse(text: str, response: bool) -> Formula:
     return Formula(text, response)
 
 
-def levels_from(given: Any) -> Levels | None:
+def levels_from(given: object) -> Levels | None:
     if given is not None and not isinstance(given, Mapping):
         raise DataError(f"levels must map each column's name to its levels, not {given!r}")
     return {str(name): as_levels(levels) for name, levels in given.items()} if given else None
-
-
-def _quoted(text: str) -> str:
-    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _limit_size(text: str) -> None:
@@ -292,7 +275,7 @@ def _limit_size(text: str) -> None:
             raise DataError(f"it expands to more than {_MOST_TERMS} terms")
 
 
-def _vetted(factor: Any) -> Factor:
+def _vetted(factor: "types.Factor") -> Factor:
     if factor.eval_method.value == "lookup":
         return Factor(ast.Name(factor.expr), (factor.expr,))
     quoted = re.findall("`([^`]*)`", factor.expr)
@@ -323,26 +306,22 @@ def _variables(node: ast.expr, aliases: dict[str, str], outermost: bool = False)
             return _variables(node.left, aliases) + _variables(node.right, aliases)
         case ast.Call(args=[first], keywords=[]) if _called(node) in _FUNCTIONS:
             return _variables(first, aliases)
-        case ast.Call(args=[ast.Name() as first], keywords=[]) if (
-            outermost and _called(node) == "C"
-        ):
-            return _variables(first, aliases)
+        case ast.Call(args=[ast.Name() as name], keywords=[]) if outermost and _called(node) == "C":
+            return _variables(name, aliases)
         case ast.Call(args=[first, *rest]) if _called(node) in _LEARNERS:
             options = [*rest, *(keyword.value for keyword in node.keywords)]
-            small = all(
-                isinstance(o, ast.Constant) and o.value in range(_MOST_DEGREES) for o in options
-            )
+            allowed_values = range(_MOST_DEGREES)
+            small = all(isinstance(o, ast.Constant) and o.value in allowed_values for o in options)
             known = all(keyword.arg in ("degree", "df", "raw") for keyword in node.keywords)
             if small and known and (outermost or _called(node) in ("center", "scale")):
                 return _variables(first, aliases)
     allowed = ", ".join([*_FUNCTIONS, "C", *_LEARNERS])
-    raise DataError(
-        f"{ast.unparse(node):.60} is not allowed; use columns, arithmetic and {allowed}"
-    )
+    text = ast.unparse(node)
+    raise DataError(f"{text:.60} is not allowed; use columns, arithmetic and {allowed}")
 
 
 def _evaluate(node: Any, columns: Mapping[str, Array], learnt: dict[str, Any]) -> Any:
-    def value(inner: Any) -> Any:
+    def value(inner: ast.expr) -> Array | float:
         return _evaluate(inner, columns, learnt)
 
     match node:
@@ -359,9 +338,8 @@ def _evaluate(node: Any, columns: Mapping[str, Array], learnt: dict[str, Any]) -
     from formulaic.transforms import TRANSFORMS
 
     options = {keyword.arg: keyword.value.value for keyword in node.keywords}
-    state = _keyed(
-        learnt.get(ast.unparse(node), {}), lambda key: int(key) if key.isdecimal() else key
-    )
+    saved = learnt.get(ast.unparse(node), {})
+    state = _keyed(saved, lambda key: int(key) if key.isdecimal() else key)
     arguments = value(node.args[0]), *(argument.value for argument in node.args[1:])
     if _called(node) == "bs":
         options["extrapolation"] = "extend"
@@ -371,10 +349,10 @@ def _evaluate(node: Any, columns: Mapping[str, Array], learnt: dict[str, Any]) -
         learnt[ast.unparse(node)] = _keyed(state, str)
     if not hasattr(result, "items"):
         return result
-    return np.column_stack([part for place, part in result.items() if place])  # a spline's basis
+    return np.column_stack([column for at, column in result.items() if at])  # a spline's basis
 
 
-def _keyed(state: Any, key: Callable[[Any], Any]) -> Any:
+def _keyed(state: object, key: Callable[[str], object]) -> Any:
     """A transform's state in plain values, with its keys converted: JSON has only text ones."""
     if isinstance(state, dict):
         return {key(name): _keyed(value, key) for name, value in state.items()}

@@ -1,6 +1,7 @@
 """pandas, Polars and Arrow tables, through narwhals."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from .._utils.arrays import Array
 from .._utils.errors import DataError
+from ..io.contents import Cell
 from .levels import as_level
 from .table import Column, Kind, Table
 
@@ -56,7 +58,7 @@ class FrameTable(Table):
                 return from_arrow(column.to_arrow())
         return self.cells(position)
 
-    def _block(self, positions: Sequence[int]) -> Any:
+    def _block(self, positions: Sequence[int]) -> Array | None:
         kinds = {self._types[at] for at in positions}
         if len(kinds) == 1 and kinds.pop().is_numeric():
             whole = list(positions) == list(range(self.width))
@@ -65,30 +67,32 @@ class FrameTable(Table):
             return None if array.dtype == object else array
         return None
 
-    def declared_levels(self, position: int) -> Sequence[Any] | None:
+    def declared_levels(self, position: int) -> Sequence[Cell] | None:
         kind = self._types[position]  # pandas' ordered categories count as an Enum
-        return (
-            kind.categories if isinstance(kind, nw.Enum) else () if kind == nw.Categorical else None
-        )
+        if isinstance(kind, nw.Enum):
+            return kind.categories
+        return () if kind == nw.Categorical else None
 
     def kind(self, position: int) -> Kind:
         if self._types[position].is_numeric():
             return "numbers"
         return "levels" if self._types[position] == nw.Boolean else super().kind(position)
 
-    def _text(self, position: int) -> Any:
+    def _text(self, position: int) -> "tuple[Text, Counter[str]] | None":
         return None if self._types[position].is_numeric() else super()._text(position)
 
-    def with_columns(self, columns: Mapping[Column, Array]) -> Any:
-        frame = _copied(self.frame)
+    def with_columns(self, columns: Mapping[Column, Array]) -> object:
+        # Polars' and Arrow's own clones share their buffers, which may be a caller's NumPy arrays.
+        pandas_like = self.frame.implementation.is_pandas_like()
+        frame = self.frame.clone() if pandas_like else self.frame[np.arange(self.n_rows)]
         for key, cells in columns.items():
             name = key if isinstance(key, str) else frame.columns[key]
             old = None if isinstance(key, str) else frame[:, key]
             if old is not None and old.dtype in (nw.Categorical, nw.Enum):
                 before, after = self.cells(cast(int, key)).tolist(), cells.tolist()
-                gaps = [row for row, cell in enumerate(before) if cell != after[row]]
+                changed = [row for row, cell in enumerate(before) if cell != after[row]]
                 spelled = {as_level(cell): cell for cell in dict.fromkeys(before)}
-                new = old.scatter(gaps, [spelled.get(after[row], after[row]) for row in gaps])
+                new = old.scatter(changed, [spelled.get(after[at], after[at]) for at in changed])
             else:
                 if old is not None and old.dtype.is_integer() and (cells % 1 == 0).all():
                     cells = cells.astype(np.int64)
@@ -99,13 +103,6 @@ class FrameTable(Table):
                 new = nw.new_series("new", given, backend=frame.implementation)
             frame = frame.with_columns(new.alias(name))
         return (frame[:, 0] if self._series and frame.shape[1] == 1 else frame).to_native()
-
-
-def _copied(frame: nw.DataFrame[Any]) -> nw.DataFrame[Any]:
-    """Polars' and Arrow's own clones share their buffers, which may be a caller's NumPy arrays."""
-    if frame.implementation.is_pandas_like():
-        return frame.clone()
-    return frame[np.arange(len(frame))]
 
 
 def from_frame(data: Any) -> Table | None:

@@ -6,7 +6,7 @@ import fnmatch
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from .._utils.errors import DataError, counted, listed
 
@@ -18,8 +18,8 @@ class Header:
 
     width: int
     names: Sequence[str] | None = None
-    numbered = False  # whether, for names, they have the labels 0, 1, 2 and so on
-    fitted = False  # whether a model asks, whose names are never patterns
+    numbered = False  # whether, instead of names, they have the labels 0, 1, 2 and so on
+    fitted = False  # whether a fitted model reads it, whose column names are never patterns
     index: frozenset[int] = frozenset()  # those that only name the rows
 
     def named(self, names: Sequence[str]) -> Self:
@@ -30,11 +30,8 @@ class Header:
 
     def standing_for(self, columns: Sequence[Column]) -> Self:
         """A bare array takes the names of a model's columns, in order. Labels keep their places."""
-        if (
-            self.names is not None
-            or not columns
-            or not all(isinstance(name, str) for name in columns)
-        ):
+        by_name = columns and all(isinstance(name, str) for name in columns)
+        if self.names is not None or not by_name:
             return self
         names = list(map(str, columns))
         if any(map(str.isdecimal, names)):
@@ -49,7 +46,7 @@ class Header:
     def column_name(self, position: int) -> str:
         return f"column {self.names[position]!r}" if self.names else f"column {position}"
 
-    def unclaimed(self, claimed: Sequence[Any]) -> list[int]:
+    def unclaimed(self, claimed: Sequence[object]) -> list[int]:
         """The columns to model when none are named: all but those that `claimed` names."""
         taken = {self.find(column) for column in claimed if isinstance(column, str)} | self.index
         order: Sequence[int] = range(self.width)
@@ -79,21 +76,19 @@ class Header:
             if column.isdecimal():
                 return self.find(int(column))
             raise DataError(f"no column {column!r}: the data has no column names")
-        if matches := self._places.get((True, column)) or self._places.get(
-            (False, _loosely(column))
-        ):
+        exact = self._places.get((True, column))
+        if matches := exact or self._places.get((False, _loosely(column))):
             if matches[1:]:
                 raise DataError(f"{len(matches)} columns are named {column!r}; rename one")
             return matches[0]
         near = difflib.get_close_matches(column, self.names, n=1)
-        hint = (
-            f"did you mean {near[0]!r}?" if near else f"there are {listed(map(repr, self.names))}"
-        )
+        known = listed(map(repr, self.names))
+        hint = f"did you mean {near[0]!r}?" if near else f"there are {known}"
         if "," in column and all(map(self.has, column.split(","))):
             hint = "give each column by itself"
         raise DataError(f"no column {column!r}; {hint}")
 
-    def locate(self, columns: Sequence[Column], claimed: Sequence[Any] = ()) -> list[int]:
+    def locate(self, columns: Sequence[Column], claimed: Sequence[object] = ()) -> list[int]:
         """The positions of columns or patterns. A bare array stands for named ones, in order.
 
         A pattern passes over the columns that are named beside it, or `claimed` by an argument.
@@ -106,12 +101,12 @@ class Header:
                 )
             return list(range(self.width))
         matches = [self._matching(c) if isinstance(c, str) else [] for c in columns]
-        named = [[] if own else [self.find(c)] for c, own in zip(columns, matches, strict=True)]
+        named = [[] if found else [self.find(c)] for c, found in zip(columns, matches, strict=True)]
         taken = {self.find(c) for c in claimed if isinstance(c, str)}.union(*named)
         positions: list[int] = []
-        for own, exact in zip(matches, named, strict=True):
-            positions += exact or [at for at in own if at not in taken]
-            taken.update(own)
+        for found, exact in zip(matches, named, strict=True):
+            positions += exact or [at for at in found if at not in taken]
+            taken.update(found)
         if columns and not positions:
             raise DataError(f"other arguments take all the columns that match {listed(columns)}")
         if len(set(positions)) < len(positions):

@@ -5,18 +5,20 @@ import numbers
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from .._utils.errors import DataError, counted, listed
+from ..io.contents import Code
 from ..io.numerals import form
 from .chunks import ChunkedSource, head_of
 from .header import Column
 from .levels import as_level, count_levels
 from .table import Codes, Table
 
-Missing = list[Any] | dict[Column, list[Any]] | None  # for all the columns, or for each by itself
+Missing = list[Code] | dict[Column, list[Code]] | None  # for all the columns, or for each
+Tally = dict[int, Counter[float]]  # by column, how often each code occurs
 Source = TypeVar("Source", bound=Table | ChunkedSource)
 
 # What surveys and instruments write for "no answer". Two-digit ones are often real values too.
@@ -26,14 +28,10 @@ _LONG += [nines - less for nines in _NINES[1:5] for less in range(1, 10)]
 _LONG += [999.9, 999.99, 9999.9, 9999.99, 99999.9]
 _LONG += np.array(_LONG[-5:], np.float32).tolist()  # as they come out of single precision
 _SHORT = [55, 66, 77, 88, 95, 96, 97, 98, 99, 99.9, 99.99]
-_USUAL = {*_LONG, *_SHORT, *(-code for code in (*_LONG, *_SHORT, 7, 8, 9))}
+USUAL_CODES = {*_LONG, *_SHORT, *(-code for code in (*_LONG, *_SHORT, 7, 8, 9))}
 
 
-def is_usual(code: Any) -> bool:
-    return code in _USUAL
-
-
-def checked(missing: Any) -> Missing:
+def checked(missing: object) -> Missing:
     """The argument `missing` in plain values."""
     if missing is None:
         return None
@@ -42,24 +40,20 @@ def checked(missing: Any) -> Missing:
     return _codes(missing)
 
 
-def _codes(given: Any) -> list[Any]:
+def _codes(given: object) -> list[Code]:
     codes = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
     if not all(isinstance(code, str | numbers.Real) and type(code) is not bool for code in codes):
         raise DataError(f"missing must be numbers or words, such as [-99, 'x'], not {given!r}")
     return [code for code in dict.fromkeys(map(_code, codes)) if code is not None]
 
 
-def _code(given: Any) -> Any:
+def _code(given: object) -> Code | None:
     """A number however it is written, or else a word."""
-    if isinstance(given, str) and (own := form(given)).marks and not own.side:
+    if isinstance(given, str) and (shape := form(given)).marks and not shape.side:
         from ..io.columns import Text
 
-        given = Text.of([given]).numerals(own.marks[0]).numbers[0]
+        given = Text.of([given]).numerals(shape.marks[0]).numbers[0]
     return float(given) if isinstance(given, float) and abs(given) > 2**53 else as_level(given)
-
-
-def _with(source: Source, *codes: Any) -> Source:
-    return cast(Source, source.with_codes(Codes(*codes)))
 
 
 def declare(source: Source, missing: Missing) -> Source:
@@ -76,7 +70,7 @@ def declare(source: Source, missing: Missing) -> Source:
     else:
         everywhere += tuple(missing)
         complete = complete if missing else frozenset(range(table.width))
-    return _with(source, everywhere, by_column, complete)
+    return cast(Source, source.with_codes(Codes(everywhere, by_column, complete)))
 
 
 def for_model(source: Source, inputs: Sequence[Column], missing: Missing) -> Source:
@@ -85,15 +79,15 @@ def for_model(source: Source, inputs: Sequence[Column], missing: Missing) -> Sou
     if missing is None and table.names is None and table is source:
         return source
     everywhere, by_column, complete = table.codes
-    found: dict[int, Any] = dict.fromkeys(range(table.width), missing) if missing else {}
+    found = dict.fromkeys(range(table.width), tuple(missing)) if missing else {}
     if isinstance(missing, dict):
         places = {key: table.find(str(key)) if table.has(str(key)) else key for key in missing}
-        found = {at: missing[key] for key, at in places.items() if not isinstance(at, str)}
-    added = {at: (*by_column.get(at, ()), *own) for at, own in found.items() if at not in complete}
-    complete = complete.union(at for at, own in found.items() if not own)
+        found = {at: (*missing[key],) for key, at in places.items() if not isinstance(at, str)}
+    added = {at: (*by_column.get(at, ()), *new) for at, new in found.items() if at not in complete}
+    complete = complete.union(at for at, new in found.items() if not new)
     complete = frozenset(range(table.width)) if missing == [] else complete
-    own: Any = source if isinstance(source, ChunkedSource) else table
-    source = _with(own, everywhere, {**by_column, **added}, complete)
+    named = source if isinstance(source, ChunkedSource) else table
+    source = cast(Source, named.with_codes(Codes(everywhere, {**by_column, **added}, complete)))
     head_of(source).fitted = True
     return source
 
@@ -101,15 +95,14 @@ def for_model(source: Source, inputs: Sequence[Column], missing: Missing) -> Sou
 def remembered(table: Table, positions: Sequence[int], kept: Collection[int]) -> Missing:
     """What a model of these columns keeps. In those that are `kept`, a usual code was data."""
     codes = {at: list(table.codes.of(at)) for at in positions} if any(table.codes[:2]) else {}
-    named = {at: own for at, own in codes.items() if own} | {
-        at: codes.get(at, []) for at in kept if at in positions
-    }
+    named = {at: given for at, given in codes.items() if given}
+    named |= {at: codes.get(at, []) for at in kept if at in positions}
     if not named:
         return None
     first = named[next(iter(named))]
-    if first and table.codes.everywhere and all(own == first for own in codes.values()):
+    if first and table.codes.everywhere and all(given == first for given in codes.values()):
         return first
-    return {table.key(at): own for at, own in named.items()}
+    return {table.key(at): given for at, given in named.items()}
 
 
 def renamed(missing: Missing, before: Sequence[Column], after: Sequence[Column]) -> Missing:
@@ -123,7 +116,7 @@ def renamed(missing: Missing, before: Sequence[Column], after: Sequence[Column])
 class _Around(NamedTuple):
     """A column's usual codes, and the rest of its numbers."""
 
-    codes: Counter[Any]
+    codes: Counter[float]
     n_others: int
     low: float
     high: float
@@ -135,15 +128,13 @@ def _around(positions: Sequence[int], table: Table) -> list[_Around]:
         x, sides, _ = table.uncoded(position)
         x = x if sides is None else x[sides == 0]
         x = x if x.dtype.kind == "f" else x.astype(float)
-        declared = [code for code in table.codes.of(position) if not isinstance(code, str)]
         with np.errstate(over="ignore"):  # the codes are rounded as the cells were
-            x = x[~np.isin(x, np.array(declared, x.dtype))]
-            coded = np.isin(x, np.array([*_USUAL], x.dtype))
+            x = x[~np.isin(x, np.array(table.codes.numbers(position), x.dtype))]
+            coded = np.isin(x, np.array([*USUAL_CODES], x.dtype))
         rest = x[~coded & ~np.isnan(x)]
         codes, counts = np.unique(x[coded], return_counts=True)
-        seen = Counter(
-            {as_level(float(str(c))): int(n) for c, n in zip(codes, counts, strict=True)}
-        )
+        levels = (cast(float, as_level(float(str(code)))) for code in codes)
+        seen = Counter(dict(zip(levels, counts.tolist(), strict=True)))
         ends = float(rest.min(initial=np.inf)), float(rest.max(initial=-np.inf))
         found.append(_Around(seen, len(rest), *ends))
     return found
@@ -151,11 +142,11 @@ def _around(positions: Sequence[int], table: Table) -> list[_Around]:
 
 def _is_far(code: float, around: _Around) -> bool:
     _, count, low, high = around
-    if not count or code not in _USUAL:
+    if not count or code not in USUAL_CODES:
         return False
     if code < 0:
         return low >= 0 or (code < -9 and low - code > (high - low) / 2)
-    # Others than 99, 999 and so on count only beside those.
+    # A code that is not all nines counts only if the column also has one that is.
     if str(round(code, 2)).strip("9.") and around.codes.keys().isdisjoint(_NINES):
         return False
     if code in _SHORT:
@@ -163,60 +154,54 @@ def _is_far(code: float, around: _Around) -> bool:
     return code - high > (high - low) / (2 if around.codes[code] >= 5 else 1)
 
 
-def plain_codes(source: Table | ChunkedSource, positions: Sequence[int]) -> dict[int, Counter[Any]]:
+def plain_codes(source: Table | ChunkedSource, positions: Sequence[int]) -> Tally:
     """How often usual codes stand far outside the rest of a column, or among its words."""
     table = head_of(source)
-    extremes = [[round(end, 2) for end in own] for own in table.extremes(positions).T.tolist()]
-    suspects = [
-        at
-        for at, ends in zip(positions, extremes, strict=True)
-        if not _USUAL.isdisjoint(ends) or _is_an_end(table.codes.of(at), ends)
-    ]
+    extremes = [[round(end, 2) for end in ends] for ends in table.extremes(positions).T.tolist()]
+    pairs = zip(positions, extremes, strict=True)
+    suspects = [at for at, ends in pairs if _ends_in_a_code(ends, table.codes.numbers(at))]
     if not suspects:
         return {}
-    found = {
-        at: _among_words(table, at) for at in suspects if table.forms(at) and table.is_text(at)
-    }
+    texts = (at for at in suspects if table.forms(at) and table.is_text(at))
+    found = {at: _among_words(table, at) for at in texts}
     suspects = [at for at in suspects if at not in found]
     scan = partial(_around, suspects)
-    parts = source.map(scan) if isinstance(source, ChunkedSource) and suspects else [scan(table)]
-    for at, own in zip(suspects, zip(*parts, strict=True), strict=True):
-        codes, counts, lows, highs = zip(*own, strict=True)
+    chunks = source.map(scan) if isinstance(source, ChunkedSource) and suspects else [scan(table)]
+    for at, by_chunk in zip(suspects, zip(*chunks, strict=True), strict=True):
+        codes, counts, lows, highs = zip(*by_chunk, strict=True)
         whole = _Around(sum(codes, Counter()), sum(counts), min(lows), max(highs))
         found[at] = Counter({code: n for code, n in whole.codes.items() if _is_far(code, whole)})
-    recurring = {code for own in found.values() for code, n in own.items() if n > 1}
+    recurring = {code for seen in found.values() for code, n in seen.items() if n > 1}
     found = {at: Counter({c: n for c, n in found[at].items() if c in recurring}) for at in found}
     return {at: found[at] for at in positions if found.get(at)}
 
 
-def _is_an_end(codes: Sequence[Any], ends: Sequence[float]) -> bool:
-    """A declared code at the end of a column may hide another."""
-    numbers = (code for code in codes if not isinstance(code, str))
-    return any(math.isclose(code, end, rel_tol=1e-5) for code in numbers for end in ends)
+def _ends_in_a_code(ends: Sequence[float], declared: Sequence[float]) -> bool:
+    """A declared code counts too, since it may hide another."""
+    near = (math.isclose(code, end, rel_tol=1e-5) for code in declared for end in ends)
+    return not USUAL_CODES.isdisjoint(ends) or any(near)
 
 
-def _among_words(table: Table, position: int) -> Counter[Any]:
+def _among_words(table: Table, position: int) -> Counter[float]:
     try:
         counts, declared = count_levels(table, position), table.codes.of(position)
     except DataError:  # too many to be levels
         return Counter()
     found = {code: n for code, n in counts.items() if type(code) is int and code not in declared}
-    return Counter(found if found.keys() <= _USUAL - {*_SHORT} else ())
+    return Counter(found if found.keys() <= USUAL_CODES - {*_SHORT} else ())
 
 
-def describe_codes(table: Table, found: Mapping[int, Counter[Any]]) -> str:
-    codes = listed(sorted({code for own in found.values() for code in own}))
-    cells = counted(sum(own.total() for own in found.values()), "cell")
-    names = ("columns " if len(found) > 1 else "column ") + listed(
-        repr(table.key(at)) for at in found
-    )
-    return f"{codes} in {cells} of {names}"
+def describe_codes(table: Table, found: Tally) -> str:
+    codes = listed(sorted({code for seen in found.values() for code in seen}))
+    cells = counted(sum(seen.total() for seen in found.values()), "cell")
+    names = listed(repr(table.key(at)) for at in found)
+    return f"{codes} in {cells} of {'columns' if len(found) > 1 else 'column'} {names}"
 
 
 def guess(
     source: Source,
     positions: Sequence[int],
-    meant: Mapping[int, Collection[Any]],
+    meant: Mapping[int, Collection[object]],
     weights: list[int],
 ) -> tuple[Source, list[int], list[str]]:
     """With plain codes taken as missing; the columns that keep one as data; and warnings.
@@ -225,20 +210,23 @@ def guess(
     """
     table = head_of(source)
     everywhere, by_column, complete = table.codes
-    taken, doubted, kept = {}, {}, []
-    for at, own in plain_codes(source, [*positions, *weights]).items():
-        if own := Counter({code: n for code, n in own.items() if code not in meant.get(at, ())}):
+    taken, used, kept = {}, {}, []
+    for at, seen in plain_codes(source, [*positions, *weights]).items():
+        if seen := Counter({code: n for code, n in seen.items() if code not in meant.get(at, ())}):
             if at not in complete and at not in weights:
-                taken[at] = own
+                taken[at] = seen
             elif at not in complete or by_column.get(at):
-                doubted[at] = own
-            kept += [at] if at in complete else []
+                used[at] = seen
+            if at in complete:
+                kept.append(at)
     notes = []
-    if doubted:
-        notes.append(f"Used as data, though far from the rest: {describe_codes(table, doubted)}.")
+    if used:
+        notes.append(f"Used as data, though far from the rest: {describe_codes(table, used)}.")
     if taken:
-        added = {at: (*by_column.get(at, ()), *sorted(own)) for at, own in taken.items()}
-        source = _with(source, everywhere, {**by_column, **added}, complete)
+        added = {at: (*by_column.get(at, ()), *sorted(seen)) for at, seen in taken.items()}
+        source = cast(
+            Source, source.with_codes(Codes(everywhere, {**by_column, **added}, complete))
+        )
         notes.append(
             f"Took as a code for missing, being far from the rest: {describe_codes(table, taken)}. "
             "Confirm it with missing= (--missing), or keep it as data with missing=[] (--missing=)."

@@ -34,7 +34,7 @@ class Rows:
 
     @property
     def is_sample(self) -> bool:
-        """Whether they stand for more rows than these."""
+        """Whether these rows are a sample of more."""
         return False
 
     def of_runs(self, runs: Array) -> "Rows":
@@ -92,10 +92,10 @@ class Rows:
                 values = block.for_kernel()[0]
                 weights = block.weights_or_ones()[None]
                 if np.isnan(first).any():
-                    first = np.where(first == first, first, np.fmin.reduce(values))
+                    first = np.where(np.isnan(first), np.fmin.reduce(values), first)
                 centred = np.subtract(values.T, first[:, None], order="C")
                 if block.has_gaps:
-                    weights = weights * (centred == centred)
+                    weights = weights * ~np.isnan(centred)
                     centred = np.nan_to_num(centred)
                 weighted = centred * weights
                 total = total + weights.sum(1)[:, None]
@@ -110,9 +110,8 @@ class Rows:
         seen: set[bytes] = set()
         start, size = 0, 2 * enough
         while start < len(self) and len(seen) < enough:
-            values = np.ascontiguousarray(
-                self[start : start + size].weighty().for_kernel()[0] + 0.0
-            )
+            block = self[start : start + size].weighty()
+            values = np.ascontiguousarray(block.for_kernel()[0] + 0.0)  # turns -0.0 into 0.0
             seen.update(np.unique(values.view(f"V{values.shape[1] * 8}"))[:enough].tolist())
             start, size = start + size, min(4 * size, 2**16)
         return min(len(seen), enough)
@@ -128,7 +127,7 @@ class Rows:
         )
 
     def for_kernel(self) -> tuple[Array, Array, Array]:
-        """The values as float64, and the margins. This may copy: use on blocks."""
+        """The values as float64, the weights and the labels. This may copy: use on blocks."""
         return np.asarray(on_host(self.values), np.float64), *self.margins()
 
     @cached_property
@@ -144,7 +143,7 @@ class Rows:
         """Repeated rows as one weighted row each, if that at least halves them."""
         rows = self.weighty()
         keys = rows.values if rows.labels is None else np.column_stack([rows.values, rows.labels])
-        if len(rows) > _PROBE:  # the share of rows seen once is the rate at which new ones come
+        if len(rows) > _PROBE:  # the fraction of rows seen once is the rate at which new ones come
             seen_once = np.bincount(number_rows(keys[:_PROBE])[0]) == 1
             if seen_once.sum() > _PROBE / 2:
                 return self
@@ -163,8 +162,8 @@ class Reweighted(Rows):
     by_run: Array = field(kw_only=True)  # (runs, n)
 
     def __getitem__(self, index: slice | Array) -> "Reweighted":
-        own = super().__getitem__(index)
-        return Reweighted(own.values, own.weights, own.labels, by_run=self.by_run[:, index].copy())
+        rows, by_run = super().__getitem__(index), self.by_run[:, index].copy()
+        return Reweighted(rows.values, rows.weights, rows.labels, by_run=by_run)
 
     def margins(self) -> tuple[Array, Array]:
         return self.by_run, super().margins()[1]
@@ -184,11 +183,11 @@ def number_rows(values: Array) -> tuple[Array, Array]:
 def standardised(values: Array, weights: Array) -> Array:
     """The columns (d, n) with mean 0 and sd 1. A missing cell stands at the mean."""
     columns = np.array(values.T, float, order="C")
-    shares = weights / weights.sum()
+    weights = weights / weights.sum()
     if np.isnan(columns.min()):
-        shares = shares * (columns == columns)
-        shares /= shares.sum(axis=1, keepdims=True) + 1e-300
-    columns -= np.nansum(columns * shares, axis=1, keepdims=True)
+        weights = weights * ~np.isnan(columns)
+        weights /= weights.sum(axis=1, keepdims=True) + 1e-300
+    columns -= np.nansum(columns * weights, axis=1, keepdims=True)
     np.nan_to_num(columns, copy=False)
-    spread = np.sqrt((columns**2 * shares).sum(axis=1, keepdims=True))
+    spread = np.sqrt((columns**2 * weights).sum(axis=1, keepdims=True))
     return columns / np.where(spread > 0, spread, 1)

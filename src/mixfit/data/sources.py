@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import zip_longest
 from typing import Any
@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from .._utils import limits
-from .._utils.arrays import is_tensor
+from .._utils.arrays import Array, is_tensor
 from .._utils.errors import DataError
 from ..io import contents
-from ..io.contents import Contents, Options, Parts
+from ..io.contents import Chunks, Contents, Options
 from ..io.reading import name_of, read_file
 from ..io.writing import FilePath
 from .array_table import ArrayTable
@@ -34,7 +34,7 @@ def read_csv(
 ) -> Table | ChunkedSource:
     """Read a file of text for `fit` or a model's methods, which also take its path directly.
 
-    The options settle what a file leaves ambiguous.
+    The options decide what a file leaves ambiguous.
 
     Args:
         separator: The character between cells. " " stands for any run of spaces and tabs.
@@ -65,7 +65,7 @@ def read_excel(
     return read_table(path, options)
 
 
-def line_range(given: Any) -> tuple[int, int] | None:
+def line_range(given: object) -> tuple[int, int] | None:
     """From a number, a pair of them, or text such as "3:4"."""
     if given is None:
         return None
@@ -76,50 +76,45 @@ def line_range(given: Any) -> tuple[int, int] | None:
 
 def read_table(path: FilePath, options: Options) -> Table | ChunkedSource:
     table: Table | ChunkedSource
-    if isinstance(found := read_file(path, options), Parts):
-        parts = [partial(_opened, part) for part in found.parts]
-        table = ChunkedSource(parts, partial(_opened, found.whole), shared=found.shared)
+    if isinstance(found := read_file(path, options), Chunks):
+        chunks = [partial(_opened, chunk) for chunk in found.chunks]
+        table = ChunkedSource(chunks, partial(_opened, found.whole), shared=found.shared)
     elif isinstance(found, Contents):
         if not found.n_rows and found.lines is not None:
             raise DataError("the data is empty: the file has a header but no rows")
         table = _opened(lambda: found)
-    elif (
-        isinstance(found, np.memmap)
-        and found.size >= contents.CHUNKED_FROM
-        and not found.dtype.names
-    ):
-        table = from_mapped(found)
     else:
-        table = in_memory(np.array(found))
+        mapped = isinstance(found, np.memmap) and not found.dtype.names
+        large = mapped and found.size >= contents.CHUNKED_FROM
+        table = from_mapped(found) if large else in_memory(np.array(found))
     table.source = name_of(path)
     return table
 
 
-def _opened(part: Callable[[], Contents]) -> Table:
+def _opened(chunk: Callable[[], Contents]) -> Table:
     from .file_table import FileTable
 
-    return FileTable(part())
+    return FileTable(chunk())
 
 
-def as_table(data: Any, ragged: bool = False) -> Table:
+def as_table(data: object, ragged: bool = False) -> Table:
     """`data` in memory, as a table with at least one cell."""
     source = as_source(data, ragged)
     return as_table(source.whole()) if isinstance(source, ChunkedSource) else source
 
 
-def as_source(data: Any, ragged: bool = False) -> Table | ChunkedSource:
-    """A table, or parts if it is large or Dask's. With `ragged`, short rows end in gaps."""
+def as_source(data: object, ragged: bool = False) -> Table | ChunkedSource:
+    """A table, or chunks if it is large or Dask's. With `ragged`, short rows end in NaN."""
     source = _open(data, ragged)
     table = head_of(source)
     if not table.n_rows or not table.width:
         raise DataError(f"the data is empty: it has no {'columns' if table.n_rows else 'rows'}")
-    limits.require(
-        table.width, limits.MOST_COLUMNS, "the data's columns", "should it be transposed?"
-    )
+    remedy = "should it be transposed?"
+    limits.require(table.width, limits.MOST_COLUMNS, "the data's columns", remedy)
     return source
 
 
-def _open(data: Any, ragged: bool) -> Table | ChunkedSource:
+def _open(data: object, ragged: bool) -> Table | ChunkedSource:
     if isinstance(data, Table | ChunkedSource):
         return data
     if isinstance(data, str | os.PathLike):
@@ -177,7 +172,7 @@ def in_memory(data: Any, ragged: bool = False) -> Table:
     )
 
 
-def _from_list(rows: Any, ragged: bool) -> Any:
+def _from_list(rows: Sequence[Any], ragged: bool) -> Array:
     try:
         array = np.array(rows)
     except ValueError:

@@ -8,19 +8,24 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, Self, Type
 
 import numpy as np
 
-from .._utils.arrays import Array, is_tensor
+from .._utils.arrays import Array, is_tensor, on_host
 from .._utils.errors import DataError, counted, listed
 from .._utils.lazy import lazy
 from ..io import numerals
+from ..io.contents import Cell, Code
 from ..io.numerals import Forms, Numerals
 from .header import Column, Header
 from .rows import number_rows
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ..io.columns import Text
+    from .chunks import ChunkedSource
 
 Result = TypeVar("Result")
 Kind = Literal["numbers", "levels", "dates"]
+TakeCensus = Callable[[], Sequence["Census"]]
 
 LARGEST = 1e150  # squares, and sums of squares, must not overflow
 _NONE = Counter[str]()
@@ -33,16 +38,19 @@ class NestedError(DataError):
 class Codes(NamedTuple):
     """The numbers and words that stand for a missing cell."""
 
-    everywhere: tuple[Any, ...] = ()
-    by_column: Mapping[int, tuple[Any, ...]] = {}
+    everywhere: tuple[Code, ...] = ()
+    by_column: Mapping[int, tuple[Code, ...]] = {}
     complete: frozenset[int] = frozenset()  # the columns in which no others are to be guessed
 
-    def of(self, position: int) -> tuple[Any, ...]:
+    def of(self, position: int) -> tuple[Code, ...]:
         return tuple(dict.fromkeys([*self.everywhere, *self.by_column.get(position, ())]))
+
+    def numbers(self, position: int) -> list[float]:
+        return [code for code in self.of(position) if not isinstance(code, str)]
 
 
 class Census(NamedTuple):
-    """What is known of a column in all the parts of some data."""
+    """What is known of a column in all the chunks of some data."""
 
     n_rows: int
     forms: Forms
@@ -57,14 +65,14 @@ class Table(Header, ABC):
     source: str | None = None  # the file that it came from
     notes: tuple[str, ...] = ()  # what a user should know of how it was read
     separator = ""  # of a text file
-    typed = True  # whether a missing cell has a form of its own, as it lacks in a file of text
-    row_labels: Any = None  # a pandas index
+    typed = True  # False for text and sheets, which can only spell out a missing cell
+    row_labels: "pd.Index | None" = None
     codes = Codes()
-    value_labels: Mapping[int, Mapping[Any, str]] = {}  # the levels that numbers stand for
-    # If it is one part of more: where it starts, which it is, and what they all hold.
+    value_labels: Mapping[int, Mapping[Cell, str]] = {}  # the levels that numbers stand for
+    # If it is a chunk: where it starts, its name in messages, and what all the chunks hold.
     first_row, part = 0, ""
-    census: Callable[[], Sequence[Census]] | None = None
-    chunks: Any = None  # the `ChunkedSource` that this is the head of
+    census: TakeCensus | None = None
+    chunks: "ChunkedSource | None" = None  # the source, if this is its head
 
     def __repr__(self) -> str:
         size = f"{counted(self.n_rows, 'row')} and {counted(self.width, 'column')}"
@@ -84,10 +92,10 @@ class Table(Header, ABC):
         return self.cells(position)
 
     @lazy
-    def _found(self) -> dict[tuple[Any, ...], Any]:
+    def _found(self) -> dict[tuple[object, ...], Any]:
         return {}
 
-    def _once(self, key: tuple[Any, ...], work: Callable[[], Result]) -> Result:
+    def _once(self, key: tuple[object, ...], work: Callable[[], Result]) -> Result:
         """Copies with other codes or names share what has been worked out."""
         if key not in self._found:
             self._found[key] = work()
@@ -104,7 +112,7 @@ class Table(Header, ABC):
 
         return self._once(("stored", position), load)
 
-    def _from_objects(self, cells: list[Any], position: int) -> "Array | Text":
+    def _from_objects(self, cells: list[object], position: int) -> "Array | Text":
         kinds = set(map(type, cells))
         if kinds <= {int, float, type(None)} and kinds != {int}:
             return np.array(cells, float)
@@ -117,7 +125,7 @@ class Table(Header, ABC):
 
         return Text.of(cells)
 
-    def declared_levels(self, position: int) -> Sequence[Any] | None:
+    def declared_levels(self, position: int) -> Sequence[Cell] | None:
         """If a column's type is categorical: its levels, if that puts them in an order."""
         return None
 
@@ -129,9 +137,9 @@ class Table(Header, ABC):
 
     def dialect(self) -> tuple[str, str]:
         """The separator and the decimal mark with which to write its rows."""
-        own = self.separator not in ("", " ", ",")
-        given = getattr(self.stored(0), "mark", None) if own else None
-        return (self.separator, given or self._evident_mark or ".") if own else (",", ".")
+        if self.separator in ("", " ", ","):
+            return ",", "."
+        return self.separator, getattr(self.stored(0), "mark", None) or self._evident_mark or "."
 
     def on_host(self) -> "Table":
         return self
@@ -145,7 +153,7 @@ class Table(Header, ABC):
     # As numbers.
 
     @lazy
-    def taken(self) -> dict[int, Counter[tuple[str, Any]]]:
+    def taken(self) -> dict[int, Counter[tuple[str, Cell]]]:
         """For columns that were read as levels, each other spelling and what it was taken for."""
         return {}
 
@@ -154,12 +162,12 @@ class Table(Header, ABC):
         if isinstance(text := self.stored(position), np.ndarray):
             return None
         codes = frozenset(str(code).casefold() for code in self.codes.of(position))
-        if codes and any(own.kind not in ("number", "missing") for own in text.forms):
+        if codes and any(f.kind not in ("number", "missing") for f in text.forms):
             return self._once(("without", position, codes), lambda: text.without(codes))
         return text, _NONE
 
     def forms(self, position: int) -> Forms:
-        """How often a column of text has each form of cell, in all the parts."""
+        """How often a column of text has each form of cell, in all the chunks."""
         if not (text := self._text(position)):
             return Counter()
         return self.census()[position].forms if self.census else text[0].forms
@@ -178,7 +186,7 @@ class Table(Header, ABC):
         return max(".,", key=marks.__getitem__) if marks else None
 
     def mark(self, position: int) -> str | None:
-        """The decimal mark of a column of text, or None if it is in doubt."""
+        """The decimal mark of a column of text, or None if it is ambiguous."""
         known = getattr(self.stored(position), "mark", None)
         forms = self.forms(position)
         return known or numerals.decimal_mark(forms, lambda: self._evident_mark, self.separator)
@@ -199,10 +207,10 @@ class Table(Header, ABC):
             return not isinstance(self.stored(position), np.ndarray)
         if (kind := self.kind(position)) != "levels" or self.declared_levels(position) is not None:
             return kind != "numbers"
-        return bool({own.kind for own in self.forms(position)} - {"true", "false", "missing"})
+        return bool({f.kind for f in self.forms(position)} - {"true", "false", "missing"})
 
     def is_censored(self, position: int) -> bool:
-        return self.kind(position) == "numbers" and any(own.side for own in self.forms(position))
+        return self.kind(position) == "numbers" and any(f.side for f in self.forms(position))
 
     def uncoded(self, position: int) -> Numerals:
         """A column's numbers, with any codes still among them. Nothing is refused."""
@@ -224,7 +232,7 @@ class Table(Header, ABC):
                 self._refuse_text(unread, position)
             odd = numerals.odd_unit(forms := self.forms(position))
             if odd and (row := text[0].first(odd)) is not None:
-                units = listed(sorted({own.unit or "none" for own in forms if own.measured}))
+                units = listed(sorted({f.unit or "none" for f in forms if f.measured}))
                 cause = f"differs in its unit from other cells ({units}); write them all alike"
                 self.refuse(row, position, f"{text[0].cells[row].as_py()!r} {cause}")
         blanked = self._blanked(numbers[:, None], [position])[:, 0]
@@ -235,28 +243,25 @@ class Table(Header, ABC):
         cause = "is text, not a number" if self.typed else "is not a number"
         if numerals.form(cell).kind != "number":
             cause += "; if it stands for a missing cell, give it to missing= (--missing)"
-        elif self.typed:
-            cause = "leaves the decimal mark in doubt; convert the column to numbers"
         else:
-            cause = (
-                "leaves the decimal mark in doubt; say which with --decimal ',' or --decimal '.' "
-                "(in Python, read_csv's decimal=)"
-            )
+            say = "say which with --decimal ',' or --decimal '.' (in Python, read_csv's decimal=)"
+            remedy = "convert the column to numbers" if self.typed else say
+            cause = f"leaves the decimal mark in doubt; {remedy}"
         self.refuse(row, position, f"{cell!r:.60} {cause}")
 
-    def _blanked(self, values: Any, positions: Sequence[int]) -> Any:
+    def _blanked(self, values: Array, positions: Sequence[int]) -> Array:
         """An array or a tensor of these columns with NaN for each code. It is copied if need be."""
         given = values
         for at, position in enumerate(positions if any(self.codes[:2]) else ()):
-            for code in self.codes.of(position) if given.dtype != bool else ():
-                if not isinstance(code, str) and (found := given[:, at] == float(code)).any():
+            for code in self.codes.numbers(position) if given.dtype != bool else ():
+                if (found := given[:, at] == float(code)).any():
                     if values is given:
                         values = given * 1.0 if is_tensor(given) else given.astype(float)
                     values[found, at] = np.nan
         return values
 
-    def _block(self, positions: Sequence[int]) -> Any:
-        """These columns where they lie, if they are numbers of one type."""
+    def _block(self, positions: Sequence[int]) -> Array | None:
+        """These columns as they are stored, if they are numbers of one type."""
         return None
 
     def numbers(self, positions: Sequence[int]) -> Array:
@@ -272,7 +277,7 @@ class Table(Header, ABC):
         return values
 
     def extremes(self, positions: Sequence[int]) -> Array:
-        """Each column's lowest and highest number in all the parts, codes included: (2, d)."""
+        """Each column's lowest and highest number in all the chunks, codes included: (2, d)."""
         if self.census:
             return np.array([self.census()[at][2:] for at in positions]).reshape(-1, 2).T
         return self._extremes(positions)
@@ -281,7 +286,7 @@ class Table(Header, ABC):
         found = np.full((2, len(positions)), np.nan)
         for at, position in enumerate(positions):
             with contextlib.suppress(DataError):
-                if not self._text(position) or any(own.marks for own in self.forms(position)):
+                if not self._text(position) or any(f.marks for f in self.forms(position)):
                     pieces = self._numbers_in_pieces(position)
                     for side, pick in enumerate([np.fmin, np.fmax]):
                         found[side, at] = pick.reduce([pick.reduce(x) for x in pieces])
@@ -296,22 +301,20 @@ class Table(Header, ABC):
             counts = self.taken[position].items()
             return Counter({cell: n for (cell, level), n in counts if level is None})
         if text := self._text(position):
-            found = Counter(
-                {f.spelling: n for f, n in text[0].forms.items() if f.kind == "missing"}
-            )
+            forms = text[0].forms.items()
+            found = Counter({f.spelling: n for f, n in forms if f.kind == "missing"})
             found.update({**text[1], "": -text[1].total()})
         else:
             found = Counter({"": int(np.count_nonzero(np.isnan(self.uncoded(position).numbers)))})
-        for code in self.codes.of(position):
-            if not isinstance(code, str):
-                numbers, sides, _ = self.uncoded(position)
-                exact = numbers if sides is None else numbers[sides == 0]
-                found[str(code)] += int(np.count_nonzero(exact == float(code)))
+        for code in self.codes.numbers(position):
+            numbers, sides, _ = self.uncoded(position)
+            exact = numbers if sides is None else numbers[sides == 0]
+            found[str(code)] += int(np.count_nonzero(exact == float(code)))
         return +found
 
     # As levels.
 
-    def factorized(self, position: int, most: int) -> tuple[list[Any], Array]:
+    def factorized(self, position: int, most: int) -> tuple[Sequence[object], Array]:
         """The different cells, and each row's place among them. Past `most`, only some."""
         if not isinstance(cells := self.stored(position), np.ndarray):
             return cells.distinct(most + 1)
@@ -323,7 +326,7 @@ class Table(Header, ABC):
 
     # Messages.
 
-    def row_name(self, row: Any) -> str:
+    def row_name(self, row: int | np.integer) -> str:
         return f"row {self.first_row + row}{self.part}"
 
     def refuse(self, row: int, position: int, cause: str) -> NoReturn:
@@ -331,7 +334,7 @@ class Table(Header, ABC):
             cause += f", or is one of the codes for that ({listed(codes)}): see missing="
         raise DataError(f"{self.column_name(position)}, {self.row_name(row)}: {cause}")
 
-    def require(self, good: Any, values: Any, positions: Sequence[int], cause: str) -> None:
+    def require(self, good: Array, values: Array, positions: Sequence[int], cause: str) -> None:
         """Refuse the first cell of `values` that is not `good`. `cause` may quote it with {}."""
         if not good.all():
             row, column = divmod(int((~good * 1).argmax()), len(positions))
@@ -348,7 +351,7 @@ class Table(Header, ABC):
             self.require(abs(values) != np.inf, values, positions, "{} is infinite")
             too_large = f"{{}} is beyond the limit of ±{LARGEST:g}; rescale the column"
             self.require(~(abs(values) > LARGEST), values, positions, too_large)
-        return values, values != values
+        return values, np.isnan(on_host(values))
 
     def host_numbers(self, positions: Sequence[int]) -> tuple[Array, Any]:
         return self.on_host().finite_numbers(positions)

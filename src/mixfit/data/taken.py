@@ -31,11 +31,11 @@ class Taken(NamedTuple):
         return taken
 
     @classmethod
-    def joined(cls, parts: Iterable["Taken"]) -> "Taken":
+    def joined(cls, chunks: Iterable["Taken"]) -> "Taken":
         whole = cls({}, {})
-        for part in parts:
-            for total, own in (whole.missing, part.missing), (whole.respelled, part.respelled):
-                for key, counts in own.items():
+        for chunk in chunks:
+            for total, cells in zip(whole, chunk, strict=True):
+                for key, counts in cells.items():
                     total.setdefault(key, Counter()).update(counts)
         return whole
 
@@ -56,14 +56,14 @@ class Taken(NamedTuple):
 
 
 def _by_column(cells: Cells) -> str:
-    named = [(key if isinstance(key, str) else f"column {key}", own) for key, own in cells.items()]
-    if rest := [own for _, own in named[_MOST_LISTED:]]:
+    named = [(key if isinstance(key, str) else f"column {key}", c) for key, c in cells.items()]
+    if rest := [counts for _, counts in named[_MOST_LISTED:]]:
         named[_MOST_LISTED:] = [(counted(len(rest), "more column"), sum(rest, Counter()))]
-    return "; ".join(f"{name} ({_by_spelling(own)})" for name, own in named)
+    return "; ".join(f"{name} ({_by_spelling(counts)})" for name, counts in named)
 
 
 def _by_spelling(counts: Counter[Any]) -> str:
-    def spelled(cell: Any) -> str:
+    def spelled(cell: object) -> str:
         if isinstance(cell, tuple):
             return f"{cell[0]!r} as {cell[1]!r}"
         return repr(cell) if cell else "blank"

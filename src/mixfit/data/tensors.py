@@ -32,13 +32,13 @@ class TensorTable(ArrayTable):
         table.names, table.codes, table.taken = self.names, self.codes, self.taken
         return table
 
-    def with_columns(self, columns: Mapping[Column, Array]) -> Any:
+    def with_columns(self, columns: Mapping[Column, Array]) -> Array:
         return self.array.new_tensor(self.on_host().with_columns(columns))
 
     def cells(self, position: int) -> Array:
         return on_host(self.array[:, position])
 
-    def _block(self, positions: Sequence[int]) -> Any:
+    def _block(self, positions: Sequence[int]) -> Array:
         return self._chosen(positions)
 
     def _extremes(self, positions: Sequence[int]) -> Array:
@@ -50,10 +50,10 @@ class TensorTable(ArrayTable):
         clean = not (self.codes.of(position) or position in self.taken or column.isnan().any())
         return Counter() if clean else super().missing_cells(position)
 
-    def finite_numbers(self, positions: Sequence[int]) -> tuple[Array, Any]:
+    def finite_numbers(self, positions: Sequence[int]) -> tuple[Array, Array | None]:
         values: Any = self.numbers(positions)
         import torch
 
-        if all(abs(bound) <= LARGEST for bound in torch.stack(values.aminmax()).tolist()):
+        if all(abs(end) <= LARGEST for end in torch.stack(values.aminmax()).tolist()):
             return values, None
         return values, self.on_host().finite_numbers(positions)[1]

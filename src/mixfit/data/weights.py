@@ -1,7 +1,7 @@
 """Telling weights that count rows from those of a survey, which say how many each stands for."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,15 +39,15 @@ class Weighing(NamedTuple):
         return cls(len(places), rows.total_weight, whole, bool(survey))
 
     @classmethod
-    def joined(cls, parts: Sequence["Weighing"]) -> "Weighing":
-        counts, totals, wholes, surveys = zip(*parts, strict=True)
+    def joined(cls, chunks: Sequence["Weighing"]) -> "Weighing":
+        counts, totals, wholes, surveys = zip(*chunks, strict=True)
         return cls(sum(counts), sum(totals), all(wholes), surveys[int(np.argmax(counts))])
 
-    def kind(self, given: Any) -> str:
+    def kind(self, given: str | None) -> str:
         """The `weight_type` that was given, or else the one that the weights suggest."""
         if given is None:
-            doubtful = self.like_a_survey and self.n_rows >= _FEWEST_ROWS
-            return SAMPLING if not self.whole else UNCLEAR if doubtful else FREQUENCY
+            unclear = self.like_a_survey and self.n_rows >= _FEWEST_ROWS
+            return SAMPLING if not self.whole else UNCLEAR if unclear else FREQUENCY
         if str(given).lower() not in (FREQUENCY, SAMPLING):
             raise DataError(f'weight_type must be "frequency" or "sampling", not {given!r}')
         return given.lower()
@@ -65,7 +65,7 @@ def _is_table(values: Array) -> bool:
         if distinct > before:
             levels = np.unique(column[np.isfinite(column)])
             changes = np.abs(np.diff(np.log(np.diff(levels))))
-            if len(levels) >= _RARE and np.median(changes) > 0.3:  # random gaps change by about 1
+            if len(levels) >= _RARE and np.median(changes) > 0.3:  # about 1 if spaced at random
                 return False
             cells *= max(len(levels), 1)
         before = distinct

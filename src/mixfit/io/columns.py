@@ -1,6 +1,6 @@
 """Columns of text, held by Arrow. Importing this loads Arrow.
 
-Arrow's own conversions to and from Python import pandas, which takes longer than reading most
+Arrow's f conversions to and from Python import pandas, which takes longer than reading most
 files. So `strings`, `taken` and `as_numpy` go through the buffers.
 """
 
@@ -9,10 +9,9 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import compress
 from operator import attrgetter, methodcaller
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +21,9 @@ from .._utils.arrays import Array
 from .._utils.lazy import lazy
 from .numerals import NOT_SURELY_A_WORD, Form, Forms, Numerals, evident_mark, form
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 ArrowException = pa.ArrowException
 STRING = pa.large_string()
 _MANY = 1000  # shapes, past which Python would be too slow to judge each
@@ -29,29 +31,29 @@ _COMMA_TO_POINT = bytes.maketrans(b",.", b".?")
 _NINES = bytes.maketrans(b"012345678", b"9" * 9)
 
 
-def strings(cells: Sequence[str]) -> Any:
+def strings(cells: Sequence[str]) -> pa.Array:
     encoded = [cell.encode(errors="replace") for cell in cells]
     return _from_bytes(np.cumsum([0, *map(len, encoded)], dtype=np.int64), b"".join(encoded))
 
 
-def _from_bytes(ends: Array, codes: Any) -> Any:
+def _from_bytes(ends: Array, codes: bytes | Array) -> pa.Array:
     buffers = [None, pa.py_buffer(ends), pa.py_buffer(codes)]
     return pa.Array.from_buffers(STRING, len(ends) - 1, buffers)
 
 
-def taken(cells: Any, rows: Array) -> Any:
+def taken(cells: pa.Array, rows: Array) -> pa.Array:
     buffers = [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))]
     return cells.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers))
 
 
-def as_numpy(array: Any) -> Array:
+def as_numpy(array: pa.Array) -> Array:
     """Of numbers or truths, with no nulls."""
     if array.type == pa.bool_():
         return as_numpy(array.cast(pa.uint8())).view(bool)
     return np.from_dlpack(array) if len(array) else np.empty(0, np.uint8)
 
 
-def _cast(cells: Any, rows: Array, replacements: dict[str, str]) -> Array:
+def _cast(cells: pa.Array, rows: Array, replacements: dict[str, str]) -> Array:
     """The numbers in these rows, and NaN in the others."""
     chosen = cells if len(rows) == len(cells) else taken(cells, rows)
     for old, new in replacements.items():
@@ -72,31 +74,30 @@ class Plain(NamedTuple):
 class Text:
     """A column as it was written, with "" in blank cells. `mark` is its decimal mark, if known."""
 
-    def __init__(self, cells: Any, mark: str | None = None) -> None:
-        """`cells` are an Arrow array, or a function that gives one."""
+    def __init__(self, cells: "pa.Array | Callable[[], pa.Array]", mark: str | None = None) -> None:
         self._cells, self.mark = cells, mark
 
     @lazy
-    def cells(self) -> Any:
+    def cells(self) -> pa.Array:
         return self._cells() if callable(self._cells) else self._cells
 
     @property
     def pieces(self) -> Sequence["Text"]:
         return [self]
 
-    def lighten(self, again: Callable[[], Any]) -> None:
+    def lighten(self, again: Callable[[], pa.Array]) -> None:
         """Keep only the numbers, if they are plain. `again` reads the text, should it be needed."""
         if self.plain:
             self._cells = again
             del self.cells
 
     @classmethod
-    def of(cls, cells: Sequence[Any], mark: str | None = None) -> "Text":
+    def of(cls, cells: Sequence[object], mark: str | None = None) -> "Text":
         """From Python values. Numbers among them are written as the texts beside them are."""
         texts = Counter(form(cell) for cell in cells if type(cell) is str and "," in cell)
         used = mark or evident_mark(texts) or "."
 
-        def written(cell: Any) -> str:
+        def as_text(cell: object) -> str:
             if type(cell) is str:
                 return cell
             if isinstance(cell, float | np.floating):
@@ -109,7 +110,7 @@ class Text:
             return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
 
         known = any(isinstance(cell, float | np.floating) and cell % 1 > 0 for cell in cells)
-        return cls(strings(list(map(written, cells))), used if known else mark)
+        return cls(strings(list(map(as_text, cells))), used if known else mark)
 
     def _bytes(self, table: bytes | None = None) -> tuple[Array, Array]:
         """Where each cell starts and the last ends, and all their bytes, perhaps translated."""
@@ -121,14 +122,14 @@ class Text:
     @lazy
     def plain(self) -> Plain | None:
         """The quick way, if all the numbers are as programs write them and some show their mark."""
-        first = [own for own in map(form, self.cells[:8].to_pylist()) if own.kind != "missing"]
-        mark = next((own.marks for own in first if len(own.marks) == 1), None)
-        if not mark or not all(own.marks for own in first):
+        first = [f for f in map(form, self.cells[:8].to_pylist()) if f.kind != "missing"]
+        mark = next((f.marks for f in first if len(f.marks) == 1), None)
+        if not mark or not all(f.marks for f in first):
             return None
         ends, codes = self._bytes(_COMMA_TO_POINT if mark == "," else None)
         filled = (np.diff(ends) > 0) & (codes[ends[1:] - 1] - np.uint8(ord("0")) < 10)
         others = {} if filled.all() else Text(taken(self.cells, np.flatnonzero(~filled)))._counted()
-        if any(own.kind != "missing" for own in others):
+        if any(f.kind != "missing" for f in others):
             return None
         try:
             numbers = _cast(_from_bytes(ends, codes), np.flatnonzero(filled), {})
@@ -159,7 +160,7 @@ class Text:
         return shapes, list(map(form, shapes)), places
 
     @lazy
-    def _coded(self) -> Any:
+    def _coded(self) -> pa.Array:
         return self.cells.dictionary_encode()
 
     def distinct(self, most: int | None = None) -> tuple[list[str], Array]:
@@ -177,11 +178,11 @@ class Text:
     def _counted(self) -> Forms:
         _, forms, places = self._shapes
         counts = Counter[Form]()
-        for own, count in zip(forms, np.bincount(places).tolist(), strict=True):
-            counts[own] += count
+        for f, count in zip(forms, np.bincount(places).tolist(), strict=True):
+            counts[f] += count
         return counts
 
-    def first(self, test: Any) -> int | None:
+    def first(self, test: Callable[[Form], bool]) -> int | None:
         """The first row whose form passes a test."""
         _, forms, places = self._shapes
         found = np.array(list(map(test, forms)), bool)
@@ -192,12 +193,12 @@ class Text:
         if self.plain and self.plain.mark == mark:
             return Numerals(self.plain.numbers)
         shapes, forms, places = self._shapes
-        if {own.kind for own in forms} <= {"true", "false", "missing"}:
-            truths = [{"true": 1, "false": 0}.get(own.kind, np.nan) for own in forms]
+        if {f.kind for f in forms} <= {"true", "false", "missing"}:
+            truths = [{"true": 1, "false": 0}.get(f.kind, np.nan) for f in forms]
             return Numerals(np.array(truths, float)[places])
 
-        def reads(own: Form) -> bool:
-            return mark in own.marks if mark else "." in own.marks and not own.doubt
+        def reads(f: Form) -> bool:
+            return mark in f.marks if mark else "." in f.marks and not f.ambiguous
 
         readable = np.array(list(map(reads, forms)))
         used = set("".join(compress(shapes, readable)))
@@ -205,8 +206,8 @@ class Text:
         changes = dict.fromkeys(used - set(f"09+-−eEinftyINFTY{mark or '.'}"), "")
         changes |= {old: new for old, new in ("−-", ",.") if old in used - changes.keys()}
         numbers = _cast(self.cells, np.flatnonzero(readable[places]), changes)
-        sides = np.array([own.side for own in forms], np.int8)
-        unread = self.first(lambda own: not (reads(own) or own.kind in ("missing", "unmeasured")))
+        sides = np.array([f.side for f in forms], np.int8)
+        unread = self.first(lambda f: not (reads(f) or f.kind in ("missing", "unmeasured")))
         return Numerals(numbers, sides[places] if sides.any() else None, unread)
 
     def without(self, spellings: frozenset[str]) -> tuple["Text", Counter[str]]:
@@ -214,8 +215,8 @@ class Text:
         seen, places = self.distinct()
         gone = Counter[str]()
         kept = ["" if cell.strip().casefold() in spellings else cell for cell in seen]
-        for cell, own, count in zip(seen, kept, np.bincount(places).tolist(), strict=True):
-            if cell != own:
+        for cell, after, count in zip(seen, kept, np.bincount(places).tolist(), strict=True):
+            if cell != after:
                 gone[cell.strip()] += count
         return Text(taken(strings(kept), places), self.mark) if gone else self, gone
 
@@ -224,8 +225,11 @@ class Joined(Text):
     """A long column, in pieces that threads take in turn."""
 
     def __init__(self, pieces: Sequence[Text]) -> None:
-        super().__init__(partial(_joined_cells, pieces), pieces[0].mark)
-        self._pieces, self.plain = pieces, None
+        self._pieces, self.mark, self.plain = pieces, pieces[0].mark, None
+
+    @lazy
+    def cells(self) -> pa.Array:
+        return pa.concat_arrays(in_threads(attrgetter("cells"), self._pieces))
 
     @property
     def pieces(self) -> Sequence[Text]:
@@ -239,28 +243,25 @@ class Joined(Text):
         return sum(in_threads(attrgetter("forms"), self._pieces), Counter())
 
     def numerals(self, mark: str | None) -> Numerals:
-        parts = in_threads(methodcaller("numerals", mark), self._pieces)
-        starts = np.cumsum([0, *(len(own.numbers) for own in parts)]).tolist()
-        numbers, sides, unread = np.concatenate([own.numbers for own in parts]), None, None
-        for start, own in reversed(list(zip(starts, parts, strict=False))):
-            unread = unread if own.unread is None else start + own.unread
-            if own.sides is not None:
+        pieces = in_threads(methodcaller("numerals", mark), self._pieces)
+        numbers, sides, unread = np.concatenate([p.numbers for p in pieces]), None, None
+        start = len(numbers)
+        for piece in reversed(pieces):  # so that the first unread row is the one kept
+            start -= len(piece.numbers)
+            unread = unread if piece.unread is None else start + piece.unread
+            if piece.sides is not None:
                 sides = np.zeros(len(numbers), np.int8) if sides is None else sides
-                sides[start : start + len(own.sides)] = own.sides
+                sides[start : start + len(piece.sides)] = piece.sides
         return Numerals(numbers, sides, unread)
 
 
-def _joined_cells(pieces: Sequence[Text]) -> Any:
-    return pa.concat_arrays(in_threads(attrgetter("cells"), pieces))
-
-
-def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         return list((pool.map if len(items) > 1 else map)(function, items))
 
 
-def from_arrow(column: Any) -> Array | Text:
-    """Strings as text, and other columns as NumPy has them, with NaN in gaps."""
+def from_arrow(column: pa.Array) -> Array | Text:
+    """Strings as text, and other columns as NumPy has them, with NaN in missing cells."""
     if pa.types.is_dictionary(column.type):
         return from_arrow(pc.dictionary_decode(column))
     if column.type in (pa.string(), STRING, pa.string_view()):
@@ -271,10 +272,10 @@ def from_arrow(column: Any) -> Array | Text:
     return column.to_numpy(zero_copy_only=False)
 
 
-def written_rows(columns: Sequence[Any]) -> Iterator[list[str]]:
+def written_rows(columns: Sequence[pa.Array]) -> Iterator[list[str]]:
     """Arrow's columns as text, a row at a time."""
 
-    def written(cells: Any) -> list[str]:
+    def as_text(cells: pa.Array) -> list[str]:
         if cells.type == STRING and not cells.null_count:
             return cells.to_pylist()
         if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
@@ -282,5 +283,5 @@ def written_rows(columns: Sequence[Any]) -> Iterator[list[str]]:
         return ["" if cell is None else str(cell) for cell in cells.to_pylist()]
 
     for start in range(0, len(columns[0]), size := 2**18 // len(columns) + 1):
-        block = (written(column[start : start + size]) for column in columns)
+        block = (as_text(column[start : start + size]) for column in columns)
         yield from map(list, zip(*block, strict=True))

@@ -63,7 +63,7 @@ def cut(store: Store, dialect: Dialect, width: int | None, block: Block) -> Grid
     text, separator = store.read(block.start, block.size), dialect.separator
     if dialect.spaced:
         text = _squeezed(re.sub(rb"(?<=\S) (?=\S)", b"\0", text) if dialect.phrases else text)
-    elif dialect.padded:  # Arrow takes a quote for one only at the very start of a cell
+    elif dialect.padded:  # Arrow sees a quote as opening only at the very start of a cell
         text = text.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
     try:
         text.isascii() or text.decode()
@@ -77,9 +77,10 @@ def cut(store: Store, dialect: Dialect, width: int | None, block: Block) -> Grid
     by_length = defaultdict(list)
     for other in others:
         by_length[other.actual_columns].append(other)
-    for length, own in by_length.items():
-        lines = "".join(f"{other.text}\n" for other in own).encode()
-        pieces.append((_cells(lines, separator, length)[0], np.array([o.number - 1 for o in own])))
+    for length, same in by_length.items():
+        lines = "".join(f"{other.text}\n" for other in same).encode()
+        rows = np.array([other.number - 1 for other in same])
+        pieces.append((_cells(lines, separator, length)[0], rows))
     width, lengths = width or max([dialect.width, *by_length]), np.empty(count, np.int64)
     for columns, rows in pieces:
         lengths[rows] = length = len(columns)
@@ -87,13 +88,13 @@ def cut(store: Store, dialect: Dialect, width: int | None, block: Block) -> Grid
             longer = Grid(columns[width:], np.zeros(len(rows), int), rows).filled()
             lengths[rows[~longer]] = width
             if longer.any():
-                rests = zip(longer, *(own.to_pylist() for own in columns[width - 1 :]), strict=True)
+                rests = zip(longer, *(c.to_pylist() for c in columns[width - 1 :]), strict=True)
                 columns[width - 1] = strings([separator.join(c) if n else c[0] for n, *c in rests])
         columns[width:] = [strings([""] * len(rows))] * (width - length) if length < width else []
     if others:
         order = np.concatenate([rows for _, rows in pieces]).argsort()
-        sides = zip(*(own for own, _ in pieces), strict=True)
-        columns = [taken(pa.concat_arrays(own), order) for own in sides]
+        sides = zip(*(cut_columns for cut_columns, _ in pieces), strict=True)
+        columns = [taken(pa.concat_arrays(side), order) for side in sides]
     if dialect.phrases:
         columns = [pc.replace_substring(column, "\0", " ") for column in columns]
     spans = np.ones(count, np.int64)
@@ -107,17 +108,16 @@ def cut(store: Store, dialect: Dialect, width: int | None, block: Block) -> Grid
     return grid
 
 
-def _cells(text: bytes, separator: str, width: int) -> tuple[list[Any], list[Any]]:
+def _cells(text: bytes, separator: str, width: int) -> tuple[list[pa.Array], list[csv.InvalidRow]]:
     """The columns of the lines that have `width` cells, and the other lines."""
     if not separator.isascii():
-        columns, lines = _cells(
-            text.replace(separator.encode(), _STAND_IN.encode()), _STAND_IN, width
-        )
+        text = text.replace(separator.encode(), _STAND_IN.encode())
+        columns, lines = _cells(text, _STAND_IN, width)
         return [pc.replace_substring(column, _STAND_IN, separator) for column in columns], lines
     limits.require(width - 1, limits.MOST_COLUMNS, "the file's columns")
-    others: list[Any] = []
+    others: list[csv.InvalidRow] = []
 
-    def set_aside(line: Any) -> str:
+    def set_aside(line: csv.InvalidRow) -> str:
         others.append(line)
         return "skip"
 
@@ -138,9 +138,8 @@ def _cells(text: bytes, separator: str, width: int) -> tuple[list[Any], list[Any
 
 def _squeezed(text: bytes) -> bytes:
     """With one space between cells, and none at either end of a line."""
-    codes = np.frombuffer(
-        b"\n" + text.removeprefix(codecs.BOM_UTF8).replace(b"\t", b" ") + b"\n", np.uint8
-    )
+    text = text.removeprefix(codecs.BOM_UTF8).replace(b"\t", b" ")
+    codes = np.frombuffer(b"\n" + text + b"\n", np.uint8)
     spare = (codes[:-1] == ord(" ")) & np.isin(codes[1:], list(b" \r\n"))
     return codes[:-1][~spare].tobytes().replace(b"\n ", b"\n")[1:]
 
@@ -154,7 +153,7 @@ def _refuse_swallowed_rows(grid: Grid, rows: Array, separator: str, width: int) 
                 continue
             inner = [cells for cells in rest[:-1] if any(cells)]
             alike = [cells for cells in inner if len(cells) == width]
-            numbers = sum(any(form(own).measured for own in cells) for cells in alike[:5])
+            numbers = sum(any(form(text).measured for text in cells) for cells in alike[:5])
             many = 2 * len(alike) > len(inner) and (numbers > 1 or (len(alike) > 4 and width > 1))
             in_place = (len(first), len(rest[-1])) == (width - position, position + 1)
             dittos = not first[0] and not rest[-1][-1] and inner == alike

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
 from statistics import mode
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from .._utils.errors import DataError
 from . import contents
 from .columns import Joined, in_threads
-from .contents import Contents, Options, Parts
+from .contents import Chunks, Contents, Options
 from .cutting import Block, cut, find_blocks
 from .dialects import Dialect, find_dialect
 from .grid import body
@@ -24,7 +24,7 @@ _BLOCK = 2**22  # bytes, for one thread
 _KEPT_BELOW = 2**26  # bytes: a smaller file is never read again, so later edits do no harm
 
 
-def read(store: Store, name: str, options: Options) -> Contents | Parts:
+def read(store: Store, name: str, options: Options) -> Contents | Chunks:
     store, guess = _as_utf8(store, name, options.encoding)
     with store.open() as file:
         first = [*islice(file, 30), *file.readlines(2**20)[:HEAD]] or [b"\n"]
@@ -37,17 +37,11 @@ def read(store: Store, name: str, options: Options) -> Contents | Parts:
         size = max(size, len(first[-1]) * _BLOCK // 2**11)  # long lines have many columns
         blocks = list(find_blocks(file, min(size, contents.CHUNKED_BYTES // 16), dialect))
     blank = f" \t\r\n{dialect.separator}".encode()
-    while blocks[1:]:  # any footer must lie in the last block, above all blank lines
+    while blocks[1:]:  # drop blank blocks at the end, and join the last two to hold any footer
         last, before = blocks.pop(), blocks.pop()
         if store.read(last.start, last.size).strip(blank):
-            blocks.append(
-                Block(
-                    before.start,
-                    before.size + last.size,
-                    before.line,
-                    before.n_lines + last.n_lines,
-                )
-            )
+            size, n_lines = before.size + last.size, before.n_lines + last.n_lines
+            blocks.append(Block(before.start, size, before.line, n_lines))
             break
         blocks.append(before)
     head = cut(store, dialect, None, opening)
@@ -63,8 +57,8 @@ def read(store: Store, name: str, options: Options) -> Contents | Parts:
     if size < contents.CHUNKED_BYTES:
         return rows(blocks)
     count = max(contents.CHUNKED_BYTES // 16 // blocks[0].size, 1)
-    parts = [partial(rows, blocks[at : at + count]) for at in range(0, len(blocks), count)]
-    return Parts(parts, partial(rows, blocks), shared=store.path is not None)
+    chunks = [partial(rows, blocks[at : at + count]) for at in range(0, len(blocks), count)]
+    return Chunks(chunks, partial(rows, blocks), shared=store.path is not None)
 
 
 def _body(
@@ -76,34 +70,34 @@ def _body(
 def _contents(read: Callable[[Block], Contents], light: bool, blocks: list[Block]) -> Contents:
     """A `light` table keeps no text of plain numbers, which would take most of its memory."""
 
-    def piece(block: Block) -> Contents:
-        own = read(block)
-        for position, text in enumerate(own.columns if light else ()):
+    def read_piece(block: Block) -> Contents:
+        piece = read(block)
+        for position, text in enumerate(piece.columns if light else ()):
             text.lighten(partial(_column, read, block, position))
-        return own._replace(written=partial(_written, read, block)) if light else own
+        return piece._replace(written=partial(_reread, read, block)) if light else piece
 
-    pieces = in_threads(piece, blocks)
+    pieces = in_threads(read_piece, blocks)
     if len(pieces) == 1:
         return pieces[0]
     return pieces[0]._replace(
-        columns=list(map(Joined, zip(*(own.columns for own in pieces), strict=True))),
-        n_rows=sum(own.n_rows for own in pieces),
-        notes=tuple(dict.fromkeys(note for own in pieces for note in own.notes)),
-        lines=np.concatenate([own.lines for own in pieces if own.lines is not None]),
-        written=partial(_chained, [own.written for own in pieces]),
+        columns=list(map(Joined, zip(*(piece.columns for piece in pieces), strict=True))),
+        n_rows=sum(piece.n_rows for piece in pieces),
+        notes=tuple(dict.fromkeys(note for piece in pieces for note in piece.notes)),
+        lines=np.concatenate([piece.lines for piece in pieces if piece.lines is not None]),
+        written=partial(_chained, [piece.written for piece in pieces]),
     )
 
 
-def _column(read: Callable[[Block], Contents], block: Block, position: int) -> Any:
+def _column(read: Callable[[Block], Contents], block: Block, position: int) -> pa.Array:
     return read(block).columns[position].cells
 
 
-def _written(read: Callable[[Block], Any], block: Block) -> Iterator[list[str]]:
-    return read(block).written()
+def _reread(read: Callable[[Block], Contents], block: Block) -> Iterator[list[str]]:
+    return _chained([read(block).written])
 
 
-def _chained(sources: list[Any]) -> Iterator[list[str]]:
-    return chain.from_iterable(source() for source in sources)
+def _chained(sources: list[Callable[[], Iterator[list[str]]] | None]) -> Iterator[list[str]]:
+    return chain.from_iterable(source() for source in sources if source)
 
 
 def _as_utf8(store: Store, name: str, given: str | None) -> tuple[Store, str | None]:

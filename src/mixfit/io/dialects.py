@@ -43,11 +43,8 @@ def _width_of_phrases(lines: list[str]) -> int:
     width = len(rows[-1])
     table = list(takewhile(lambda row: len(row) == width, reversed(rows)))
     above = rows[: -len(table)][-1:]
-    if (
-        width < 2
-        or 2 * len(table) < len(rows)
-        or any(len(" ".join(r).split()) == width for r in above)
-    ):
+    words_as_header = any(len(" ".join(row).split()) == width for row in above)
+    if width < 2 or 2 * len(table) < len(rows) or words_as_header:
         return 0
     cells = [cell for row in table for cell in row[:50]]
     phrases = [cell for cell in cells if " " in cell]
@@ -103,10 +100,9 @@ def _is_spaced(lines: list[str], commas: bool) -> bool:
     if commas:  # then they must stand within numbers
         return count == min(width, 50) or bool(count and above and named)
     # Answers such as "Group 1" and "2 mild" are few, and one word goes with each number.
-    texts, numbered = (
-        {word for row in rows for word in row if form(word).measured == own}
-        for own in (False, True)
-    )
+    words = {word for row in rows for word in row}
+    numbered = {word for word in words if form(word).measured}
+    texts = words - numbered
     labels = len(set(map(tuple, rows))) == len(numbered) <= 12 and len(texts) in (1, len(numbered))
     quoted = lines[0].startswith(f"{_QUOTED} {_QUOTED}")
     return count > 1 or (count == 1 and named and not labels) or quoted

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._utils.arrays import Array
@@ -16,7 +17,7 @@ from .contents import Aside, Contents, Options
 from .layout import HEAD, REMARK, Layout, Record
 from .numerals import form
 
-# Labels of summaries: those that no row has, those that few have, and those such as SD and Max.
+# Labels of summary lines: sums and means; those that a row rarely has; others, such as SD and Max.
 _SUM = r"(grand |sub-?)?totals?|summe|gesamt|mean( value| ?(±|\+/-) ?s[de]m?)?|mittelwert|moyenne"
 _STATISTIC = rf"{_SUM}|\w+ total|sum|average|avg\.?|overall|all|median|stdev"
 _STATISTIC += r"|st(an)?d(ard)?\.? ?(dev(iation)?|err(or)?)\.?"
@@ -24,7 +25,7 @@ _OTHER = r"s\.?[de]\.?|std|sem|n|count|min(imum)?|max(imum)?|var(iance)?|cv|rang
 
 
 class Grid(NamedTuple):
-    columns: list[Any]  # in which short lines are padded with blanks
+    columns: list[pa.Array]  # in which short lines are padded with blanks
     lengths: Array  # each line's cells, without blank ones past the last column
     lines: Array  # on which each starts, counted from 1
 
@@ -52,7 +53,7 @@ class Grid(NamedTuple):
         return filled | (self.lengths > len(self.columns))
 
 
-def _chosen(column: Any, rows: Array) -> Any:
+def _chosen(column: pa.Array, rows: Array) -> pa.Array:
     """Rows in rising order. They are not copied if they lie together."""
     together = len(rows) and rows[-1] - rows[0] < len(rows)
     return column[rows[0] : rows[-1] + 1] if together else taken(column, rows)
@@ -66,10 +67,9 @@ def body(grid: Grid, layout: Layout, options: Options, ends: bool) -> Contents:
     remarks = shown[as_numpy(pc.starts_with(_chosen(grid.columns[0], shown), "#"))]
     if not layout.spaced:  # a row may start with a `#` too
         alone = grid.matching(remarks, [""] * layout.width, 1) if layout.width > 1 else shown[:0]
-        remarks = alone[[bool(REMARK.match(own.cells[0])) for own in grid.records(alone)]]
-    again = (
-        grid.matching(shown, layout.names or ()) if len({*(layout.names or ())}) > 1 else shown[:0]
-    )
+        remarks = alone[[bool(REMARK.match(line.cells[0])) for line in grid.records(alone)]]
+    names = layout.names or ()
+    again = grid.matching(shown, names) if len(set(names)) > 1 else shown[:0]
     for what, found in ("remarks", remarks), ("the header again", again):
         if len(found):
             filled[found] = False
@@ -78,7 +78,7 @@ def body(grid: Grid, layout: Layout, options: Options, ends: bool) -> Contents:
     below = (options.footer or 0) if ends else 0
     if options.footer is None:
         last = _notes_below(grid, rows, layout) if ends else []
-        notes += (f"Left out the note below the table: {own.cells[0]!r:.60}." for own in last)
+        notes += (f"Left out the note below the table: {line.cells[0]!r:.60}." for line in last)
         below = len(last)
         _refuse_summary(grid, rows[: len(rows) - below], layout, below if ends else None)
     rows = rows[: max(len(rows) - below, 0)]
@@ -108,7 +108,7 @@ def body(grid: Grid, layout: Layout, options: Options, ends: bool) -> Contents:
     )
 
 
-def _written(columns: list[Any], shown: Array, rows: Array) -> Iterator[list[str]]:
+def _written(columns: list[pa.Array], shown: Array, rows: Array) -> Iterator[list[str]]:
     records = written_rows([_chosen(column, shown) for column in columns])
     for record, is_row in zip(records, np.isin(shown, rows).tolist(), strict=True):
         yield record if is_row else Aside(record)
@@ -154,9 +154,8 @@ def _refuse_summary(grid: Grid, rows: Array, layout: Layout, below: int | None) 
             if count == 1 and record in last:
                 place = last.index(record)
                 place -= len(list(takewhile(partial(has, _OTHER), reversed(last[:place]))))
-                remedy = (
-                    f"leave it and the rest out with --footer {len(last) - place + (below or 0)}"
-                )
+                footer = len(last) - place + (below or 0)
+                remedy = f"leave it and the rest out with --footer {footer}"
             raise DataError(
                 f"line {record.line} looks like a summary ({name!r}), not a row; {remedy}, "
                 "or keep it with --footer 0 (in Python, read_csv's footer=)"

@@ -35,7 +35,7 @@ class Record(NamedTuple):
 
     def words(self, positions: Iterable[int]) -> int:
         forms = map(form, map(self.cell, positions))
-        return sum(not own.measured and own.kind != "missing" for own in forms)
+        return sum(not f.measured and f.kind != "missing" for f in forms)
 
     def numbers(self, positions: Iterable[int]) -> int:
         return sum(form(self.cell(at)).measured for at in positions)
@@ -67,12 +67,12 @@ def find_layout(records: Sequence[Record], options: Options, spaced: bool = Fals
     if top is None:
         top = head.first_row(typos=header is False)
         if header is None and head.could_be_names(top):
-            raise _in_doubt(top)
+            raise _ambiguous(top)
         if not header:
-            longest = max(len(own.cells) for own in head.records if own.line >= top.line)
+            longest = max(len(r.cells) for r in head.records if r.line >= top.line)
             return Layout(None, head.width if spaced else longest, top.line, head.numeric, spaced)
     elif header is None and head.could_be_answers(top):
-        raise _in_doubt(top)
+        raise _ambiguous(top)
     below = [record for record in head.records if record.line > top.line]
     captions = list(takewhile(lambda record: head.is_caption(record, top), below[:3]))
     lines = " and ".join(f"line {caption.line}" for caption in captions)
@@ -80,7 +80,7 @@ def find_layout(records: Sequence[Record], options: Options, spaced: bool = Fals
     return head.layout(top, captions, options.separator)._replace(notes=(note,) if lines else ())
 
 
-def _in_doubt(record: Record) -> DataError:
+def _ambiguous(record: Record) -> DataError:
     return DataError(
         f"line {record.line} could be column names or data; "
         "say which with --header or --no-header (in Python, read_csv's header=)"
@@ -111,14 +111,14 @@ class _Head:
         full = all(record.cell(self.width - 1) for record in later)
         self.has_row_names = full and len(set(seen[0])) == len(later)
         usual = median_low(record.filled for record in later)
-        clean = (own for own in self.records if not own.words(self.numeric) and own.filled >= usual)
-        sure = next((own for own in clean if own.numbers(self.numeric)), None)
-        # Among these is any header.
+        clean = (r for r in self.records if not r.words(self.numeric) and r.filled >= usual)
+        sure = next((r for r in clean if r.numbers(self.numeric)), None)
+        # Any header is among these.
         self.above = self.records[: self.records.index(sure) if sure else 20]
         # Between spaces, the first rows may have all the numbers but too many words.
-        self.crooked: Record | None = None
+        self.misaligned: Record | None = None
         while spaced and sure and self.above and self._has_a_rows_numbers(self.above[-1]):
-            self.crooked = self.above.pop()
+            self.misaligned = self.above.pop()
 
     def _has_a_rows_numbers(self, record: Record) -> bool:
         length = len(record.cells)
@@ -127,7 +127,7 @@ class _Head:
     def _names_in_a_remark(self) -> list[Record]:
         """The last remark above the rows, if it has a word for each column."""
         start = self.first_row(typos=False).line
-        for line, cells in [own for own in self.remarks if own.line < start][-1:]:
+        for line, cells in [r for r in self.remarks if r.line < start][-1:]:
             bare = Record(line, " ".join(cells).lstrip("# ").split(" "))
             if len(bare.cells) == bare.words(range(self.width)) == self.width:
                 return [bare]
@@ -177,14 +177,14 @@ class _Head:
         """If there is no header. With `typos`, a line of words is a row if it has enough cells."""
         rows = (r for r in self.records if not r.words(self.numeric) or (typos and self._fits(r)))
         first = next((r for r in rows if not self.spaced or self._fits(r)), self.records[0])
-        return min(first, self.crooked or first)
+        return min(first, self.misaligned or first)
 
     def could_be_names(self, record: Record) -> bool:
         """Names such as 0, 1, 2, years or wavelengths would pass for data unnoticed."""
-        pair = [list(map(own.cell, self.numeric)) for own in (record, self.records[-1])]
+        pair = [list(map(r.cell, self.numeric)) for r in (record, self.records[-1])]
         cells = list(filter(None, pair[0]))
         if len(cells) > 1 and all(map(str.isdecimal, cells)):
-            years = [all(map(_YEAR.fullmatch, own)) for own in pair]
+            years = [all(map(_YEAR.fullmatch, line)) for line in pair]
             if years == [True, False] or all(int(b) == int(a) + 1 for a, b in pairwise(cells)):
                 return True
         novel = [self.counts[at][record.cell(at)] == 1 for at in self.answers]
@@ -204,7 +204,7 @@ class _Head:
     def could_be_answers(self, record: Record) -> bool:
         """In a table of words alone, a first line whose every cell is seen again below it."""
         # Files that were joined repeat their header whole.
-        again = sum(own.cells == record.cells for own in self.records)
+        again = sum(r.cells == record.cells for r in self.records)
         counts = [self.counts[at][record.cell(at)] for at in self.judged]
         recur = min(counts) > 1 and (self.width == 1 or max(counts) > again)
         return recur and not self.numeric

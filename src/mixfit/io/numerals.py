@@ -47,7 +47,7 @@ class Form(NamedTuple):
     kind: Literal["number", "missing", "unmeasured", "true", "false", "date", "word"]
     spelling: str = ""  # of a missing cell
     marks: str = ""  # the decimal marks with which it reads as a number: both for `7` and `1,234`
-    doubt: str = ""  # the mark that may be a decimal one or stand between thousands, as in `1,234`
+    ambiguous: str = ""  # a mark that may be decimal or stand between thousands, as in `1,234`
     digits: int = 0  # before the decimal mark, up to 4; none for a bare `0`
     unit: str = ""
     side: int = 0  # -1 or 1 if the value lies below or above the number, as in `<0.5`
@@ -70,14 +70,14 @@ class Numerals(NamedTuple):
 def form(cell: str) -> Form:
     if match := _NUMBER.fullmatch(cell):
         digits = match["digits"] or "9999"
-        if marks := {mark: own for mark in ".," if (own := _DIGITS[mark].fullmatch(digits))}:
-            doubt = "".join(mark for mark in marks if mark in digits) if len(marks) > 1 else ""
-            if doubt and match["power"]:  # nobody groups the thousands of 1.234e5
-                marks, doubt = {doubt: marks[doubt]}, ""
+        if marks := {mark: found for mark in ".," if (found := _DIGITS[mark].fullmatch(digits))}:
+            ambiguous = "".join(m for m in marks if m in digits) if len(marks) > 1 else ""
+            if ambiguous and match["power"]:  # nobody groups the thousands of 1.234e5
+                marks, ambiguous = {ambiguous: marks[ambiguous]}, ""
             size = 0 if digits == "0" else min(len(next(iter(marks.values()))[1]) or 1, 4)
             unit = (match["before"] or match["outside"] or "") + match["after"]
             side = 0 if not match["side"] else 1 if match["side"] in ">≥" else -1
-            return Form("number", "", "".join(marks), doubt, size, unit, side)
+            return Form("number", "", "".join(marks), ambiguous, size, unit, side)
     word = cell.strip().lower()
     if not word or word in _MARKERS_AMONG_NUMBERS:
         return Form("missing", cell.strip())
@@ -89,50 +89,50 @@ def form(cell: str) -> Form:
 
 
 def count(forms: Forms, test: Callable[[Form], object]) -> int:
-    return sum(n for own, n in forms.items() if test(own))
+    return sum(n for f, n in forms.items() if test(f))
 
 
 def is_numeric(forms: Forms) -> bool:
     """Whether half of the cells that hold anything hold a number, so that the rest are typos."""
-    filled = count(forms, lambda own: own.kind != "missing")
-    exact = any(own.kind == "number" and not own.side for own in forms)
-    return exact and 2 * count(forms, lambda own: own.measured) >= filled
+    filled = count(forms, lambda f: f.kind != "missing")
+    exact = any(f.kind == "number" and not f.side for f in forms)
+    return exact and 2 * count(forms, lambda f: f.measured) >= filled
 
 
 def evident_mark(forms: Forms) -> str | None:
     """The decimal mark that most cells need. A stray `3,5` does not make thousands of `1.234`s."""
-    needed = {mark: sum(n for own, n in forms.items() if own.marks == mark) for mark in ".,"}
+    needed = {mark: sum(n for f, n in forms.items() if f.marks == mark) for mark in ".,"}
     mark = max(needed, key=needed.__getitem__)
-    grouped = count(forms, lambda own: own.doubt not in ("", mark))
+    grouped = count(forms, lambda f: f.ambiguous not in ("", mark))
     return mark if needed[mark] and 10 * needed[mark] >= grouped else None
 
 
 def decimal_mark(forms: Forms, elsewhere: Callable[[], str | None], separator: str) -> str | None:
-    """A column's mark, or None if it is in doubt. `elsewhere` gives that of the whole table."""
-    doubts = {own.doubt for own in forms} - {""}
-    if (mark := evident_mark(forms)) or not doubts:
+    """A column's mark, or None if it is ambiguous. `elsewhere` gives that of the whole table."""
+    unsure = {f.ambiguous for f in forms} - {""}
+    if (mark := evident_mark(forms)) or not unsure:
         return mark or "."
     mark = elsewhere()
-    if mark == "." or (mark and (separator == ";" or doubts == {","})):
+    if mark == "." or (mark and (separator == ";" or unsure == {","})):
         return mark
     # A program that writes 1.160 as a decimal would write 848 as 848.000.
-    whole = {own.digits for own in forms if len(own.marks) > 1 and not own.doubt}
+    whole = {f.digits for f in forms if len(f.marks) > 1 and not f.ambiguous}
     european = separator == ";" or (mark and separator != ",") or (3 in whole and 4 not in whole)
-    return None if "," in doubts or european else "."
+    return None if "," in unsure or european else "."
 
 
 def odd_unit(forms: Forms) -> Callable[[Form], bool] | None:
     """A test for the cells whose unit clashes with most others', if any does.
 
-    Beside percentages a small bare number has a unit of its own, since it may be a fraction.
+    Beside percentages a small bare number has a unit of its f, since it may be a fraction.
     """
-    percent = any(own.unit == "%" for own in forms)
+    percent = any(f.unit == "%" for f in forms)
 
-    def unit(own: Form) -> str:
-        return own.unit or ("1" if percent and own.digits == 1 else "")
+    def unit(f: Form) -> str:
+        return f.unit or ("1" if percent and f.digits == 1 else "")
 
     units = {name: 0 for name in sorted(map(unit, forms)) if name}
-    for own in filter(unit, forms):
-        units[unit(own)] += forms[own]
+    for f in filter(unit, forms):
+        units[unit(f)] += forms[f]
     usual = max(units, key=units.__getitem__, default="")
-    return (lambda own: unit(own) not in ("", usual)) if len(units) > 1 else None
+    return (lambda f: unit(f) not in ("", usual)) if len(units) > 1 else None

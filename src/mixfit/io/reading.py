@@ -11,7 +11,7 @@ import numpy as np
 
 from .._utils.arrays import Array
 from .._utils.errors import DataError, listed
-from .contents import Contents, Options, Parts
+from .contents import Chunks, Contents, Options
 from .store import Store
 from .writing import FilePath
 
@@ -29,7 +29,7 @@ def name_of(path: FilePath) -> str:
     return "standard input" if path == "-" else str(path)
 
 
-def read_file(path: FilePath, options: Options) -> Contents | Parts | Array:
+def read_file(path: FilePath, options: Options) -> Contents | Chunks | Array:
     """The path may be a folder of Parquet files, or "-" for standard input."""
     separator, name = options.separator, name_of(path)
     if options.decimal not in (None, ".", ","):
@@ -41,7 +41,7 @@ def read_file(path: FilePath, options: Options) -> Contents | Parts | Array:
     store = Store(Path(path)) if Path(path).is_dir() else _unpacked(path, name)
     if not (start := b"PAR1" if Path(path).is_dir() else store.read(0, 16)):
         raise DataError(f"the data is empty: {name} has no rows")
-    module, usable = next(own[1:] for own in _FORMATS if re.match(own[0], start))
+    module, usable = next(entry[1:] for entry in _FORMATS if re.match(entry[0], start))
     given = (option for option, value in options._asdict().items() if value is not None)
     if unused := [option for option in given if option not in usable.split()]:
         raise DataError(f"{listed(unused)} does not apply to a file such as {name}")

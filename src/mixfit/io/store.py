@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 
 class Store:
@@ -17,12 +17,12 @@ class Store:
     def __init__(self, path: Path | None = None, content: bytes = b"") -> None:
         self.path = path and path.resolve()  # a worker has another current folder
         if not path:
-            self._file, self._turn = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
+            self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
             weakref.finalize(self, self._file.close)
             self._file.write(content)
 
     @classmethod
-    def copy(cls, stream: Any) -> "Store":
+    def copy(cls, stream: IO[Any] | io.BufferedIOBase) -> "Store":
         """Text is written as UTF-8."""
         with (store := cls()).open() as file:
             text = isinstance(stream, io.TextIOBase)
@@ -37,7 +37,7 @@ class Store:
             with self.path.open("rb") as file:
                 yield file
         else:
-            with self._turn:
+            with self._lock:
                 self._file.seek(0)
                 yield self._file
 
@@ -46,5 +46,5 @@ class Store:
             file.seek(start)
             return file.read(size)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Store, (self.path, b"" if self.path else self.read())

@@ -25,8 +25,8 @@ def replacing(path: FilePath) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, draft)
         yield draft
-        with draft.open("r+b") as written:
-            os.fsync(written.fileno())
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -1,6 +1,5 @@
 """The Gaussian pass in torch, on a GPU or the CPU. Importing this loads torch."""
 
-import copy
 import functools
 import importlib.util
 from collections.abc import Iterator
@@ -22,22 +21,22 @@ from .exact import ExactPass
 from .transfers import fetch
 
 _FUSED_NOISE = 2e-10  # of a log-likelihood from the fused kernels, relative
-_FEW_VALUES = 2**17  # a subsample this small is swept sooner than a GPU can be asked
+_FEW_VALUES = 2**17  # a subsample this small takes the CPU less time than a GPU launch
 _UPLOAD_BYTES = 2**28
 
 
 class TorchPass(Pass):
-    """Sweeps with the fused kernels for as long as their precision suffices, then in float64."""
+    """Uses the fused kernels for as long as their precision suffices, and then float64."""
 
-    def __init__(self, family: Family, rows: Rows, device: Any, n_jobs: int | None) -> None:
+    def __init__(self, family: Family, rows: Rows, device: object, n_jobs: int | None) -> None:
         if type(family) is not Gaussian:
             raise DataError(
                 f"only Gaussian mixtures run in torch; give {type(family).__name__} "
                 "an array and no device"
             )
         if not is_tensor(rows.values) and rows.has_gaps:
-            gaps = np.isnan(rows.values)
-            if (gaps.any(axis=1) & ~gaps.all(axis=1)).any():
+            missing = np.isnan(rows.values)
+            if (missing.any(axis=1) & ~missing.all(axis=1)).any():
                 raise DataError("only the CPU fits rows with missing cells: leave the device out")
         self._device = _usable(rows.values.device if device is None else device)
         self._host = ThreadedPass(family, rows, n_jobs)
@@ -51,23 +50,18 @@ class TorchPass(Pass):
     def over(self, rows: Rows) -> Pass:
         if not is_tensor(rows.values) and rows.values.size <= _FEW_VALUES:
             return self._host.over(rows).of(self.family)
-        other = copy.copy(self)
-        other.rows = rows
+        other = self._replace(rows=rows)
         other._place(self._data.values if rows.values is self.rows.values else None)
         return other
 
     def precise(self) -> Pass:
-        if not self._fused:
-            return self
-        other = copy.copy(self)
-        other._fused = False
-        return other
+        return self._replace(_fused=False) if self._fused else self
 
     @property
     def noise(self) -> float:
         return _FUSED_NOISE if self._fused else super().noise
 
-    def _place(self, values: Any = None) -> None:
+    def _place(self, values: Tensor | None = None) -> None:
         """Put the rows on the device if they take under half its free memory; else they stream."""
         rows = self.rows
         self._data = Block(rows.values if values is None else values, rows.weights, rows.labels)
@@ -83,10 +77,11 @@ class TorchPass(Pass):
             self._data = self._upload(self._data)
 
     def _upload(self, block: Block) -> Block:
-        def moved(part: Any) -> Any:
-            if isinstance(part, np.ndarray):  # torch needs it writable, and in native order
-                part = torch.from_numpy(np.require(part, part.dtype.newbyteorder("="), ["C", "W"]))
-            return part if part is None else part.to(self._device)
+        def moved(array: Any) -> Any:
+            if isinstance(array, np.ndarray):  # torch needs it writable, and in native order
+                native = array.dtype.newbyteorder("=")
+                array = torch.from_numpy(np.require(array, native, ["C", "W"]))
+            return array if array is None else array.to(self._device)
 
         return Block(*map(moved, block))
 
@@ -95,16 +90,14 @@ class TorchPass(Pass):
         if not self._resident:
             size = min(size, max(1, _UPLOAD_BYTES // (8 * d)))
         for start in range(0, n, size):
-            parts = (part if part is None else part[start : start + size] for part in self._data)
-            yield self._upload(Block(*parts))
+            rows = slice(start, start + size)
+            yield self._upload(Block(*(a if a is None else a[rows] for a in self._data)))
 
     def e_step(self, parameters: Parameters) -> Statistics:
         runs = (self._e_step(parameters, run) for run in range(len(parameters["weights"])))
-        parts = zip(
-            *([part.contiguous().numpy()[None] for part in fetch(sums)] for sums in runs),
-            strict=True,
-        )
-        loglik, counts, *moments = (np.concatenate(part) if part[1:] else part[0] for part in parts)
+        fetched = ([tensor.contiguous().numpy()[None] for tensor in fetch(sums)] for sums in runs)
+        fields = zip(*fetched, strict=True)
+        loglik, counts, *moments = (np.concatenate(f) if f[1:] else f[0] for f in fields)
         return Statistics(loglik, counts, moments)
 
     def _e_step(self, parameters: Parameters, run: int) -> Sums:
@@ -131,14 +124,9 @@ class TorchPass(Pass):
             joint = exact.log_joint(block.values)
             top, label = joint.max(dim=1)
             impossible = impossible | ~(top > -torch.inf).all()
-            part, start = out[start : start + len(joint)], start + len(joint)
-            part.copy_(
-                label
-                if output == "label"
-                else joint.softmax(1)
-                if output == "proba"
-                else joint.logsumexp(1)
-            )
+            target, start = out[start : start + len(joint)], start + len(joint)
+            reduce = joint.softmax if output == "proba" else joint.logsumexp
+            target.copy_(label if output == "label" else reduce(1))
         return out if tensor else out.numpy(), bool(impossible)
 
 

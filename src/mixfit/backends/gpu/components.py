@@ -22,7 +22,7 @@ Blocks = Callable[[int], Iterator[Block]]  # all the rows, so many at a time
 
 
 class Sums(NamedTuple):
-    """The totals of one run, laid out as the compiled pass gives them."""
+    """The sufficient statistics of one run, laid out as the compiled pass gives them."""
 
     loglik: Tensor
     counts: Tensor  # (k,)
@@ -42,14 +42,13 @@ class Components(NamedTuple):
     def of(cls, parameters: Parameters, run: int, device: torch.device) -> Self:
         names = "weights", "offsets", "means", "scales", "lower"
         weights, offsets, means, scales, lower = (parameters[name][run] for name in names)
-        parts = [weights, offsets, means, scales]
+        arrays = [weights, offsets, means, scales]
         if lower.size:
             variances = parameters["covariances"][run].diagonal(axis1=1, axis2=2)
-            parts[3:] = kernels.covariance.whiteners(scales, lower), variances
-        weights, offsets, means, whiteners, *rest = send(parts, device)
-        centres = (
-            send([parameters["centres"][run]], device)[0] if "centres" in parameters else means
-        )
+            arrays[3:] = kernels.covariance.whiteners(scales, lower), variances
+        weights, offsets, means, whiteners, *rest = send(arrays, device)
+        recentred = "centres" in parameters
+        centres = send([parameters["centres"][run]], device)[0] if recentred else means
         return cls(weights, offsets, means, centres, rest[0] if rest else whiteners**-2, whiteners)
 
     @property
@@ -57,7 +56,7 @@ class Components(NamedTuple):
         return self.whiteners.ndim == 2
 
     def among(self, chosen: Tensor) -> "Components":
-        return Components(*(part[chosen] for part in self))
+        return Components(*(tensor[chosen] for tensor in self))
 
 
 @functools.lru_cache(8)
@@ -81,9 +80,7 @@ class Expansion:
         self.origin = (weights @ means).to(origin_type).double()
         means = means - self.origin
         spread = variances + means**2
-        self.unit = (
-            (weights @ spread).log2().div(2).round().exp2()
-        )  # a power of two divides exactly
+        self.unit = (weights @ spread).log2().div(2).round().exp2()  # powers of 2 divide exactly
         means, whiteners = means / self.unit, whiteners * self.unit
         self._centres = (centres - self.origin) / self.unit
         self.left, self.right = factors(d, self.diagonal, means.device)
@@ -118,8 +115,7 @@ class Expansion:
             scatter = second - first[..., None] * (first / counts[:, None])[:, None]
             root, failed = torch.linalg.cholesky_ex(scatter)
             residual = root.diagonal(dim1=1, dim2=2) ** 2 * (failed == 0)[:, None]
-            second = (
-                second - first[..., None] * centres[:, None] - centres[..., None] * moved[:, None]
-            )
+            second = second - first[..., None] * centres[:, None]
+            second -= centres[..., None] * moved[:, None]
             second *= self.unit.outer(self.unit)
         return moved * self.unit, second, (squares / residual.clamp(min=0)).amax(1)

@@ -16,13 +16,13 @@ class ExactPass:
     by components by columns.
     """
 
-    def __init__(self, components: Components, doubted: Tensor | None = None) -> None:
+    def __init__(self, components: Components, sharpened: Tensor | None = None) -> None:
         self._components, (k, d) = components, components.means.shape
         self._expansion = Expansion(components) if components.diagonal else None
         direct = torch.ones(k, dtype=torch.bool, device=components.means.device)
         if self._expansion:
             direct = ~(self._expansion.sharpness < _SHARPEST)
-        self._direct = (direct if doubted is None else direct | doubted).nonzero()[:, 0]
+        self._direct = (direct if sharpened is None else direct | sharpened).nonzero()[:, 0]
         self._sharp = components.among(self._direct)
         widest = max(k, 2 * d, len(self._direct) * d)
         self.block_rows = max(1, _BLOCK_NUMBERS[direct.device.type] // widest)
@@ -38,18 +38,18 @@ class ExactPass:
         return joint.index_copy_(1, self._direct, sharp.offsets - distances.T / 2)
 
     def e_step(self, blocks: Blocks) -> Sums:
-        parts = map(self._sums, blocks(self.block_rows))
-        totals = next(parts)
-        for part in parts:
-            totals = [total + more for total, more in zip(totals, part, strict=True)]
+        by_block = map(self._sums, blocks(self.block_rows))
+        totals = next(by_block)
+        for sums in by_block:
+            totals = [total + more for total, more in zip(totals, sums, strict=True)]
         loglik, counts, first, second, *raw = totals
         if not self._expansion:
             return Sums(loglik, counts, first, second)
         all_first, all_second, sharpness = self._expansion.moments(counts, *raw)
-        doubted = ~(sharpness < _SHARPEST) & (counts > 0)
-        if doubted.index_fill(0, self._direct, False).any():  # this step makes them sharp
-            doubted[self._direct] = True
-            return ExactPass(self._components, doubted).e_step(blocks)
+        sharpened = ~(sharpness < _SHARPEST) & (counts > 0)
+        if sharpened.index_fill(0, self._direct, False).any():  # this step makes them sharp
+            sharpened[self._direct] = True
+            return ExactPass(self._components, sharpened).e_step(blocks)
         all_first[self._direct], all_second[self._direct] = first, second
         return Sums(loglik, counts, all_first, all_second)
 
@@ -60,19 +60,19 @@ class ExactPass:
             others = labels[:, None] != torch.arange(joint.shape[1], device=joint.device)
             joint.masked_fill_(others & (labels >= 0)[:, None], -torch.inf)
         top = joint.amax(1, keepdim=True).clamp_(min=torch.finfo(joint.dtype).min)
-        shares = joint.sub_(top).exp_()
-        mass = shares.sum(1)
+        resp = joint.sub_(top).exp_()
+        mass = resp.sum(1)
         logliks, weights = top[:, 0] + mass.log(), 1.0 if weights is None else weights
-        shares *= (weights / mass.clamp(min=1))[:, None]
+        resp *= (weights / mass.clamp(min=1))[:, None]
         loglik = (logliks * weights).nan_to_num_(0, neginf=-torch.inf).sum()  # 0 × −inf is 0
 
         deviations = values.T - self._sharp.centres[..., None]
-        weighted = deviations * shares.T[self._direct, None]
-        sums = [loglik, shares.sum(0), weighted.sum(2)]
+        weighted = deviations * resp.T[self._direct, None]
+        sums = [loglik, resp.sum(0), weighted.sum(2)]
         if not self._expansion:
             return [*sums, _products(weighted, deviations)]
         squares = weighted.mul_(deviations).sum(2, keepdim=True)
-        return [*sums, squares, shares.T @ self._expansion.features(values)]
+        return [*sums, squares, resp.T @ self._expansion.features(values)]
 
 
 def _products(weighted: Tensor, deviations: Tensor) -> Tensor:

@@ -16,14 +16,14 @@ _MOST_COLUMNS = 64  # of a full covariance, whose features grow with their squar
 _SCRATCH_BYTES = 3 * 2**28
 _LARGEST_SHARE = 2.0**14  # responsibilities are scaled up to use float16's range
 _SMALLEST_COUNT = 2.0**-4  # after that scaling; a smaller one has lost rows to underflow
-_FEW_PARAMETERS = 2**12  # their algebra is done on the CPU sooner than it can be launched
+_FEW_PARAMETERS = 2**12  # their algebra takes the CPU less time than a GPU launch
 _SPAN, _TILE = kernels.SPAN.value, kernels.TILE.value
 
 
 def e_step(
     parameters: Parameters, run: int, blocks: Blocks, rows: Rows, device: torch.device
 ) -> Sums | None:
-    """A run's totals, or None if its components, or the next ones, need float64."""
+    """A run's statistics, or None if its components need float64, now or after the M-step."""
     if parameters["lower"].shape[-1] > _MOST_COLUMNS:
         return None
     few = parameters["covariances"][run].size < _FEW_PARAMETERS
@@ -41,7 +41,7 @@ def e_step(
 
 
 def _tile(size: int, most: int, least: int = 16) -> int:
-    """The power of two that holds `size`, within bounds. The tensor cores take no less than 16."""
+    """The power of two that holds `size`, within limits. The tensor cores take no less than 16."""
     return min(most, max(least, 1 << (size - 1).bit_length()))
 
 
