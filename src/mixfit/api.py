@@ -4,20 +4,27 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ._utils.checks import generator, real_number
+from ._utils.checks import generator
 from ._utils.errors import DataError, counted
 from .backends import open_pass
 from .em.history import Step
 from .em.prior import Regularization
 from .em.problem import Problem
 from .em.progress import Progress
-from .em.search import Maximum, Search
 from .families import Family
 from .families.parameters import Degeneracy
 from .fitting.checkpoints import Checkpoint
-from .fitting.finishing import from_search, from_start, refuse_start
-from .inputs.base import read_fixed, read_settings
-from .inputs.options import Call, FitOptions
+from .fitting.finishing import Finisher, refuse_start
+from .inputs.options import (
+    Columns,
+    DataOptions,
+    Device,
+    FitOptions,
+    FixedNames,
+    PerRow,
+    Seed,
+    read_fixed,
+)
 from .inputs.reading import read_inputs, with_columns
 from .io.writing import FilePath
 from .mixture import Mixture
@@ -26,25 +33,25 @@ from .results.fit import Fit
 
 
 def fit(
-    data: Any,
+    data: object,
     family: Family | Mapping[Any, Family | None] | None = None,
     k: int | None = None,
     *,
-    columns: Any = None,
-    missing: Any = None,
-    sample_weight: Any = None,
+    columns: Columns = None,
+    missing: object = None,
+    sample_weight: PerRow = None,
     weight_type: str | None = None,
-    labels: Any = None,
+    labels: PerRow = None,
     start: Mixture | None = None,
-    fixed: Any = None,
+    fixed: FixedNames = None,
     prior: float | None = None,
     effort: float = 1,
     max_iter: int = 10_000,
     tol: float = 1e-4,
     accelerate: bool = True,
-    seed: Any = 0,
+    seed: Seed = 0,
     n_jobs: int | None = None,
-    device: Any = None,
+    device: Device = None,
     checkpoint: FilePath | None = None,
     callback: Callable[[Step], object] | None = None,
     progress: bool | None = None,
@@ -87,23 +94,20 @@ def fit(
         callback: Called with each `Step`, the start first. Raise StopIteration to end the fit.
         progress: Whether slow work shows progress; by default on terminals and in notebooks.
     """
-    call = Call.of(fit, locals())
+    arguments = dict(locals())
     if columns is not None and isinstance(family, Family):
-        [family], columns = with_columns([family], columns), None
-    if columns is not None and isinstance(start, Mixture):
-        start, columns = start.using(columns=columns), None
+        [family] = with_columns([family], columns)
+    elif columns is not None and isinstance(start, Mixture):
+        start = start.using(columns=columns)
     if isinstance(start, Mixture) and isinstance(family, Family):
         start = start.using(family)
         family = start.family
-    inputs = read_inputs(data, family, k, sample_weight, labels, start, columns, missing)
-    inputs = inputs.spanned().weighted(weight_type)
-    settings = read_settings(max_iter, tol, accelerate)
-    held = read_fixed(fixed, start)
-    prior = None if prior is None else real_number("prior", prior)
-    effort = real_number("effort", effort, positive=True)
+    inputs = read_inputs(data, DataOptions.of(arguments)._replace(start=start), family, k)
+    inputs = inputs.without_redundant().weighted(weight_type)
+    options = FitOptions.of(fit, arguments, start)
     if inputs.k is None:
         raise DataError("give the number of components, as in fit(data, k=2), or use select")
-    rows, k = inputs.for_passes, inputs.k
+    rows, k, summary = inputs.for_passes, inputs.k, inputs.summary
     if callback is not None and not callable(callback):
         raise DataError(f"callback must be a function, not {callback!r}")
     if start and effort != 1:
@@ -111,36 +115,22 @@ def fit(
     if not start and rows.labels is None and (distinct := rows.count_distinct(k)) < k:
         raise DataError(f"k is {k}, but the data has only {counted(distinct, 'distinct row')}")
 
-    saved = None
-    if checkpoint is not None:
-        repeatable = seed if isinstance(seed, int) else None
-        saved = Checkpoint(
-            checkpoint, inputs, start and start.contents(), held, prior, effort, repeatable
-        )
-    settings = settings._replace(foreign_start=bool(start))
-    options = FitOptions.of(held, prior, effort, settings, n_jobs, device, call)
-    with (
-        options.problem(inputs.family, rows, k, inputs.summary) as problem,
-        Progress(progress) as bar,
-    ):
+    saved = None if checkpoint is None else Checkpoint(checkpoint, inputs, options, start)
+    with options.problem(inputs.family, rows, k, summary) as problem, Progress(progress) as bar:
         watchers = [bar.stepped, *filter(None, [saved.stepped if saved else None, callback])]
+        finisher = Finisher(inputs, options, watchers)
         if saved and (resumed := saved.resumed()):
             if saved.reason and problem.may_regularize:
-                problem = problem.with_prior(Regularization(saved.reason), k, inputs.summary)
-            maxima = None if start else list[Maximum]()
-            result = from_start(inputs, problem, resumed, options, maxima, watchers, saved.steps)
+                problem = problem.with_prior(Regularization(saved.reason), k, summary)
+            result = finisher.from_start(problem, resumed, None if start else [], saved.steps)
         elif start:
-            begun = (start.using(inputs.family) if inputs.notes else start).parameters
-            result = from_start(inputs, problem, begun, options, None, watchers)
+            start = start.using(inputs.family) if inputs.notes else start
+            result = finisher.from_start(problem, start.parameters)
         else:
-            search = Search.explored(
-                problem, k, inputs.summary, settings, effort, generator(seed), bar.searched
-            )
-            search.confirm()
-            search = search.mended()
+            search = options.search(problem, k, summary, generator(seed), bar.searched)
             if saved and search.problem.prior:
                 saved.reason = search.problem.prior.choice.reason
-            result = from_search(inputs, search, options, watchers)
+            result = finisher.from_search(search)
         if saved:
             saved.save(result.model.parameters, result.n_iter)
     diagnosis.emit(result.warnings)
@@ -149,29 +139,29 @@ def fit(
 
 def step(
     model: Mixture,
-    data: Any,
+    data: object,
     *,
-    sample_weight: Any = None,
-    labels: Any = None,
-    fixed: Any = None,
-    missing: Any = None,
+    sample_weight: PerRow = None,
+    labels: PerRow = None,
+    fixed: FixedNames = None,
+    missing: object = None,
     n_jobs: int | None = None,
-    device: Any = None,
+    device: Device = None,
 ) -> Mixture:
     """The model after one textbook E-step and M-step. The arguments are those of `fit`."""
-    inputs = read_inputs(data, None, None, sample_weight, labels, model, None, missing)
+    inputs = read_inputs(data, DataOptions.of(locals())._replace(start=model))
     with open_pass(inputs.family, inputs.for_one_pass, n_jobs, device) as passes:
         statistics = passes.e_step(model.parameters)
         if not math.isfinite(statistics.loglik[0]):
             refuse_start(inputs, model.parameters)
         stepped = Problem(passes, read_fixed(fixed, model)).m_step(model.parameters, statistics)
-    flaws = Degeneracy.COLLAPSED * stepped["degenerate"][0]
-    diagnosis.emit([*diagnosis.of_data(inputs), *diagnosis.of_components(inputs, stepped, flaws)])
+    collapsed = Degeneracy.COLLAPSED * stepped["degenerate"][0]
+    diagnosis.emit(diagnosis.of_data(inputs) + diagnosis.of_components(inputs, stepped, collapsed))
     return inputs.model(stepped)
 
 
 def watch(
-    data: Any, *, truth: Mixture | None = None, sample_weight: Any = None, pause: float = 0.05
+    data: object, *, truth: Mixture | None = None, sample_weight: PerRow = None, pause: float = 0.05
 ) -> Callable[[Step], None]:
     """A `callback` for `fit` that redraws `Fit.plot_history` live, in a window or a notebook.
 

@@ -15,6 +15,7 @@ from .families import Family
 from .families.parameters import Statistics
 from .fitting.finishing import refuse_start
 from .inference.replicates import simulated
+from .inputs.options import DataOptions, PerRow
 from .inputs.reading import read_inputs
 from .mixture import Mixture
 from .results import diagnosis
@@ -33,7 +34,7 @@ class Online:
         k: As for `fit`.
         start: A model to go on from, instead of fitting the first batch.
         seen: How many rows the `start` rests on.
-        decay: With t equal batches, the latest has a share of about t^−decay. 1 weighs all rows
+        decay: With t equal batches, the latest has a weight of about t^−decay. 1 weighs all rows
             alike; lower values forget the early steps sooner, and follow a drift.
         **options: Those of `fit`, for the first batch.
 
@@ -72,19 +73,19 @@ class Online:
         self.seen = self._first_seen = real_number("seen", seen, positive=True) if start else 0.0
         self._statistics: Statistics | None = None  # for rows of total weight one, about the model
 
-    def update(self, data: Any, *, sample_weight: Any = None, labels: Any = None) -> Mixture:
+    def update(
+        self, data: object, *, sample_weight: PerRow = None, labels: PerRow = None
+    ) -> Mixture:
         """Take in a batch, and return the new model. A batch that is refused changes nothing."""
         model, regularized = self.model, self.regularized
         if not model:
-            options = self._options | {"sample_weight": sample_weight, "labels": labels}
-            first = api.fit(data, self._first[0], self._first[1], **options)
+            first = api.fit(
+                data, *self._first, sample_weight=sample_weight, labels=labels, **self._options
+            )
             model, regularized = first.model, first.regularized
-        inputs = read_inputs(
-            data, None, None, sample_weight, labels, model, None, self._options.get("missing")
-        )
-        family = inputs.family
-        rows = inputs.for_passes
-        mass = inputs.rows.total_weight
+        given = DataOptions(sample_weight=sample_weight, labels=labels, start=model)
+        inputs = read_inputs(data, given._replace(missing=self._options.get("missing")))
+        family, rows, mass = inputs.family, inputs.for_passes, inputs.rows.total_weight
         with open_pass(family, rows, self._options.get("n_jobs")) as passes:
             statistics = passes.e_step(model.parameters).times(1 / mass)
             if not np.isfinite(statistics.loglik[0]):

@@ -1,10 +1,10 @@
 """`select`: fit rival models to the same rows and choose one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ._utils import limits
-from ._utils.checks import generator, real_number
+from ._utils.checks import generator
 from ._utils.errors import DataError, counted, listed
 from .backends import open_pass
 from .data.missing import checked, declare
@@ -16,34 +16,37 @@ from .families import Family, Gaussian
 from .families.composite.base import leaves
 from .families.elliptical import CODES
 from .fitting.ranking import Ranking
-from .inputs.base import Inputs, count_components, read_settings
-from .inputs.options import Call, FitOptions
+from .inputs.base import Inputs, count_components
+from .inputs.options import Columns, DataOptions, Device, FitOptions, PerRow, Seed
 from .inputs.reading import read_inputs, with_columns
 from .results import diagnosis
 from .results.selection import CRITERIA, Entry, Selection
 
+Rival = Family | str | Mapping[Any, Family | None] | None
+Rivals = Rival | Sequence[Rival]
+
 
 def select(
-    data: Any,
-    families: Any = None,
+    data: object,
+    families: Rivals = None,
     k: int | Iterable[int] = range(1, 10),
     *,
     criterion: str = "bic",
-    columns: Any = None,
-    missing: Any = None,
-    sample_weight: Any = None,
+    columns: Columns = None,
+    missing: object = None,
+    sample_weight: PerRow = None,
     weight_type: str | None = None,
     prior: float | None = None,
     effort: float = 1,
     max_iter: int = 10_000,
     tol: float = 1e-4,
     accelerate: bool = True,
-    seed: Any = 0,
+    seed: Seed = 0,
     n_jobs: int | None = None,
-    device: Any = None,
+    device: Device = None,
     progress: bool | None = None,
 ) -> Selection:
-    """Fit each family with each number of components, and choose the best sound model.
+    """Fit each family with each number of components, and choose the best non-degenerate one.
 
     With one family, every candidate gets the whole search of `fit`. With more, each first gets a
     short search, and those that are then too far behind to win are marked as screened.
@@ -58,23 +61,22 @@ def select(
 
     The other arguments are those of `fit`.
     """
-    call = Call.of(select, locals())
+    arguments = dict(locals())
+    options = FitOptions.of(select, arguments)
     name = str(criterion).lower().replace("-", "").replace("_", "")
     if name not in CRITERIA:
         raise DataError(f"criterion must be one of {listed(CRITERIA)}, not {criterion!r}")
     listing = k if isinstance(k, Iterable) and not isinstance(k, str) else [k]
     asked = sorted(set(map(count_components, listing)))
     if not isinstance(k, int | range):
-        call.arguments["k"] = asked
+        options.call.arguments["k"] = asked
     if not asked:
         raise DataError("the range of k is empty")
-    settings = read_settings(max_iter, tol, accelerate)
-    prior = None if prior is None else real_number("prior", prior)
-    effort = real_number("effort", effort, positive=True)
-    groups = _read_rivals(data, families, columns, missing, sample_weight, weight_type)
-    if groups[0][0].weight_type == UNCLEAR:
+    groups = _read_rivals(data, DataOptions.of(arguments), families)
+    first, n_rivals = groups[0][0], sum(map(len, groups))
+    if first.weight_type == UNCLEAR:
         raise DataError(f"models cannot be compared yet: {QUESTION}")
-    rows, summary = groups[0][0].for_passes, groups[0][0].summary
+    rows, summary = first.for_passes, first.summary
     distinct = rows.count_distinct(asked[-1])
     ks = [one for one in asked if one <= distinct]
     if not ks:
@@ -86,37 +88,31 @@ def select(
             "criteria count each unit of a frequency as a row, and these add to far fewer than "
             'the rows: give weight_type="sampling"'
         )
-    if name == "heldout":
-        groups[0][0].require_rows("the held-out likelihood")
-    if name == "heldout" and summary.count < FOLDS * max(2, ks[-1]):
-        raise DataError(f"the held-out likelihood needs at least {FOLDS * max(2, ks[-1])} rows")
-
-    limits.require(sum(map(len, groups)) * len(ks), limits.MOST_CANDIDATES, "the candidates")
+    if heldout := name == "heldout":
+        first.require_rows("the held-out likelihood")
+        if summary.count < (least := FOLDS * max(2, ks[-1])):
+            raise DataError(f"the held-out likelihood needs at least {least} rows")
+    limits.require(n_rivals * len(ks), limits.MOST_CANDIDATES, "the candidates")
     for rival in (rival for rivals in groups for rival in rivals):
         rival.family.require_room(ks[-1], rival.rows.values.shape[1])
-    models = sum(map(len, groups)) * len(ks) * (1 + FOLDS * (name == "heldout"))
-    options = FitOptions.of({}, prior, effort, settings, n_jobs, device, call)
+
     entries, rng = list[Entry](), generator(seed)
-    alone = sum(map(len, groups)) == 1
-    with Progress(progress, models) as bar:
+    steering = options.settings, options.regularization, options.automatic, options.effort
+    with Progress(progress, n_rivals * len(ks) * (1 + FOLDS if heldout else 1)) as bar:
         for rivals in groups:
-            own = [rival.family for rival in rivals]
-            priors = options.prior, options.automatic
-            screening = Screening(own, ks, settings, *priors, effort, rng, bar.searched)
+            variants = [rival.family for rival in rivals]
+            screening = Screening(variants, ks, *steering, rng, bar.searched)
             # A fold holds out respondents, so those who gave the same answers are not merged.
-            apart = name == "heldout" and summary.sampling
-            rows = rivals[0].rows if apart else rivals[0].for_passes
-            with open_pass(own[0], rows, n_jobs, device) as passes:
-                ranking = Ranking(screening, options, rivals, passes, name, seed, bar)
-                entries += ranking.entries(everyone=alone)
+            rows = rivals[0].rows if heldout and summary.sampling else rivals[0].for_passes
+            with open_pass(variants[0], rows, n_jobs, device) as passes:
+                ranking = Ranking(screening, options, rivals, passes, name, bar)
+                entries += ranking.entries(everyone=n_rivals == 1)
     entries.sort(key=lambda entry: entry.rank(name))
-    best = entries[0].fit.model
-    advice = (
-        diagnosis.wider_families(groups[0][0], best.parameters)
-        if best.k > 2 and not groups[1:]
-        else []
-    )
-    advice += diagnosis.of_weights(groups[0][0]) if name != "heldout" else []
+    best, advice = entries[0].fit.model, []
+    if best.k > 2 and len(groups) == 1:
+        advice += diagnosis.wider_families(first, best.parameters)
+    if not heldout:
+        advice += diagnosis.of_weights(first)
     selection = Selection(entries, name, asked[len(ks) :], advice)
     diagnosis.emit([*selection.best.warnings, *selection.warnings])
     return selection
@@ -130,33 +126,26 @@ def with_structures(family: Family) -> list[Family]:
     return [family.with_options(covariance=code) for code in ("EV" if max(widths) == 1 else CODES)]
 
 
-def _read_rivals(
-    data: Any,
-    families: Any,
-    columns: Any,
-    missing: Any,
-    sample_weight: Any,
-    weight_type: str | None,
-) -> list[list[Inputs]]:
+def _read_rivals(data: object, given: DataOptions, families: Rivals) -> list[list[Inputs]]:
     """Each family's inputs, in groups of variants that read the same values."""
     listing = families if isinstance(families, list | tuple) else [families]
-    given = [Gaussian(family) if isinstance(family, str) else family for family in listing]
-    if not given or not all(isinstance(family, Family | Mapping | None) for family in given):
+    listing = [Gaussian(family) if isinstance(family, str) else family for family in listing]
+    if not listing or not all(isinstance(family, Family | Mapping | None) for family in listing):
         raise DataError(f"families must be such as mixfit.Gaussian() or 'VVV', not {families!r}")
-    whole = [family for family in given if isinstance(family, Family)]
-    whole = whole if columns is None else with_columns(whole, columns)
-    table = declare(as_source(data, any(family.ragged for family in whole)), checked(missing))
+    whole = [family for family in listing if isinstance(family, Family)]
+    whole = whole if given.columns is None else with_columns(whole, given.columns)
+    table = declare(as_source(data, any(family.ragged for family in whole)), checked(given.missing))
+    given = given._replace(missing=None)  # the table has the codes now
     groups = list[list[Inputs]]()
-    for mapping in (family for family in given if not isinstance(family, Family)):
-        inputs = read_inputs(table, mapping, None, sample_weight, None, None, columns)
-        inputs = inputs.spanned().weighted(weight_type)
+    for mapping in (family for family in listing if not isinstance(family, Family)):
+        inputs = read_inputs(table, given, mapping).without_redundant().weighted(given.weight_type)
         named = inputs.family.outcomes or inputs.rows.values.shape[1] > 1
         rivals = with_structures(inputs.family if named else Gaussian(columns=0))
         groups.append([inputs.rival(family) for family in rivals])
     while whole:
         variants = [family for family in whole if _is_variant(family, whole[0])]
-        inputs = read_inputs(table, whole[0], None, sample_weight, None, None)
-        inputs = inputs.spanned(variants).weighted(weight_type)
+        inputs = read_inputs(table, given, whole[0])
+        inputs = inputs.without_redundant(variants).weighted(given.weight_type)
         groups.append([inputs.rival(family) for family in variants])
         whole = [family for family in whole if family not in variants]
     for other, *_ in groups[1:]:
@@ -184,7 +173,7 @@ def _is_variant(family: Family, other: Family) -> bool:
     return options.keys() == other.variant().keys() and other.with_options(**options) == family
 
 
-def _basis(inputs: Inputs) -> tuple[Any, ...]:
+def _basis(inputs: Inputs) -> tuple[object, ...]:
     """What a likelihood is of: which columns, in what way, and which rows."""
     table, measure = inputs.table, inputs.family.measure()
     if None in measure:

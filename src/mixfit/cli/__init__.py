@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +12,7 @@ from typer.core import TyperCommand
 from .. import __version__
 from .._utils.errors import DataError, FitWarning
 from . import demos, fitting, predicting, presenting
-from .common import close_clients, tell
+from .common import clients, tell
 
 _EXAMPLES = """Examples:
 
@@ -26,10 +27,9 @@ class _Command(TyperCommand):
         """Of an option that is given twice, the parser would keep the last and say nothing."""
         given = self.make_parser(ctx).parse_args(list(args))[2]
         for option in given:
-            if given.count(option) > 1 and not (
-                option.multiple or getattr(option, "is_flag", False)
-            ):
-                hint = "; join its terms with +" * (option.name == "covariates")
+            repeatable = option.multiple or getattr(option, "is_flag", False)
+            if given.count(option) > 1 and not repeatable:
+                hint = "; join its terms with +" if option.name == "covariates" else ""
                 ctx.fail(f"Give {option.opts[0]} only once{hint}")
         return super().parse_args(ctx, args)
 
@@ -40,7 +40,7 @@ app = typer.Typer(
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-_COMMANDS: dict[Any, str] = {
+_COMMANDS: dict[Callable[..., None], str] = {
     fitting.fit: fitting.EXAMPLES,
     predicting.predict: "Example: mixfit predict model.json new.csv -o groups.csv",
     predicting.sample: "Example: mixfit sample model.json -n 500 --seed 1",
@@ -84,6 +84,6 @@ def main() -> None:
         cause = f"{error.format_message().rstrip('.')}; see --help."
         status = 2
     finally:
-        close_clients()
+        clients.close()
     tell(f"error: {cause}")
     sys.exit(status)

@@ -4,19 +4,20 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
 import typer
+from typer.models import OptionInfo
 
 from .._utils.errors import DataError, counted
 from .._utils.text import printable
 from ..data.chunks import ChunkedSource, head_of
 from ..data.missing import checked, declare
-from ..data.sources import read_table
+from ..data.sources import line_range, read_table
 from ..data.table import Table
 from ..io.contents import Options
 from ..io.numerals import form
@@ -26,10 +27,10 @@ from ..mixture import Mixture
 _READING = "Reading the file (detected unless given)"
 _ROWS = "Columns that describe each row"
 
-_clients: list[Any] = []
+clients = ExitStack()  # of Dask; closed when the command ends
 
 
-def option(panel: str, text: str, *names: str) -> Any:
+def option(panel: str, text: str, *names: str) -> OptionInfo:
     return typer.Option(*names, help=text, rich_help_panel=panel)
 
 
@@ -97,12 +98,14 @@ def unless_closed(stream: TextIO) -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def read(
-    file: Path, options: Options, missing: list[str] | None, scheduler: str | None = None
-) -> Table | ChunkedSource:
-    spelled: dict[Any, str] = {"tab": "\t", r"\t": "\t", "space": " "}
+def read(file: Path, flags: Mapping[str, Any]) -> Table | ChunkedSource:
+    """`flags` are a command's arguments, by name. Those for reading the file are used."""
+    options = Options(**{name: flags[name] for name in Options._fields})
+    spelled: dict[str | None, str] = {"tab": "\t", r"\t": "\t", "space": " "}
     separator = spelled.get(options.separator, options.separator)
-    table = read_table(str(file), options._replace(separator=separator))
+    header_lines = line_range(options.header_lines)
+    table = read_table(str(file), options._replace(separator=separator, header_lines=header_lines))
+    missing, scheduler = flags["missing"] or (), flags.get("scheduler")
     size = counted(head_of(table).width, "column")
     if isinstance(table, ChunkedSource):
         tell(f"reading {size} from {table.source}, in {counted(len(table.parts), 'part')}")
@@ -110,7 +113,7 @@ def read(
         tell(f"read {counted(table.n_rows, 'row')} and {size} from {table.source}")
     table = _on_cluster(table, scheduler) if scheduler else table
     # Several columns may share one option, as in x=-99,y=9999.
-    entries = (re.findall(r"[^=]*=.*?(?:,(?=[^,]*=)|$)", own) or [own] for own in missing or ())
+    entries = (re.findall(r"[^=]*=.*?(?:,(?=[^,]*=)|$)", text) or [text] for text in missing)
     for column, _, codes in (entry.rpartition("=") for entry in chain(*entries)):
         table = declare(table, checked({column: codes.split(",")} if column else codes.split(",")))
     return table
@@ -124,15 +127,10 @@ def _on_cluster(source: Table | ChunkedSource, address: str) -> ChunkedSource:
     from ..data.cluster import Tasks
 
     try:
-        _clients.append(Client(address, timeout="10s"))
+        clients.callback(Client(address, timeout="10s").close)
     except (OSError, ValueError) as error:
         raise DataError(f"no Dask scheduler answers at {address}: {error}") from None
     return Tasks.sharing(source)
-
-
-def close_clients() -> None:
-    while _clients:
-        _clients.pop().close()
 
 
 def number_or_name(text: str | None) -> float | str | None:
@@ -166,12 +164,11 @@ def protect(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -> No
     """Refuse, before any work, an output that has no folder or would replace a file in use."""
     taken = [Path("/dev/stdin") if str(path) == "-" else path for path in inputs if path]
     for path in filter(None, outputs):
-        if not path.parent.is_dir() or path.is_dir():
-            cause = (
-                "it is a folder" if path.is_dir() else f"the folder {path.parent} does not exist"
-            )
-            raise DataError(f"cannot write {path}: {cause}")
-        for other in chain(taken, *(_files_in(own) for own in taken if path.exists())):
+        if path.is_dir():
+            raise DataError(f"cannot write {path}: it is a folder")
+        if not path.parent.is_dir():
+            raise DataError(f"cannot write {path}: the folder {path.parent} does not exist")
+        for other in chain(taken, *(_files_in(one) for one in taken if path.exists())):
             same = path.is_file() and other.exists() and path.samefile(other)
             if same or (not path.exists() and path.resolve() == other.resolve()):
                 raise DataError(f"writing {path} would replace {other}; choose another name")

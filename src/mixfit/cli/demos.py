@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -43,12 +43,8 @@ def gaussians(
     if output is None and not has_screen():
         output = Path("gaussians.gif")
     callback = None if output else watch(values, truth=truth)
-    if converge:
-        result = fit(values, start=start, accelerate=False, callback=callback)
-    else:
-        result = fit(
-            values, start=start, accelerate=False, callback=callback, tol=0, max_iter=steps
-        )
+    stop: dict[str, Any] = {} if converge else {"tol": 0, "max_iter": steps}
+    result = fit(values, start=start, accelerate=False, callback=callback, **stop)
 
     print(Summary(["1,000 values were drawn from"], estimates_table(truth), []), end="\n\n")
     print(result, end="\n\n")
@@ -59,9 +55,8 @@ def gaussians(
 
         plt.show()
     else:
-        (result.animate if output.suffix.lower() == ".gif" else result.plot_history)(
-            output, truth=truth
-        )
+        draw = result.animate if output.suffix.lower() == ".gif" else result.plot_history
+        draw(output, truth=truth)
         tell(f"saved the picture to {output}")
 
 
@@ -74,10 +69,8 @@ def coins(steps: Steps = 10) -> None:
     print("Five trials of ten tosses. Each trial uses coin A or coin B, with equal chance.\n")
 
     labelled = fit(heads, start=start, labels=known, fixed="weights").model
-    shares = np.equal.outer(known, ["A", "B"]) * 1.0
-    _print_table(
-        "With the coins known, count each coin's heads and tails.", heads, shares, labelled, 0
-    )
+    title = "With the coins known, count each coin's heads and tails."
+    _print_table(title, heads, np.equal.outer(known, ["A", "B"]) * 1.0, labelled, 0)
 
     print("With the coins hidden, share out each trial by how likely each coin makes it.")
     print(f"Start from {_estimates(start)}.\n")
@@ -100,7 +93,7 @@ def _estimates(model: Mixture, decimals: int = 6) -> str:
 def _print_table(
     title: str,
     heads: Array,
-    shares: Array,
+    posterior: Array,
     model: Mixture,
     decimals: int,
     loglik: float | None = None,
@@ -108,10 +101,12 @@ def _print_table(
     def written(numbers: Iterable[float]) -> list[str]:
         return [f"{number:.{decimals}f}" for number in numbers]
 
-    expected = (shares[:, :, None] * np.column_stack([heads, 10 - heads])[:, None]).reshape(-1, 4)
+    expected = (posterior[:, :, None] * np.column_stack([heads, 10 - heads])[:, None]).reshape(
+        -1, 4
+    )
     table = [["trial", "heads", "P(A)", "P(B)", "A heads", "A tails", "B heads", "B tails"]]
     for trial, count in enumerate(heads):
-        table.append([str(trial + 1), str(count), *written([*shares[trial], *expected[trial]])])
+        table.append([str(trial + 1), str(count), *written([*posterior[trial], *expected[trial]])])
     table.append(["total", str(heads.sum()), "", "", *written(expected.sum(axis=0))])
     outcome = _estimates(model) + ("" if loglik is None else f"; log-likelihood {loglik:.6f}")
     print(Summary([title], table, [outcome]), end="\n\n")

@@ -2,14 +2,14 @@
 
 import re
 import sys
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 from .. import api
 from .._utils.errors import DataError
 from ..data.chunks import head_of
-from ..data.sources import line_range
-from ..io.contents import Options
+from ..inputs.options import FitOptions
 from ..mixture import Mixture, load
 from ..selecting import select, with_structures
 from . import common, presenting
@@ -38,7 +38,7 @@ mixfit fit visits.csv -c visits --family poisson --family negative-binomial
 
 def fit(
     file: common.File,
-    column: Annotated[
+    columns: Annotated[
         list[str] | None,
         option(
             _MODEL,
@@ -52,12 +52,13 @@ def fit(
         str | None,
         option(_MODEL, "The number of components, or a range to choose from. Default: 1:9.", "-k"),
     ] = None,
-    family: Annotated[
+    families: Annotated[
         list[str] | None,
         option(
             _MODEL,
             f"{', '.join(NAMES)} or scipy:NAME. Repeat it to compare families, or write "
             "COLUMN=FAMILY for one column. Default: gaussian for numbers, categorical for text.",
+            "--family",
         ),
     ] = None,
     covariance: Annotated[
@@ -128,9 +129,11 @@ def fit(
     tol: Annotated[
         float, option(_STEERING, "Stop with this much log-likelihood left to gain.")
     ] = 1e-4,
-    accelerate: Annotated[bool, option(_STEERING, "Whether to leap ahead of textbook EM.")] = True,
+    accelerate: Annotated[bool, option(_STEERING, "Whether to extrapolate EM's steps.")] = True,
     seed: Annotated[int, option(_STEERING, "For the search, the bootstrap and the test.")] = 0,
-    jobs: Annotated[int | None, option(_STEERING, "Threads. Default: all cores.")] = None,
+    n_jobs: Annotated[
+        int | None, option(_STEERING, "Threads. Default: all cores.", "--jobs")
+    ] = None,
     device: common.Device = None,
     scheduler: common.Scheduler = None,
     checkpoint: Annotated[
@@ -167,11 +170,7 @@ def fit(
         option(_QUESTIONS, "A column of known groups to set against those found; not modelled."),
     ] = None,
     positive: Annotated[
-        str | None,
-        option(
-            _QUESTIONS,
-            "The components on a cutoff's positive side, such as 1,2.",
-        ),
+        str | None, option(_QUESTIONS, "The components on a cutoff's positive side, such as 1,2.")
     ] = None,
     output: Annotated[
         Path | None, option(_OUTPUT, "Save the model as JSON.", "--output", "-o")
@@ -195,6 +194,7 @@ def fit(
     sheet: common.Sheet = None,
 ) -> None:
     """Fit a mixture to a file's columns, and choose the number of groups unless it is given."""
+    flags = dict(locals())
     outputs = [output, report, plot, estimates, checkpoint]
     if "-" in map(str, outputs):
         raise DataError("only rows can go to standard output; for the estimates, use --json")
@@ -205,26 +205,10 @@ def fit(
     if (parametric and bootstrap is None) or (replicates is not None and not test):
         raise DataError("--parametric goes with --bootstrap N, and --replicates with --test")
     ks = _components(k or ("" if labels or start else "1:9"))
-    options = Options(separator, decimal, header, footer, encoding, sheet, line_range(header_lines))
-    table = common.read(file, options, missing, scheduler)
-    described = column or [], family or [], covariance, trials, exposure, formula, equal_variance
-    modelling = Modelling(
-        *described, covariates, lower, upper, event, step, noise, zero_inflated, levels
-    )
-    shared: dict[str, Any] = {
-        "sample_weight": weights,
-        "weight_type": weight_type,
-        "prior": prior,
-        "effort": effort,
-        "seed": seed,
-    }
-    shared |= {
-        "max_iter": max_iter,
-        "tol": tol,
-        "accelerate": accelerate,
-        "n_jobs": jobs,
-        "device": device,
-    }
+    table = common.read(file, flags)
+    modelling = Modelling(**{flag.name: flags[flag.name] for flag in fields(Modelling)})
+    shared = FitOptions.among(flags)
+    shared.update(sample_weight=weights, weight_type=weight_type)
     begun = modelling.adjusted(load(start), head_of(table)) if start else None
     if compare:
         head_of(table).find(compare)  # before the work
@@ -236,23 +220,13 @@ def fit(
             raise DataError("--labels, --start, --fixed and --checkpoint take one family and one k")
         if isinstance(ks, range) and not covariance:
             rivals = [variant for rival in rivals for variant in with_structures(rival)]
-        result = select(
-            table, rivals, 1 if ks is None else ks, criterion=criterion or "bic", **shared
-        ).best
+        ks = 1 if ks is None else ks
+        result = select(table, rivals, ks, criterion=criterion or "bic", **shared).best
     elif criterion:
         raise DataError("--criterion chooses from a range, such as -k 1:6")
     else:
-        held = _held(fixed or [], begun)
-        result = api.fit(
-            table,
-            rivals[0],
-            ks,
-            labels=labels,
-            start=begun,
-            fixed=held,
-            checkpoint=checkpoint,
-            **shared,
-        )
+        shared.update(labels=labels, start=begun, fixed=_fixed(fixed or [], begun))
+        result = api.fit(table, rivals[0], ks, checkpoint=checkpoint, **shared)
     if output:  # first, so that a question that cannot be answered does not lose the fit
         result.model.save(output)
         common.tell(f"saved the model to {output}")
@@ -295,14 +269,14 @@ def _places(text: str) -> list[int | str]:
     return [int(part) if part.isdecimal() else part for part in map(str.strip, text.split(","))]
 
 
-def _held(fixed: list[str], start: Mixture | None) -> dict[str, Any]:
-    if fixed and not start:
+def _fixed(entries: list[str], start: Mixture | None) -> dict[str, list[int | str] | bool]:
+    """From entries such as "weights" and "means,sds:0,2"."""
+    if entries and not start:
         raise DataError("--fixed takes its values from --start, a saved model")
-    held: dict[str, Any] = {}
-    for names, _, components in (entry.partition(":") for entry in fixed):
+    fixed = dict[str, list[int | str] | bool]()
+    for names, _, components in (entry.partition(":") for entry in entries):
         for name in map(str.strip, names.split(",")):
-            earlier = held.get(name, [])
-            held[name] = (
-                earlier + _places(components) if components and earlier is not True else True
-            )
-    return held
+            earlier = fixed.get(name, [])
+            some = components and isinstance(earlier, list) and earlier + _places(components)
+            fixed[name] = some or True
+    return fixed

@@ -14,7 +14,7 @@ from ..families.composite.base import Composite
 from ..mixture import Mixture
 from .common import number_or_name, tell, with_sizes
 
-_NEED_MORE = Composite, families.Custom, families.Regression  # than a name
+_NEED_MORE = Composite, families.Custom, families.Regression  # they need more than a name
 _ALIASES = {
     "normal": "gaussian",
     "t": "student-t",
@@ -45,7 +45,10 @@ class Modelling:
     zero_inflated: bool
     levels: str | None
 
-    def build(self, table: Table, claimed: Sequence[Any], choosing: bool) -> list[Family]:
+    def __post_init__(self) -> None:
+        vars(self).update(columns=self.columns or [], families=self.families or [])
+
+    def build(self, table: Table, claimed: Sequence[object], choosing: bool) -> list[Family]:
         """One family, or several rivals. What was left to the defaults is told."""
         if table.names is None:
             tell("the file has no header, so its columns are numbered from 0")
@@ -80,8 +83,8 @@ class Modelling:
         for name in options:
             if not any(family.takes(name) for family in built):
                 raise DataError(f"--{name} does not apply to a {built[0].label()} mixture")
-        own = (f.with_options(**{n: v for n, v in options.items() if f.takes(n)}) for f in built)
-        return [self._wrapped(family, limits) for family in own]
+        built = [f.with_options(**{n: v for n, v in options.items() if f.takes(n)}) for f in built]
+        return [self._wrapped(family, limits) for family in built]
 
     def adjusted(self, start: Mixture, table: Table) -> Mixture:
         """A saved model has its family, but its columns, structure and sizes may change."""
@@ -105,9 +108,9 @@ class Modelling:
         response = _ALIASES.get(response.lower(), response)
         return families.Regression(self.formula or "", self.equal_variance, response)
 
-    def _by_column(self, table: Table, claimed: Sequence[Any], whole: list[str]) -> Family:
+    def _by_column(self, table: Table, claimed: Sequence[object], whole: list[str]) -> Family:
         """Each column gets the family given for it, or else the one that suits it."""
-        overrides: dict[Any, Family | None] = {}
+        overrides: dict[tuple[Column, ...], Family | None] = {}
         for pattern, _, name in (entry.rpartition("=") for entry in self.families if "=" in entry):
             columns = tuple(matching(table, [pattern], claimed))
             if any(set(columns) & set(earlier) for earlier in overrides):
@@ -126,17 +129,13 @@ class Modelling:
         for note in choice.left_out:
             tell(note)
         if choice.chosen and not (columns and len(choice.chosen) == 1):
-            tell(
-                f"modelling {'; '.join(choice.chosen)}" + "; choose others with -c" * (not columns)
-            )
-        return (
-            choice.family.with_options(columns=range(table.width))
-            if not choice.chosen
-            else choice.family
-        )
+            hint = "" if columns else "; choose others with -c"
+            tell(f"modelling {'; '.join(choice.chosen)}{hint}")
+        family = choice.family
+        return family if choice.chosen else family.with_options(columns=range(table.width))
 
     def _columns_for(
-        self, built: list[Family], table: Table, claimed: Sequence[Any], told: bool = True
+        self, built: list[Family], table: Table, claimed: Sequence[object], told: bool = True
     ) -> list[Column]:
         if self.columns:
             return matching(table, self.columns, claimed)
@@ -146,7 +145,7 @@ class Modelling:
                 notes.append(f"Left out, as not numbers: {listed(map(table.column_name, text))}.")
             kinds = {at: kind for at, kind in kinds.items() if at not in text}
         if not kinds:
-            hint = "; if the cells were not split, give --separator" * (table.width == 1)
+            hint = "; if the cells were not split, give --separator" if table.width == 1 else ""
             raise DataError(" ".join([f"no column holds numbers to model{hint}.", *notes]))
         for note in notes:
             tell(note)
@@ -173,10 +172,7 @@ def _named(name: str) -> Family:
     return FAMILIES[spellings[plain]]()
 
 
-def matching(table: Table, patterns: Sequence[str], claimed: Sequence[Any] = ()) -> list[Column]:
+def matching(table: Table, patterns: Sequence[str], claimed: Sequence[object] = ()) -> list[Column]:
     """Columns by name, or by a pattern such as 'q*', in any letter case."""
-    return list(
-        map(
-            table.key, table.locate(patterns, claimed) if table.names else map(table.find, patterns)
-        )
-    )
+    positions = table.locate(patterns, claimed) if table.names else map(table.find, patterns)
+    return list(map(table.key, positions))

@@ -3,22 +3,23 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import typer
 
+from .._utils.arrays import Array
 from .._utils.checks import generator
 from .._utils.errors import counted
 from ..data.array_table import Overlay
 from ..data.chunks import ChunkedSource, head_of
 from ..data.missing import for_model
-from ..data.sources import as_table, line_range
+from ..data.sources import as_table
 from ..data.table import Table
 from ..data.taken import Taken
 from ..families.automatic import columns_read
 from ..inputs.base import lacking
-from ..io.contents import Aside, Options
+from ..io.contents import Aside
 from ..mixture import Mixture, load
 from ..questions import rowwise
 from . import common
@@ -54,14 +55,13 @@ def predict(
     common.protect([model, file], [output])
     check_name(output)
     mixture = common.with_sizes(load(model), trials, exposure)
-    options = Options(separator, decimal, header, footer, encoding, sheet, line_range(header_lines))
-    source = common.read(file, options, missing)
+    source = common.read(file, locals())
     tables = source.tables() if isinstance(source, ChunkedSource) else [source]
-    own = (
-        _with_predictions(mixture, table, estimate, device, not place)
+    parts = (
+        _with_predictions(mixture, table, estimate, device, first=not place)
         for place, table in enumerate(tables)
     )
-    write_rows(chain.from_iterable(own), output, head_of(source).dialect()[0])
+    write_rows(chain.from_iterable(parts), output, head_of(source).dialect()[0])
 
 
 def _with_predictions(
@@ -69,7 +69,7 @@ def _with_predictions(
 ) -> Iterator[Block]:
     for note in table.notes:
         common.tell(note)
-    seen, ranges = table, dict[str, Any]()
+    seen, ranges = table, dict[str, Array]()
     if estimate:
         frame = model.predict_interval(
             table, int(estimate) if estimate.isdecimal() and not table.names else estimate
@@ -79,7 +79,7 @@ def _with_predictions(
         }
         if table.names and not table.has(estimate):
             seen = Overlay(table, table.width, np.full(table.n_rows, np.nan), name=estimate)
-    chances = model.predict_proba(seen, device=device)
+    probabilities = model.predict_proba(seen, device=device)
     logpdf = model.logpdf(seen, device=device)
     reading = model.read(seen)
     if seen is table:
@@ -94,24 +94,18 @@ def _with_predictions(
     added = ["group", *(f"probability_{group}" for group in groups), "log_density", *ranges]
     while set(added) & set(names):
         added = [f"mixfit_{name}" for name in added]
-    yield [names + added] * first
+    if first:
+        yield [names + added]
 
     def predictions() -> Iterator[list[str]]:
         decimal, count = table.dialect()[1], len(added) - 1
         for start in range(0, table.n_rows, _BLOCK):
             span = slice(start, start + _BLOCK)
-            numbers = (
-                np.column_stack([own[span] for own in (chances, logpdf, *ranges.values())])
-                .ravel()
-                .tolist()
-            )
-            written = (
-                ("%.10g " * len(numbers) % tuple(numbers))
-                .replace(".", decimal)
-                .replace("nan", "")
-                .split(" ")
-            )
-            labels = np.where(empty[span], -1, chances[span].argmax(axis=1)).tolist()
+            columns = [values[span] for values in (probabilities, logpdf, *ranges.values())]
+            numbers = tuple(np.column_stack(columns).ravel().tolist())
+            text = "%.10g " * len(numbers) % numbers
+            written = text.replace(".", decimal).replace("nan", "").split(" ")
+            labels = np.where(empty[span], -1, probabilities[span].argmax(axis=1)).tolist()
             for at, label in enumerate(labels):
                 cells = [groups[label], *written[at * count : (at + 1) * count]]
                 yield cells if label >= 0 else blank[len(ranges) :] + cells[len(groups) + 2 :]
@@ -148,14 +142,13 @@ def sample(
     drawn |= family.drawn_conditions(len(labels))
     names = [name for name in family.conditions if name not in drawn]
     columns = {name: table.cells(table.find(name)) for name in names if table} | drawn
-    columns["mixfit_group" if "group" in columns else "group"] = np.array(mixture.groups, str)[
-        labels
-    ]
+    heading = "mixfit_group" if "group" in columns else "group"
+    columns[heading] = np.array(mixture.groups, str)[labels]
 
     def blocks() -> Iterator[Block]:
         yield [list(columns)]
         for start in range(0, len(labels), _BLOCK):
-            own = (column[start : start + _BLOCK].tolist() for column in columns.values())
-            yield [["" if c is None else str(c) for c in row] for row in zip(*own, strict=True)]
+            cut = (column[start : start + _BLOCK].tolist() for column in columns.values())
+            yield [["" if c is None else str(c) for c in row] for row in zip(*cut, strict=True)]
 
     write_rows(blocks(), output)

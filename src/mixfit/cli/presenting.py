@@ -1,6 +1,7 @@
 """What the commands print, and `mixfit show` and `mixfit report`."""
 
 import json
+import math
 import os
 import shlex
 import sys
@@ -12,29 +13,17 @@ import typer
 
 from .. import api
 from .._utils.errors import counted
-from ..data.sources import line_range
 from ..data.weights import QUESTION, UNCLEAR
 from ..inference.bootstrap import Bootstrap
-from ..inference.summary import Summary, estimates_table
-from ..io.contents import Options
+from ..inference.summary import Summarized, Summary, estimates_table
 from ..mixture import Mixture, load
 from ..model.model_file import describe, plain
 from ..results.fit import Fit
 from . import common
 from .writing import write_rows
 
-_FACTS = (
-    "n_rows",
-    "n_missing",
-    "missing_cells",
-    "weight_type",
-    "loglik",
-    "n_parameters",
-    "converged",
-    "degenerate",
-    "regularized",
-    "n_iter",
-)
+_OF_DATA = "n_rows", "n_missing", "missing_cells", "weight_type"
+_OF_FIT = "loglik", "n_parameters", "converged", "degenerate", "regularized", "n_iter"
 
 
 def show(model: common.ModelFile, as_json: common.AsJson = False) -> None:
@@ -44,9 +33,8 @@ def show(model: common.ModelFile, as_json: common.AsJson = False) -> None:
         _print_json(_of_model(mixture))
         return
     above = [f"{counted(mixture.k, 'component')}, {mixture.family.label()}"]
-    above += [f"Columns: {', '.join(map(str, mixture.family.inputs))}"] * bool(
-        mixture.family.inputs
-    )
+    if mixture.family.inputs:
+        above.append(f"Columns: {', '.join(map(str, mixture.family.inputs))}")
     _print(Summary(above, estimates_table(mixture), []))
 
 
@@ -73,8 +61,7 @@ def report(
     """Write a report on a saved model, unchanged, and a file's rows."""
     common.protect([model, file], [output])
     start = common.with_sizes(load(model), trials, exposure)
-    options = Options(separator, decimal, header, footer, encoding, sheet, line_range(header_lines))
-    table = common.read(file, options, missing)
+    table = common.read(file, locals())
     rows: dict[str, Any] = {"sample_weight": weights, "weight_type": weight_type, "labels": labels}
     result = api.fit(table, start=start, max_iter=0, tol=0, **rows)
     save_report(result, {}, output)
@@ -95,26 +82,27 @@ def save_picture(result: Fit, answers: dict[str, Any], path: Path) -> None:
 
 def save_estimates(source: Fit | Bootstrap, path: Path) -> None:
     records = source.tabulated().records()
-    rows = [["" if cell != cell else str(cell) for cell in record.values()] for record in records]
+    rows = [list(map(_cell, record.values())) for record in records]
     write_rows([[list(records[0]), *rows]], path)
     common.tell(f"saved the estimates to {path}")
+
+
+def _cell(value: object) -> str:
+    return "" if isinstance(value, float) and math.isnan(value) else str(value)
 
 
 def print_fit(result: Fit, answers: dict[str, Any], errors: bool, as_json: bool) -> None:
     if as_json:
         _print_json(_of_fit(result, answers, errors))
         return
-    parts = [
-        *filter(None, [result.selection]),
-        result.summary(errors=errors or None),
-        *answers.values(),
-    ]
-    for place, part in enumerate(parts):
-        print(end="\n" * bool(place))
-        _print(part.summary() if hasattr(part, "summary") else part)
+    parts = [result.selection, result.summary(errors=errors or None), *answers.values()]
+    for place, part in enumerate(filter(None, parts)):
+        if place:
+            print()
+        _print(part.summary() if isinstance(part, Summarized) else part)
 
 
-def _print(part: Any) -> None:
+def _print(part: object) -> None:
     if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
         print(part)
         return
@@ -128,20 +116,16 @@ def _print(part: Any) -> None:
     Console(soft_wrap=True).print(text)
 
 
-def _of_model(model: Mixture) -> dict[str, Any]:
-    own = {name: model.family.attribute(name, model.parameters) for name in model.family.attributes}
-    return {
-        "k": model.k,
-        "family": describe(model.family),
-        "names": model.names,
-        "weights": model.weights,
-        **own,
-    }
+def _of_model(model: Mixture) -> dict[str, object]:
+    family = model.family
+    facts = {"k": model.k, "family": describe(family), "names": model.names}
+    facts |= {"weights": model.weights}
+    return facts | {name: family.attribute(name, model.parameters) for name in family.attributes}
 
 
-def _of_fit(result: Fit, answers: dict[str, Any], errors: bool) -> dict[str, Any]:
+def _of_fit(result: Fit, answers: dict[str, Any], errors: bool) -> dict[str, object]:
     choice = result.selection
-    facts = {name: getattr(result, name) for name in _FACTS}
+    facts = {name: getattr(result, name) for name in _OF_DATA + _OF_FIT}
     clear = result.weight_type != UNCLEAR
     facts |= {name: getattr(result, name) if clear else None for name in ("aic", "bic")}
     facts["warnings"] = result.warnings + (choice.warnings if choice else [])
@@ -172,5 +156,5 @@ def _of_fit(result: Fit, answers: dict[str, Any], errors: bool) -> dict[str, Any
     return _of_model(result.model) | facts
 
 
-def _print_json(facts: dict[str, Any]) -> None:
+def _print_json(facts: dict[str, object]) -> None:
     print(json.dumps(plain(facts)))

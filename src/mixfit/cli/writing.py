@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from .._utils.errors import DataError
 from .._utils.text import printable
@@ -39,7 +39,7 @@ def check_name(output: Path | None) -> None:
 
 def write_rows(blocks: Iterable[Block], output: Path | None, separator: str = ",") -> None:
     with contextlib.ExitStack() as stack:
-        file: Any = sys.stdout
+        file: TextIO = sys.stdout
         if output and str(output) != "-":
             suffixes = [suffix.lower() for suffix in output.suffixes]
             opener: Any = gzip.open if suffixes[-1:] == [".gz"] else open
@@ -49,6 +49,8 @@ def write_rows(blocks: Iterable[Block], output: Path | None, separator: str = ",
                 separator = "\t" if ".tsv" in suffixes else ","
         writer = csv.writer(file, delimiter=separator, lineterminator="\n")
         for block in blocks:
-            for change in [as_text] * _is_risky(block) + [printable] * file.isatty():
-                block = [list(map(change, row)) for row in block]
+            if _is_risky(block):
+                block = [list(map(as_text, row)) for row in block]
+            if file.isatty():
+                block = [list(map(printable, row)) for row in block]
             writer.writerows(block)

@@ -5,7 +5,6 @@ import json
 import time
 import zlib
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,20 +14,25 @@ from ..data.rows import Rows
 from ..em.history import Step
 from ..families.parameters import Parameters
 from ..inputs.base import Inputs
+from ..inputs.options import FitOptions
 from ..io.writing import FilePath
 from ..mixture import Mixture
 from ..model import model_file
 
-_SECONDS, _SHARE = 1.0, 0.05  # between writes, and of the time that they may take
+_SECONDS, _SHARE = 1.0, 0.05  # the least time between writes; the most of it spent on them
 
 
 class Checkpoint:
     """Each write replaces the file at once, so a fit killed at any moment leaves a whole one."""
 
-    def __init__(self, path: FilePath, inputs: Inputs, *arguments: Any) -> None:
-        """`arguments` are whatever else decides which maximum the fit reaches."""
+    def __init__(
+        self, path: FilePath, inputs: Inputs, options: FitOptions, start: Mixture | None
+    ) -> None:
         self._path, self._inputs, self._due = Path(path), inputs, 0.0
-        described = model_file.plain([inputs.family, inputs.k, inputs.weight_type, *arguments])
+        # All that decides which maximum the fit reaches.
+        model = inputs.family, inputs.k, inputs.weight_type, start and start.contents()
+        seed = options.seed if isinstance(options.seed, int) else None
+        described = model_file.plain([*model, options.fixed, options.prior, options.effort, seed])
         sums = list(for_each_part(inputs.for_one_pass, _checksum))
         self._mark = hashlib.sha256(json.dumps([described, sums]).encode()).hexdigest()
         self.steps = 0

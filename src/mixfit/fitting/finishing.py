@@ -3,8 +3,8 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import NoReturn
+from dataclasses import dataclass, replace
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -30,157 +30,151 @@ _TUNING = Settings(max_iter=50, tol=0.1, accelerate=True)
 _CHECKS = 10  # steps between looks for a collapse
 
 
-def finish(
+class _Attempt(NamedTuple):
+    """A run to take to its end. `maxima` come with a search, whose components are then sorted."""
+
+    problem: Problem
+    run: Run
+    maxima: Sequence[Maximum] | None
+    steps_before: int = 0  # those that led to a checkpoint, or to a screened fit
+
+
+@dataclass(frozen=True)
+class Finisher:
+    """Iterates to convergence in view of the watchers, and makes a `Fit` of the result."""
+
+    inputs: Inputs
+    options: FitOptions
+    watchers: Sequence[Watcher]
+
+    def from_search(self, search: Search, thorough: bool = True) -> Fit:
+        def attempt(prior: Regularization | None) -> _Attempt:
+            current = search
+            if prior:
+                current = search.with_prior(prior)
+                current.explore()
+            return _Attempt(current.problem, current.winner(thorough), current.maxima())
+
+        return self._retried(attempt)
+
+    def from_start(
+        self,
+        problem: Problem,
+        start: Parameters,
+        maxima: Sequence[Maximum] | None = None,
+        steps_before: int = 0,
+    ) -> Fit:
+        summary, k = self.inputs.summary, start["weights"].shape[1] - problem.family.extra
+        even = start | {"weights": np.ones(start["weights"].shape)}
+        problem = problem.with_prior(for_few_rows(problem, even, summary), k, summary)
+        rest = Run(start, 0), maxima, steps_before
+        return self._retried(lambda prior: _Attempt(problem.with_prior(prior, k, summary), *rest))
+
+    def _retried(self, attempt: Callable[[Regularization | None], _Attempt]) -> Fit:
+        """Finish an attempt. Should the result need a prior, make another with one."""
+        summary = self.inputs.summary
+        fit = self._finish(first := attempt(None))
+        ended = fit.converged or fit.degenerate  # one that was only stopped is left as it is
+        if not ended or not (prior := needed(first.problem, fit.model.parameters, summary)):
+            return fit
+        other = self._finish(second := attempt(prior))
+        # No prior helps where all the rows are one value.
+        worst = second.problem.flaws(other.model.parameters, summary).max()
+        return other if worst < Degeneracy.COLLAPSED else fit
+
+    def _finish(self, attempt: _Attempt) -> Fit:
+        inputs, family, settings = self.inputs, self.inputs.family, self.options.settings
+        problem, begun, maxima, steps_before = attempt
+        sort = maxima is not None and inputs.rows.labels is None
+        order = _order(inputs, begun.parameters) if sort else None
+        earlier = [(reordered(point, order), loglik) for point, loglik in begun.path()]
+        start = earlier.pop()[0]
+        if problem.prior and problem.prior.is_tuning:  # the steps so far had another objective
+            problem, earlier = _fixing_prior(problem, start, searched=maxima is not None), []
+            steps_before += max(begun.n_iter, 0)
+        steps_left = settings.max_iter - len(earlier) - steps_before
+        runs = Runs(problem, start, settings._replace(max_iter=steps_left))
+        [run] = runs.runs
+
+        def points() -> Iterator[tuple[Parameters, float]]:
+            yield from earlier
+            while runs.active:
+                before = run.n_iter
+                runs.advance()
+                if run.n_iter > before:
+                    yield run.batch, run.loglik
+                    due = settings.tol and run.n_iter and run.n_iter % _CHECKS == 0
+                    if due and problem.flaws(run.batch, summary).max() == Degeneracy.COLLAPSED:
+                        return  # a collapse is for good, and may take thousands of steps to end
+
+        history, summary = History(), inputs.summary
+        with contextlib.suppress(StopIteration):
+            for iteration, (point, loglik) in enumerate(points(), steps_before):
+                step = Step(iteration, loglik, (family, point, inputs.names, inputs.missing))
+                history.append(step)
+                for watcher in self.watchers:
+                    watcher(step)
+        if not history and maxima is not None:
+            raise DataError(
+                f"no {family.label()} mixture was found under which every row is possible. "
+                "If a parameter sets an end of the support, hold it at a number"
+            )
+        if not history:
+            refuse_start(inputs, start)
+        order = _order(inputs, history[-1].model.parameters) if sort else None
+        history.reorder(order)
+        chosen = problem.prior.choice.reordered(order) if problem.prior else None
+        return _judged(inputs, replace(self.options, chosen=chosen), problem, run, history, maxima)
+
+
+def _judged(
     inputs: Inputs,
-    problem: Problem,
-    begun: Run,
     options: FitOptions,
-    maxima: Sequence[Maximum] | None = None,
-    watchers: Sequence[Watcher] = (),
-    steps_before: int = 0,
+    problem: Problem,
+    run: Run,
+    history: History,
+    maxima: Sequence[Maximum] | None,
 ) -> Fit:
-    """Take a run to its end. `maxima` come with a search, whose components are then sorted.
-
-    `steps_before` are those that led to a checkpoint.
-    """
-    family = inputs.family
-    sort = maxima is not None and inputs.rows.labels is None
-    settings = options.settings
-    order = _order(inputs, begun.parameters) if sort else None
-    earlier = [(reordered(point, order), loglik) for point, loglik in begun.path()]
-    start = earlier.pop()[0]
-    if problem.prior and problem.prior.is_tuning:  # the steps so far climbed another objective
-        problem, earlier = _holding_prior(problem, start, searched=maxima is not None), []
-        steps_before += max(begun.n_iter, 0)
-    taken = len(earlier)
-    climb = Runs(
-        problem, start, settings._replace(max_iter=settings.max_iter - taken - steps_before)
-    )
-    [run] = climb.runs
-
-    def points() -> Iterator[tuple[Parameters, float]]:
-        yield from earlier
-        while climb.active:
-            before = run.n_iter
-            climb.advance()
-            if run.n_iter > before:
-                yield run.batch, run.loglik
-                due = settings.tol and run.n_iter and run.n_iter % _CHECKS == 0
-                if due and problem.flaws(run.batch, inputs.summary).max() == Degeneracy.COLLAPSED:
-                    return  # a collapse is for good, and may take thousands of steps to complete
-
-    history = History()
-    with contextlib.suppress(StopIteration):
-        for iteration, (point, loglik) in enumerate(points(), steps_before):
-            step = Step(iteration, loglik, (family, point, inputs.names, inputs.missing))
-            history.append(step)
-            for watcher in watchers:
-                watcher(step)
-    if not history and maxima is not None:
-        raise DataError(
-            f"no {family.label()} mixture was found under which every row is possible. "
-            "If a parameter sets an end of the support, hold it at a number"
-        )
-    if not history:
-        refuse_start(inputs, start)
-    order = _order(inputs, history[-1].model.parameters) if sort else None
-    history.reorder(order)
-    prior = problem.prior
-    choice = prior.choice.reordered(order) if prior else None
-    options = options._replace(prior=choice)
-
-    parameters = history[-1].model.parameters
-    loglik = history[-1].loglik
-    if problem.prior or problem.passes.precise() is not problem.passes:
+    """The last step as a `Fit`, with its plain log-likelihood and its warnings."""
+    last, prior, summary = history[-1], problem.prior, inputs.summary
+    parameters, loglik = last.model.parameters, last.loglik
+    if prior or problem.passes.precise() is not problem.passes:
         loglik = float(problem.passes.precise().e_step(parameters).loglik[0])
     n_parameters = problem.count_parameters(parameters)
-    flaws = problem.flaws(parameters, inputs.summary)[0]
-    unfinished = run.finished and not run.converged and settings.tol > 0
-    ill = diagnosis.of_components(inputs, parameters, flaws, prior.made_up_weight if prior else 0)
-    notes = [
+    degeneracy = problem.flaws(parameters, summary)[0]
+    made_up = prior.made_up_weight if prior else 0
+    of_components = diagnosis.of_components(inputs, parameters, degeneracy, made_up)
+    warnings = [
         *diagnosis.of_data(inputs),
-        *(ill or (diagnosis.of_twins(inputs, parameters) if run.converged else ())),
+        *(of_components or (diagnosis.of_twins(inputs, parameters) if run.converged else ())),
         *(diagnosis.of_width(inputs, parameters) if prior and not prior.choice.strength else ()),
         *diagnosis.of_identity(inputs, parameters, n_parameters),
-        *family.concerns(parameters, inputs.summary),
-        *[diagnosis.unconverged(settings, history[-1].iteration)] * unfinished,
+        *inputs.family.concerns(parameters, summary),
     ]
-    degenerate = bool(flaws.any())
+    if run.finished and not run.converged and options.tol > 0:
+        warnings.append(diagnosis.unconverged(options.settings, last.iteration))
     return Fit(
         inputs,
         options,
         history,
-        loglik,
-        n_parameters,
-        run.converged,
-        degenerate,
-        maxima or [],
-        notes,
-        prior.describe() if prior else None,
-        0.0 if degenerate else rounding_gain(problem, parameters, inputs.summary),
+        loglik=loglik,
+        n_parameters=n_parameters,
+        converged=run.converged,
+        degenerate=bool(degeneracy.any()),
+        maxima=list(maxima or []),
+        warnings=warnings,
+        regularized=prior.describe() if prior else None,
+        rounding_gain=0.0 if degeneracy.any() else rounding_gain(problem, parameters, summary),
     )
 
 
-def _holding_prior(problem: Problem, start: Parameters, searched: bool) -> Problem:
-    """With the shrinkage that suits the groups to which a start leads."""
+def _fixing_prior(problem: Problem, start: Parameters, searched: bool) -> Problem:
+    """With the shrinkage fixed at what suits the groups to which a start leads."""
     assert problem.prior
     if not searched:
         start = Runs(problem, start, _TUNING).finish()[0].parameters
     with np.errstate(all="ignore"):
         return replace(problem, prior=problem.prior.held_at(start, problem.passes.e_step(start)))
-
-
-def from_search(
-    inputs: Inputs,
-    search: Search,
-    options: FitOptions,
-    watchers: Sequence[Watcher] = (),
-    thorough: bool = True,
-) -> Fit:
-    """Finish a search's winner. Should that turn out to need a prior, search again with one."""
-    problem, winner = search.problem, search.winner(thorough)
-    fit = finish(inputs, problem, winner, options, search.maxima(), watchers)
-    if not (choice := _needed(problem, fit, inputs)):
-        return fit
-    search = search.with_prior(choice)
-    search.explore()
-    other = finish(
-        inputs, search.problem, search.winner(thorough), options, search.maxima(), watchers
-    )
-    return other if _mends(search.problem, other, inputs) else fit
-
-
-def from_start(
-    inputs: Inputs,
-    problem: Problem,
-    start: Parameters,
-    options: FitOptions,
-    maxima: Sequence[Maximum] | None,
-    watchers: Sequence[Watcher],
-    steps_before: int = 0,
-) -> Fit:
-    """Climb from a model. Should the result need a prior, climb again with one."""
-    summary, k = inputs.summary, start["weights"].shape[1] - inputs.family.extra
-    even = start | {"weights": np.ones(start["weights"].shape)}
-    problem = problem.with_prior(for_few_rows(problem, even, summary), k, summary)
-    rest = Run(start, 0), options, maxima, watchers, steps_before
-    fit = finish(inputs, problem, *rest)
-    if not (choice := _needed(problem, fit, inputs)):
-        return fit
-    problem = problem.with_prior(choice, k, summary)
-    other = finish(inputs, problem, *rest)
-    return other if _mends(problem, other, inputs) else fit
-
-
-def _needed(problem: Problem, fit: Fit, inputs: Inputs) -> Regularization | None:
-    """A sound fit that was stopped on its way is left as it is."""
-    ended = fit.converged or fit.degenerate
-    return needed(problem, fit.model.parameters, inputs.summary) if ended else None
-
-
-def _mends(problem: Problem, fit: Fit, inputs: Inputs) -> bool:
-    """No prior helps where all the rows are one value."""
-    return problem.flaws(fit.model.parameters, inputs.summary).max() < Degeneracy.COLLAPSED
 
 
 def _order(inputs: Inputs, parameters: Parameters) -> list[int] | None:

@@ -3,8 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from .._utils.checks import generator
 from ..backends import Pass
@@ -14,7 +13,7 @@ from ..inputs.base import Inputs
 from ..inputs.options import FitOptions
 from ..results.fit import Fit
 from ..results.selection import Entry
-from .finishing import Watcher, from_search, from_start
+from .finishing import Finisher, Watcher
 
 _CONTENTION = 10.0  # within so much of the best, as BIC counts, a model could be preferred
 _FEWEST_CONTENDERS = 3
@@ -30,7 +29,6 @@ class Ranking:
     rivals: Sequence[Inputs]
     passes: Pass
     criterion: str
-    seed: Any
     bar: Progress
 
     def entries(self, everyone: bool) -> list[Entry]:
@@ -54,7 +52,7 @@ class Ranking:
             gained = max(gained, before.loss(self.criterion) - after.loss(self.criterion))
 
     def _could_win(self, entry: Entry, leader: Entry, gained: float) -> bool:
-        """Short searches mostly fall short by under a third of a unit a parameter, but up to 3."""
+        """A short search mostly misses by under 1/3 for each parameter, and at worst by 3."""
         size = entry.fit.n_parameters
         shortfall = min(max(size / 3, 1.5 * gained), 3 * size) if self.criterion != "heldout" else 0
         behind = entry.loss(self.criterion) - leader.loss(self.criterion)
@@ -73,42 +71,40 @@ class Ranking:
         entries = dict[Candidate, Entry]()
         for candidate, search in self.screening.screen(self.passes, self.rivals[0].summary):
             watchers: list[Watcher] = [self.bar.stepped]
-            rough = self.options._replace(settings=self.screening.rough(search))
-            dear = search.sampled or search.n_parameters > _LARGE
-            if entries and dear and self.criterion != "heldout":
+            rough = replace(self.options, tol=self.screening.rough(search).tol)
+            costly = search.sampled or search.n_parameters > _LARGE
+            if entries and costly and self.criterion != "heldout":
                 leader = min(entries.values(), key=lambda entry: entry.rank(self.criterion))
                 watchers += self._giving_up(leader, candidate.k, search.n_parameters)
-            fit = from_search(
-                self.rivals[candidate.family], search, rough, watchers, thorough=False
-            )
+            finisher = Finisher(self.rivals[candidate.family], rough, watchers)
+            fit = finisher.from_search(search, thorough=False)
             entries[candidate] = Entry(fit, heldout.get(candidate), screened=True)
             self.bar.finished_model()
         return entries, search.sampled
 
     def _giving_up(self, leader: Entry, k: int, n_parameters: int) -> list[Watcher]:
-        """Spare components crawl for hundreds of passes, which may be dear. ICL is at least BIC."""
-        price = 2 if self.criterion == "aic" else math.log(leader.fit.total_weight)
-        goal = (price * n_parameters - leader.loss(self.criterion) - _CONTENTION) / 2
+        """Stop a fit that cannot catch the leader: spare components take hundreds of passes."""
+        # ICL is at least BIC, so BIC's penalty is safe for it.
+        penalty = 2 if self.criterion == "aic" else math.log(leader.fit.total_weight)
+        goal = (penalty * n_parameters - leader.loss(self.criterion) - _CONTENTION) / 2
         # One more component than the leader has may be a true one, which is slow to come apart.
         horizon = 300 if k <= leader.fit.model.k + 1 else 10
         return [] if leader.fit.degenerate else [until_hopeless(goal, horizon)]
 
     def _thorough(self, candidate: Candidate, screened: Fit) -> Fit:
-        """What `fit` returns, unless a start that the rivals lent has led higher."""
-        inputs, watchers = self.rivals[candidate.family], [self.bar.stepped]
-        search = self.screening.explored(
-            candidate, self.passes, inputs.summary, generator(self.seed)
-        )
-        fit = from_search(inputs, search, self.options, watchers)
+        """What `fit` returns, unless screening, with the rivals' starts, found a higher maximum."""
+        inputs, options, k = self.rivals[candidate.family], self.options, candidate.k
+        family, summary = inputs.family, inputs.summary
+        problem = options.problem_on(self.passes.of(family), k, summary)
+        search = options.search(problem, k, summary, generator(options.seed), self.bar.searched)
+        finisher = Finisher(inputs, options, [self.bar.stepped])
+        fit = finisher.from_search(search)
         if fit.regularized or screened.regularized or screened.degenerate:
             return fit
-        lucks = [
-            inputs.family.luck(f.model.parameters, inputs.summary.count) for f in (fit, screened)
-        ]
-        if not fit.degenerate and screened.loglik - fit.loglik <= max(lucks[1] - lucks[0], 0):
+        start = screened.model.parameters
+        penalties = [family.luck(f.model.parameters, summary.count) for f in (fit, screened)]
+        overfit = penalties[1] - penalties[0]
+        if not fit.degenerate and screened.loglik - fit.loglik <= max(overfit, 0):
             return fit
-        start, maxima = screened.model.parameters, screened.maxima
-        other = from_start(
-            inputs, search.problem, start, self.options, maxima, watchers, screened.n_iter
-        )
+        other = finisher.from_start(search.problem, start, screened.maxima, screened.n_iter)
         return fit if other.degenerate or other.regularized else other

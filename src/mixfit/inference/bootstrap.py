@@ -1,6 +1,6 @@
 """The bootstrap: the same model, fitted to many replicates of the data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
@@ -23,20 +23,21 @@ from ..mixture import Mixture
 from ..questions.cutoffs import Cutoff
 from . import replicates
 from .estimates import Estimates, Interval, flattened
-from .summary import Summary, quantities
+from .summary import Summarized, Summary, quantities
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
 
 _BATCH_RUNS, _BATCH_VALUES = 256, 2**21
 _MATCHED_ROWS = 200
 
 
-class Bootstrap:
+class Bootstrap(Summarized):
     """Replicate fits, whose components are matched to the original's. Intervals are percentiles.
 
     Attributes:
-        models: A `Mixture` for each replicate that reached a sound maximum.
+        models: A `Mixture` for each replicate that reached a maximum that is not degenerate.
         n_failed: How many did not, and are left out.
         warnings: What is doubtful.
     """
@@ -44,22 +45,22 @@ class Bootstrap:
     def __init__(
         self, model: Mixture, parameters: Parameters, n_failed: int, parametric: bool
     ) -> None:
-        self._model = model
-        self._parameters = parameters
-        self._parametric = parametric
-        self.doubts: Any = ""  # the observed information's remark on each estimate
+        self._model, self._parameters, self._parametric = model, parameters, parametric
+        self.remarks: Sequence[str] = ""  # the observed information's, on each estimate
         self.n_failed, self._count = n_failed, len(parameters["weights"])
-        self.warnings = [
-            f"Left out {n_failed} of {counted(self._count + n_failed, 'replicate')}, which "
-            "collapsed or did not converge. If they are many, the intervals are too narrow."
-        ] * bool(n_failed)
+        self.warnings = list[str]()
+        if n_failed:
+            self.warnings.append(
+                f"Left out {n_failed} of {counted(self._count + n_failed, 'replicate')}, which "
+                "collapsed or did not converge. If they are many, the intervals are too narrow."
+            )
 
     @cached_property
     def models(self) -> list[Mixture]:
         runs = (of_runs(self._parameters, slice(run, run + 1)) for run in range(self._count))
         return list(map(self._model.at, runs))
 
-    def interval(self, function: Callable[[Mixture], Any], level: float = 0.95) -> Interval:
+    def interval(self, function: Callable[[Mixture], "ArrayLike"], level: float = 0.95) -> Interval:
         """For any number or array that `function` makes of a model."""
         values = np.array([function(model) for model in self.models], float)
         return _percentiles(np.asarray(function(self._model), float)[()], values, level)
@@ -70,10 +71,10 @@ class Bootstrap:
         if np.isnan(cutoff.value):
             return cutoff
         which["positive"] = cutoff.positive
-        held = which | {"value": cutoff.value, "specificity": None, "sensitivity": None}
-        pairs = ((model.cutoff(**which), model.cutoff(**held)) for model in self.models)
-        values = np.array([(own.value, at.sensitivity, at.specificity) for own, at in pairs])
-        found = values[:, 0] == values[:, 0]
+        at_value = which | {"value": cutoff.value, "specificity": None, "sensitivity": None}
+        pairs = ((model.cutoff(**which), model.cutoff(**at_value)) for model in self.models)
+        values = np.array([(free.value, at.sensitivity, at.specificity) for free, at in pairs])
+        found = ~np.isnan(values[:, 0])
         if found.sum() < 2:
             raise DataError("the replicates have no such cutoff; give a specificity instead")
         _, se, lower, upper = np.array(_percentiles(values[0], values[found], level)).tolist()
@@ -86,19 +87,18 @@ class Bootstrap:
             level=level,
             sensitivity_interval=(lower[1], upper[1]),
             specificity_interval=(lower[2], upper[2]),
-            remarks=cutoff.remarks + (lost,) * (not found.all()),
+            remarks=cutoff.remarks if found.all() else (*cutoff.remarks, lost),
         )
 
     def tabulated(self, level: float = 0.95) -> Estimates:
         model = self._model
-        own, values = (
-            flattened(quantities(model, p)) for p in (model.parameters, self._parameters)
-        )
-        numbers = _percentiles(own[0], values, level)
-        still = np.ptp(values, axis=0) <= 1e-15 * np.abs(own[0])
+        [fitted] = flattened(quantities(model, model.parameters))
+        values = flattened(quantities(model, self._parameters))
+        numbers = _percentiles(fitted, values, level)
+        still = np.ptp(values, axis=0) <= 1e-15 * np.abs(fitted)
         # Replicates stay on the ridge or the boundary that they start on, and so would look sure.
-        remarks = np.where(still & (np.asarray(self.doubts) == ""), "constant", self.doubts)
-        blanked = Interval(own[0], *np.where(remarks == "", numbers[1:], np.nan))
+        remarks = np.where(still & (np.asarray(self.remarks) == ""), "constant", self.remarks)
+        blanked = Interval(fitted, *np.where(remarks == "", numbers[1:], np.nan))
         return Estimates.of(model, blanked, remarks.tolist(), self.warnings)
 
     def estimates(self, level: float = 0.95) -> "pd.DataFrame":
@@ -112,14 +112,8 @@ class Bootstrap:
         notes = [f"Warning: {note}" for note in self.warnings]
         return Summary([above], self.tabulated(level).table(level), notes)
 
-    def __repr__(self) -> str:
-        return str(self.summary())
 
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
-
-
-def _percentiles(estimate: Any, values: Array, level: float) -> Interval:
+def _percentiles(estimate: Array, values: Array, level: float) -> Interval:
     tail = (1 - probability("level", level)) / 2
     lower, upper = np.quantile(values, [tail, 1 - tail], axis=0, method="weibull")
     return Interval(estimate, values.std(axis=0, ddof=1), lower, upper)
@@ -134,15 +128,15 @@ def bootstrap(
     rng: np.random.Generator,
     bar: Progress,
 ) -> Bootstrap:
-    """Each replicate climbs from the model. Threads change no batch and no seed."""
+    """Each replicate's EM starts from the model. Threads change no batch and no seed."""
     inputs.require_rows("the bootstrap")
     rows, sampling = inputs.rows.weighty().on_host(), inputs.summary.sampling
     if parametric:
         rows = replicates.spelled_out(rows, sampling)
     elif not sampling and model.family.repeats:
         rows = rows.collapsed()
-    held = rows.values.size + sum(array.size for array in model.parameters.values()) * 30
-    size = min(max(_BATCH_VALUES // held, 1), _BATCH_RUNS)
+    n_values = rows.values.size + sum(array.size for array in model.parameters.values()) * 30
+    size = min(max(_BATCH_VALUES // n_values, 1), _BATCH_RUNS)
     sizes = [len(part) for part in np.array_split(range(count), -(-count // size))]
     quick, stopped = options.converging, list[bool]()
 
@@ -155,12 +149,12 @@ def bootstrap(
                 problem = replace(problem, passes=SeparatePass(each))
             else:
                 problem = problem.over(replicates.resampled(rows, sampling, size, rng))
-            climb = Runs(problem, of_runs(model.parameters, [0] * size), quick.settings)
-            while climb.active and not stopped:
-                climb.advance()
-            ends = climb.ends()
-            flaws = problem.flaws(ends, inputs.summary).any(axis=1)
-        return ends, np.array([run.converged for run in climb.runs]) & ~flaws
+            runs = Runs(problem, of_runs(model.parameters, [0] * size), quick.settings)
+            while runs.active and not stopped:
+                runs.advance()
+            ends = runs.ends()
+            degenerate = problem.flaws(ends, inputs.summary).any(axis=1)
+        return ends, np.array([run.converged for run in runs.runs]) & ~degenerate
 
     parts = []
     with ThreadPoolExecutor(count_threads(options.n_jobs)) as pool:
@@ -171,15 +165,15 @@ def bootstrap(
         finally:  # after Ctrl-C, the threads stop too
             stopped.append(True)
             pool.shutdown(cancel_futures=True)
-    sound = np.concatenate([sound for _, sound in parts])
-    if sound.sum() < 2:
+    usable = np.concatenate([usable for _, usable in parts])
+    if usable.sum() < 2:
         raise DataError(
             "the replicates collapse or do not converge; use a simpler model or a prior"
         )
-    parameters = of_runs(joined([ends for ends, _ in parts]), sound)
+    parameters = of_runs(joined([ends for ends, _ in parts]), usable)
     if not options.fixed and rows.labels is None:
         _match(model, parameters, inputs.summary.sampled)
-    return Bootstrap(model, parameters, int((~sound).sum()), parametric)
+    return Bootstrap(model, parameters, int((~usable).sum()), parametric)
 
 
 def _match(model: Mixture, parameters: Parameters, sample: Rows) -> None:
@@ -187,16 +181,17 @@ def _match(model: Mixture, parameters: Parameters, sample: Rows) -> None:
     some = sample[:: len(sample) // (_MATCHED_ROWS + 20 * model.k) + 1]
 
     @np.errstate(all="ignore")
-    def shares(batch: Parameters) -> Array:
+    def responsibilities(batch: Parameters) -> Array:
         joint = model.family.log_joint(batch, some.columns)[0][..., : len(some)]
         odds = np.nan_to_num(np.exp(joint - joint.max(axis=1, keepdims=True)))
         return (odds / (odds.sum(axis=1, keepdims=True) + 1e-300))[:, : model.k]
 
-    # Squared roots give Hellinger's affinity, which is greatest where nothing has changed.
-    original = np.sqrt(shares(model.parameters)) * some.weights_or_ones()
+    # Square roots give Hellinger's affinity, which is greatest where nothing has changed.
+    original = np.sqrt(responsibilities(model.parameters)) * some.weights_or_ones()
     count = len(parameters["weights"])
     for start in range(0, count, 64):
-        overlaps = original @ np.sqrt(shares(of_runs(parameters, slice(start, start + 64)))).mT
+        batch = of_runs(parameters, slice(start, start + 64))
+        overlaps = original @ np.sqrt(responsibilities(batch)).mT
         kept = (overlaps.argmax(axis=2) == np.arange(model.k)).all(axis=1)
         for run in np.flatnonzero(~kept):
             from scipy.optimize import linear_sum_assignment

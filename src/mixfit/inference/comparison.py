@@ -1,7 +1,7 @@
 """A fit's components against groups that are known otherwise."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,15 +9,16 @@ from .._utils.arrays import Array
 from ..data.arguments import per_row
 from ..data.levels import encode, observed_levels
 from ..inputs.base import Inputs
+from ..inputs.options import PerRow
 from ..mixture import Mixture
-from .summary import Summary, component_names
+from .summary import Summarized, Summary, component_names
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison:
+class Comparison(Summarized):
     """Rows by known group and likeliest component. Those of unknown group are not counted.
 
     Attributes:
@@ -26,12 +27,12 @@ class Comparison:
     """
 
     name: str
-    levels: tuple[Any, ...]
+    levels: tuple[object, ...]
     components: list[str]
     counts: Array
 
     @classmethod
-    def of(cls, model: Mixture, found: Array, inputs: Inputs, known: Any) -> "Comparison":
+    def of(cls, model: Mixture, found: Array, inputs: Inputs, known: PerRow) -> "Comparison":
         source, position = per_row(inputs.whole_table(), "known groups", known)
         levels, k = observed_levels(source, position), len(model.weights)
         codes = encode(source, [position], [levels])[0][:, 0]
@@ -61,14 +62,7 @@ class Comparison:
 
     def summary(self) -> Summary:
         rows = zip(self.levels, self.counts, strict=True)
-        table = [[str(level), *(f"{count:,.0f}" for count in own)] for level, own in rows]
+        table = [[str(level), *(f"{count:,.0f}" for count in counts)] for level, counts in rows]
         above = f"Agreement with {self.name}: adjusted Rand index {self.adjusted_rand:.2f}"
-        return Summary(
-            [f"{above} (1 is perfect, 0 is chance)"], [["", *self.components], *table], []
-        )
-
-    def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
+        above += " (1 is perfect, 0 is chance)"
+        return Summary([above], [["", *self.components], *table], [])

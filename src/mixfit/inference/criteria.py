@@ -14,36 +14,34 @@ from ..mixture import Mixture
 
 
 class Separation(NamedTuple):
-    doubt: float  # −Σ ln(the probability of each row's likeliest component)
+    assignment_loss: float  # −Σ ln(the probability of each row's likeliest component)
     entropy: float  # 1 − Σ(each row's entropy) / (n ln k): 1 if every row is certain
-    shares: (
-        Array  # (k, k) for the rows likeliest to be in each component, their probabilities' sums
-    )
+    sums: Array  # (k, k) of the responsibilities, over the rows assigned to each component
 
 
 def posteriors(passes: Pass, parameters: Parameters) -> Iterator[tuple[Rows, Array]]:
-    """Blocks of the rows, with their probabilities (n, k). A labelled row is certain."""
+    """Blocks of the rows, with their responsibilities (n, k). A labelled row is certain."""
     k = parameters["weights"].shape[1]
     for block in passes.rows.blocks(2**19 // k + 1):
-        shares = passes.over(block).predict_on_host(parameters, "proba")
+        responsibilities = passes.over(block).predict_on_host(parameters, "proba")
         if block.labels is not None:
             known = block.labels != UNKNOWN
-            shares[known] = block.labels[known, None] == np.arange(k)
-        yield block, shares
+            responsibilities[known] = block.labels[known, None] == np.arange(k)
+        yield block, responsibilities
 
 
 def separation(passes: Pass, parameters: Parameters) -> Separation:
-    k, doubt, entropy = parameters["weights"].shape[1], 0.0, 0.0
+    k, assignment_loss, entropy = parameters["weights"].shape[1], 0.0, 0.0
     sums = np.zeros((k, k))
-    for block, shares in posteriors(passes, parameters):
+    for block, responsibilities in posteriors(passes, parameters):
         weights = block.weights_or_ones()
-        logs = np.log(shares + 1e-300)
-        best = shares.argmax(axis=1)
-        doubt -= np.einsum("t,t->", weights, logs[np.arange(len(logs)), best])
-        entropy -= np.einsum("t,tc,tc->", weights, shares, logs)
-        sums += np.column_stack([np.bincount(best, weights * own, k) for own in shares.T])
+        logs = np.log(responsibilities + 1e-300)
+        best = responsibilities.argmax(axis=1)
+        assignment_loss -= np.einsum("t,t->", weights, logs[np.arange(len(logs)), best])
+        entropy -= np.einsum("t,tc,tc->", weights, responsibilities, logs)
+        sums += np.column_stack([np.bincount(best, weights * r, k) for r in responsibilities.T])
     most = passes.rows.total_weight * math.log(k)
-    return Separation(float(doubt), float(1 - entropy / most) if most else 1.0, sums)
+    return Separation(float(assignment_loss), float(1 - entropy / most) if most else 1.0, sums)
 
 
 def g_squared(model: Mixture, rows: Rows) -> float | None:

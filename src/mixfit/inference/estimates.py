@@ -48,12 +48,12 @@ def flattened(shown: Sequence[Quantity], free: bool = False) -> Array:
     return np.concatenate([part.mT.reshape(len(part), -1) for part in parts], axis=1)
 
 
-def wald(estimate: Array, free_se: Array, own: Range, level: float) -> Interval:
+def wald(estimate: Array, free_se: Array, support: Range, level: float) -> Interval:
     """An interval that is symmetric on the free scale, and so stays inside the range."""
     reach = NormalDist().inv_cdf((1 + probability("level", level)) / 2) * free_se
     with np.errstate(all="ignore"):
-        lower, upper = (own.bound(own.free(estimate) + side * reach) for side in (-1, 1))
-    return Interval(estimate, free_se * own.slope(estimate), lower, upper)
+        lower, upper = (support.bound(support.free(estimate) + side * reach) for side in (-1, 1))
+    return Interval(estimate, free_se * support.slope(estimate), lower, upper)
 
 
 class Estimates(NamedTuple):
@@ -64,7 +64,9 @@ class Estimates(NamedTuple):
     notes: list[str]
 
     @classmethod
-    def of(cls, model: Mixture, numbers: Interval, remarks: Any, notes: list[str]) -> "Estimates":
+    def of(
+        cls, model: Mixture, numbers: Interval, remarks: list[str], notes: list[str]
+    ) -> "Estimates":
         names = model.groups
         rows = [
             (f"{quantity.name} {label}".strip(), names[component])
@@ -80,12 +82,12 @@ class Estimates(NamedTuple):
     ) -> "Estimates":
         parts, start, remarks = [], 0, errors.remarks.astype(object)
         for quantity in quantities(model, model.parameters):
-            [values], own = flattened([quantity]), quantity.range
+            [values], support = flattened([quantity]), quantity.range
             span = slice(start, start := start + len(values))
-            if own.high == 1 and not notes:  # there the free scale has no digits left
-                remarks[span][np.minimum(values - own.low, 1 - values) < 1e-9] = BOUNDARY
+            if support.high == 1 and not notes:  # there the free scale has no digits left
+                remarks[span][np.minimum(values - support.low, 1 - values) < 1e-9] = BOUNDARY
             se = Errors(errors.factor[span], remarks[span]).se
-            parts.append(wald(values, se, own, level))
+            parts.append(wald(values, se, support, level))
         numbers = Interval(*np.concatenate(parts, axis=1))
         remarks[: len(model.weights) == 1] = FIXED  # a lone component's weight is one by definition
         notes = notes + [note for remark, note in _REMARKS.items() if remark in remarks]
@@ -94,41 +96,22 @@ class Estimates(NamedTuple):
     def table(self, level: float) -> list[list[str]]:
         """For a `Summary`. A number has enough decimals to show two digits of its error."""
         table = [["", "component", "estimate", "se", f"{100 * level:g}% interval"]]
-        last = None
-        every = zip(
-            self.parameters, self.components, np.transpose(self.numbers), self.remarks, strict=True
-        )
-        rows: list[Any] = []
-        for _, group in groupby(every, key=lambda row: row[0]):
-            first, *rest = group
-            shared = (
-                rest
-                and not first[3]
-                and all(np.allclose(row[2], first[2], 1e-9, 0) for row in rest)
-            )
-            rows += [(first[0], "all", *first[2:])] if shared else [first, *rest]
-        for name, component, numbers, remark in rows:
-            if np.isnan(numbers[1]):
-                rounded = (
-                    round(numbers[0], 4) + 0.0
-                    if remark == BOUNDARY and name.startswith(("prob", "weight"))
-                    else numbers[0]
-                )
-                cells = [f"{rounded:.4g}", "-", remark or "-"]
-            else:
-                estimate, se, lower, upper = aligned(numbers, 100 * numbers[1])
-                cells = [estimate, se, f"{lower} to {upper}"]
-            table.append([name * (name != last), str(component), *cells])
-            last = name
+        numbers = np.transpose(self.numbers)
+        every = zip(self.parameters, self.components, numbers, self.remarks, strict=True)
+        for name, group in groupby(every, key=lambda row: row[0]):
+            rows = [row[1:] for row in group]
+            (_, first, remark), *rest = rows
+            if rest and not remark and all(np.allclose(row[1], first, 1e-9, 0) for row in rest):
+                rows = [("all", first, remark)]
+            for place, (component, values, remark) in enumerate(rows):
+                table.append(["" if place else name, str(component), *_cells(name, values, remark)])
         return table
 
-    def records(self) -> list[dict[str, Any]]:
-        rows = zip(
-            self.parameters, self.components, np.transpose(self.numbers).tolist(), strict=True
-        )
+    def records(self) -> list[dict[str, object]]:
+        numbers = np.transpose(self.numbers).tolist()
         return [
-            {"parameter": name, "component": at, **Interval(*own)._asdict()}
-            for name, at, own in rows
+            {"parameter": name, "component": at, **Interval(*values)._asdict()}
+            for name, at, values in zip(self.parameters, self.components, numbers, strict=True)
         ]
 
     def frame(self) -> "pd.DataFrame":
@@ -137,3 +120,12 @@ class Estimates(NamedTuple):
         frame = pd.DataFrame(self.records())
         frame.attrs["notes"] = self.notes
         return frame
+
+
+def _cells(name: str, values: Array, remark: str) -> list[str]:
+    """An estimate, its error and its interval as text, or why it has none."""
+    if not np.isnan(values[1]):
+        estimate, se, lower, upper = aligned(values, 100 * values[1])
+        return [estimate, se, f"{lower} to {upper}"]
+    at_end = remark == BOUNDARY and name.startswith(("prob", "weight"))
+    return [f"{round(values[0], 4) + 0.0 if at_end else values[0]:.4g}", "-", remark or "-"]

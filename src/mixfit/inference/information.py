@@ -1,4 +1,4 @@
-"""Standard errors from the observed information, which is the score's own slope."""
+"""Standard errors from the observed information, by differences of the score."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -85,8 +85,8 @@ class Information:
 
     def _sandwich(self, rows: Rows) -> None:
         """Put the spread of the rows' weighted scores between two inverses of the information."""
-        nudged = [self._moved(np.concatenate([steps, -steps]))[0] for steps in self._batches()]
-        parts = for_each_part(rows, partial(score_products, self._family, nudged, self._step_sizes))
+        moved = [self._moved(np.concatenate([steps, -steps]))[0] for steps in self._batches()]
+        parts = for_each_part(rows, partial(score_products, self._family, moved, self._step_sizes))
         n = rows.total_weight
         products = np.add.reduce(list(parts))[np.ix_(self._kept, self._kept)] * n / max(n - 1, 1)
         values, vectors = np.linalg.eigh(self._root.T @ products @ self._root)
@@ -128,13 +128,10 @@ class Information:
 
     def _factorize(self, information: Array, least: float) -> None:
         """Set aside the coordinates at a boundary, and then the directions that are flat."""
-        self._kept = kept = (np.abs(information.diagonal()) > least) & np.isfinite(
-            information.diagonal()
-        )
-        self._scales = 1 / np.sqrt(np.abs(information.diagonal()[kept]))
-        scaled = np.nan_to_num(information[np.ix_(kept, kept)]) * np.outer(
-            self._scales, self._scales
-        )
+        diagonal = np.abs(information.diagonal())
+        self._kept = kept = (diagonal > least) & np.isfinite(diagonal)
+        self._scales = scales = 1 / np.sqrt(diagonal[kept])
+        scaled = np.nan_to_num(information[np.ix_(kept, kept)]) * np.outer(scales, scales)
         values, vectors = np.linalg.eigh(scaled)
         flat = values < _SINGULAR * values.max(initial=1)
         self._flat = vectors[:, flat]

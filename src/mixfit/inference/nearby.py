@@ -24,12 +24,12 @@ class Nearby(Information):
         Such a number is followed through the models along its own gradient, as many errors each
         way. For a weight that gives the logit's interval, and for a spread the logarithm's.
         """
-        doubtful = found.se > 0
-        if not doubtful.any():
+        has_error = found.se > 0
+        if not has_error.any():
             return found
-        reach = ((found.upper - found.estimate)[doubtful] / found.se[doubtful]).max()
+        reach = ((found.upper - found.estimate)[has_error] / found.se[has_error]).max()
         lower, upper, rng = found.lower.copy(), found.upper.copy(), np.random.default_rng(0)
-        below = above = ~doubtful
+        below = above = ~has_error
         for step in _WIDER * reach * rng.standard_normal((_PAIRS, errors.factor.shape[1])):
             values = self._values(function, np.array([step, -step]), len(lower))
             below = below | (values <= lower).any(axis=0)

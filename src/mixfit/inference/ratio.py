@@ -1,7 +1,7 @@
 """The bootstrap likelihood-ratio test of k components against k + 1 (McLachlan, 1987)."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from ..data.rows import Rows
 from ..data.summary import DataSummary
 from ..em.iteration import Runs
 from ..em.progress import Progress
-from ..em.search import Search
-from ..families import Family
 from ..families.parameters import Degeneracy, Parameters
 from ..inputs.base import Inputs
 from ..inputs.options import FitOptions
@@ -40,9 +38,8 @@ class RatioTest:
 
     @property
     def p_value(self) -> float:
-        return (1 + int((self.replicates >= self.statistic - _TIE).sum())) / (
-            len(self.replicates) + 1
-        )
+        as_large = int((self.replicates >= self.statistic - _TIE).sum())
+        return (as_large + 1) / (len(self.replicates) + 1)
 
     def __repr__(self) -> str:
         verdict = f"{self.k + 1} fit better than chance explains"
@@ -57,49 +54,36 @@ class RatioTest:
         )
 
 
-def _best(
-    family: Family,
-    rows: Rows,
-    k: int,
-    summary: DataSummary,
-    options: FitOptions,
-    rng: np.random.Generator,
-) -> tuple[Parameters, float]:
-    """The search's maximum and its log-likelihood, or with a prior its evidence; −∞ if unsound."""
-    with options.problem(family, rows, k, summary) as problem:
-        winner = Search.explored(
-            problem, k, summary, options.settings, options.effort, rng
-        ).winner()
-        [run] = Runs(problem, winner.parameters, options.settings).finish()
-        loglik = run.loglik
-        if problem.prior and not problem.prior.is_tuning:
-            loglik = problem.passes.e_step(run.parameters).loglik[0]
-        sound = problem.flaws(run.parameters, summary).max() <= Degeneracy.ATOM
-    return run.parameters, float(loglik) if sound else -np.inf
-
-
-def _for_both(model: Mixture, rows: Rows, summary: DataSummary, options: FitOptions) -> FitOptions:
+def _with_common_prior(
+    model: Mixture, rows: Rows, summary: DataSummary, options: FitOptions
+) -> FitOptions:
     """If either number of components needs a prior on the data, every search has one."""
-    choice = options.prior
+    choice = options.regularization
     if options.automatic and not choice:
         k, rng = model.k + 1, np.random.default_rng(0)
         with options.problem(model.family, rows, k, summary) as problem:
-            search = Search.explored(problem, k, summary, options.settings, options.effort, rng)
-            prior = search.mended().problem.prior
+            prior = options.search(problem, k, summary, rng, confirm=False).problem.prior
         choice = prior.choice if prior else None
-    return options._replace(prior=choice and choice._replace(held=None), automatic=False)
+    return replace(options, prior=0, chosen=choice and choice._replace(held=None))
 
 
 def _statistic(
-    family: Family,
-    rows: Rows,
-    k: int,
-    summary: DataSummary,
-    options: FitOptions,
-    rng: np.random.Generator,
+    model: Mixture, rows: Rows, summary: DataSummary, options: FitOptions, rng: np.random.Generator
 ) -> tuple[Parameters, float]:
-    """The null model, and what one more component gains: nothing, unless it is sound."""
-    (null, fewer), (_, more) = (_best(family, rows, n, summary, options, rng) for n in (k, k + 1))
+    """The null model, and what one more component gains: nothing, if that is degenerate."""
+
+    def best(k: int) -> tuple[Parameters, float]:
+        """The maximum and its log-likelihood, or with a prior its evidence; −∞ if degenerate."""
+        with options.problem(model.family, rows, k, summary) as problem:
+            search = options.search(problem, k, summary, rng, confirm=False, mend=False)
+            [run] = Runs(problem, search.winner().parameters, options.settings).finish()
+            loglik = run.loglik
+            if problem.prior and not problem.prior.is_tuning:
+                loglik = problem.passes.e_step(run.parameters).loglik[0]
+            degenerate = problem.flaws(run.parameters, summary).max() > Degeneracy.ATOM
+        return run.parameters, -np.inf if degenerate else float(loglik)
+
+    (null, fewer), (_, more) = best(model.k), best(model.k + 1)
     return null, 2 * max(more - fewer, 0) if more > -np.inf else 0.0
 
 
@@ -114,7 +98,7 @@ def _replicate(
     for rng in rngs:
         drawn = replicates.simulated(null, rows, rng)
         summary = DataSummary(drawn, names, str)
-        statistics.append(_statistic(null.family, drawn, null.k, summary, options, rng)[1])
+        statistics.append(_statistic(null, drawn, summary, options, rng)[1])
     return statistics
 
 
@@ -131,8 +115,8 @@ def ratio_test(
         raise DataError("the test of k needs a fit without fixed parameters or labels")
     inputs.require_rows("the test of k")
     rows = inputs.for_passes[:].on_host()
-    quick = _for_both(model, rows, inputs.summary, options.converging)
-    parameters, statistic = _statistic(model.family, rows, model.k, inputs.summary, quick, rng)
+    quick = _with_common_prior(model, rows, inputs.summary, options.converging)
+    parameters, statistic = _statistic(model, rows, inputs.summary, quick, rng)
     null = Mixture.of(model.family, parameters, None)
     spelled = replicates.spelled_out(inputs.rows.weighty().on_host(), inputs.summary.sampling)
     shared = (null, spelled, list(inputs.summary.column_names), quick)
@@ -142,7 +126,7 @@ def ratio_test(
     statistics = _replicate(*shared, rngs[:2])
     seconds = (time.perf_counter() - began) / 2 + 1e-6
     size = int(np.clip(0.3 / seconds, 1, 100))
-    # A small search is mostly Python, which threads cannot share out.
+    # A small search is mostly Python, which threads cannot run in parallel.
     workers = count_threads(options.n_jobs) if seconds * count > _WORTH_PROCESSES else 1
     from joblib import Parallel, delayed
 

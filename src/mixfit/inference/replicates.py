@@ -37,7 +37,7 @@ def spelled_out(rows: Rows, sampling: bool) -> Rows:
 
 
 def simulated(model: Mixture, rows: Rows, rng: np.random.Generator) -> Rows:
-    """New values, with the rows' own conditions, gaps, weights and known labels."""
+    """New values, with the rows' own conditions, missing cells, weights and known labels."""
     family, values = model.family, rows.for_kernel()[0]
     labels = family.draw_labels(model.parameters, values, rng)
     if rows.labels is not None:

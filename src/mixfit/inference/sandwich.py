@@ -13,16 +13,16 @@ _BLOCK = 2**21  # numbers held at once
 
 
 def score_products(
-    family: Family, nudged: Sequence[Parameters], step_sizes: Array, rows: Rows
+    family: Family, perturbed: Sequence[Parameters], step_sizes: Array, rows: Rows
 ) -> Array:
     """Σ w² s sᵀ, for each row's weight w and score s.
 
-    Each batch has runs that are nudged up along some coordinates, and then as many nudged down.
+    Each batch has runs that take a small step up along some coordinates, then as many down.
     """
-    size = _BLOCK // max(len(step_sizes), *(batch["weights"].size for batch in nudged)) + 32
+    size = _BLOCK // max(len(step_sizes), *(batch["weights"].size for batch in perturbed)) + 32
     products = np.zeros((len(step_sizes), len(step_sizes)))
     for block in rows.weighty().blocks(size):
-        changes = [np.subtract(*np.split(_logliks(family, batch, block), 2)) for batch in nudged]
+        changes = [np.subtract(*np.split(_logliks(family, batch, block), 2)) for batch in perturbed]
         scores = np.concatenate(changes) / (2 * step_sizes[:, None]) * block.weights_or_ones()
         scores[~np.isfinite(scores)] = 0  # a coordinate at a boundary is set aside
         products += scores @ scores.T

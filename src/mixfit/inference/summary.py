@@ -52,9 +52,22 @@ class Summary:
         return f"{tagged('p', self.above)}<table>{body}</table>{tagged('p', self.below)}"
 
 
+class Summarized:
+    """A result that prints as its summary, in a terminal or a notebook."""
+
+    def summary(self) -> Summary:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
 def component_names(model: Mixture) -> list[str]:
     names = model.names or (f"component {index}" for index in range(model.k))
-    return [*names, *[model.family.extra_name] * model.family.extra]
+    return [*names, model.family.extra_name] if model.family.extra else list(names)
 
 
 def quantities(model: Mixture, parameters: Parameters) -> list[Quantity]:
@@ -62,11 +75,11 @@ def quantities(model: Mixture, parameters: Parameters) -> list[Quantity]:
 
     Where they all belong to one column, its name is left off.
     """
-    own = model.family.quantities(parameters)
+    rest = model.family.quantities(parameters)
     if model.family.dimension(parameters) == 1:
         alone = [[label] for label in (*model.family.column_labels(1), "column 0")]
-        own = [q._replace(labels=[""]) if q.labels in alone else q for q in own]
-    return [Quantity("weight", [""], parameters["weights"][..., None], PROBABILITY), *own]
+        rest = [q._replace(labels=[""]) if q.labels in alone else q for q in rest]
+    return [Quantity("weight", [""], parameters["weights"][..., None], PROBABILITY), *rest]
 
 
 def estimates_table(model: Mixture) -> list[list[str]]:

@@ -22,10 +22,14 @@ from .summary import quantities
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
 
 
 class Wald:
-    """Making one takes the passes. Where there are no errors, they are NaN and `notes` say why."""
+    """Where there are no errors, they are NaN and `notes` say why.
+
+    The constructor makes all the passes over the data, so later questions are quick.
+    """
 
     def __init__(
         self, model: Mixture, inputs: Inputs, options: FitOptions, converged: bool, degenerate: bool
@@ -34,17 +38,15 @@ class Wald:
         self._information: Nearby | None = None
         cause = "the fit is degenerate"
         if not degenerate:
-            with options.problem(
-                model.family, inputs.for_passes, model.k, inputs.summary
-            ) as problem:
-                information = Nearby(problem, model.parameters, inputs.summary, converged)
+            summary = inputs.summary
+            with options.problem(model.family, inputs.for_passes, model.k, summary) as problem:
+                information = Nearby(problem, model.parameters, summary, converged)
             self._information = information if information.at_maximum else None
             cause = "the fit stopped short of its maximum"
             if options.takes_no_step:
                 cause = "the model is not the best for these rows"
-        self.notes = (
-            [] if self._information else [f"There are no standard errors, because {cause}."]
-        )
+        note = f"There are no standard errors, because {cause}."
+        self.notes = [] if self._information else [note]
 
     def _errors_of(self, function: Callable[[Parameters], Array]) -> Errors:
         if self._information:
@@ -69,7 +71,7 @@ class Wald:
         index = pd.MultiIndex.from_arrays(labels, names=["parameter", "component"])
         return pd.DataFrame(factor @ factor.T, index, index)
 
-    def _of_runs(self, function: Callable[[Mixture], Any]) -> Callable[[Parameters], Array]:
+    def _of_runs(self, function: Callable[[Mixture], "ArrayLike"]) -> Callable[[Parameters], Array]:
         """A function of a model as one of a batch of runs, with a line of numbers for each."""
 
         def of_batch(batch: Parameters) -> Array:
@@ -78,7 +80,7 @@ class Wald:
 
         return of_batch
 
-    def interval(self, function: Callable[[Mixture], Any], level: float) -> Interval:
+    def interval(self, function: Callable[[Mixture], "ArrayLike"], level: float) -> Interval:
         """Symmetric, unless that gives an end which the function cannot take."""
         estimate, of_batch = np.asarray(function(self.model), float), self._of_runs(function)
         errors = self._errors_of(of_batch)
@@ -88,14 +90,14 @@ class Wald:
         return Interval(*(part.reshape(estimate.shape)[()] for part in found))
 
     def cutoff(self, which: dict[str, Any], level: float) -> Cutoff:
-        """That of positive values is symmetric in their logarithm."""
+        """For positive values, the interval is symmetric in the logarithm."""
         model = self.model
         cutoff = model.cutoff(**which)
         if math.isnan(cutoff.value) or which.get("value") is not None:
             return cutoff
         positive = not model.family.discrete and model.cdf(0) == 0 <= model.ppf(0)
-        own = POSITIVE if positive and cutoff.value > 0 else REAL
-        free = self._of_runs(lambda moved: own.free(np.array(moved.cutoff(**which).value)))
+        support = POSITIVE if positive and cutoff.value > 0 else REAL
+        free = self._of_runs(lambda moved: support.free(np.array(moved.cutoff(**which).value)))
         [free_se] = self._errors_of(free).se
-        _, se, lower, upper = map(float, wald(np.array(cutoff.value), free_se, own, level))
+        _, se, lower, upper = map(float, wald(np.array(cutoff.value), free_se, support, level))
         return replace(cutoff, se=se, lower=lower, upper=upper, level=level)

@@ -1,15 +1,14 @@
-"""The arguments of `fit` and `step`, checked and put in the driver's terms."""
+"""A user's data, checked and put in the driver's terms."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
 from .._utils import limits
 from .._utils.arrays import Array
-from .._utils.checks import real_number, whole_number
+from .._utils.checks import whole_number
 from .._utils.errors import DataError, listed
 from ..data.arguments import read_weights
 from ..data.missing import Missing
@@ -18,12 +17,12 @@ from ..data.summary import DataSummary
 from ..data.table import Table
 from ..data.taken import Taken
 from ..data.weights import FREQUENCY, SAMPLING, Weighing
-from ..em.run import Settings
 from ..families import Family
 from ..families.composite.base import leaves
-from ..families.parameters import Fixed, Parameters
+from ..families.parameters import Parameters
 from ..families.regression.predictors import Predicted
 from ..mixture import Mixture
+from .options import DataOptions
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Inputs:
         return () if self.empty is None else map(self.table.row_name, np.flatnonzero(self.empty))
 
     def require_rows(self, purpose: str) -> None:
-        """Refuse work that needs every row at hand, if they are not."""
+        """Refuse work that needs every row in memory, if only a sample is."""
 
     def whole_table(self) -> Table:
         return self.table
@@ -86,8 +85,8 @@ class Inputs:
     def weighing(self) -> Weighing | None:
         return None if self.rows.weights is None else Weighing.of(self.rows)
 
-    def weighted(self, weight_type: Any) -> "Inputs":
-        """With the kind of weights settled. Sampling weights are scaled to add to the rows."""
+    def weighted(self, weight_type: str | None) -> "Inputs":
+        """With the type of weights decided. Sampling weights are scaled to add to the rows."""
         if not (weighing := self.weighing):
             if weight_type is not None:
                 raise DataError("weight_type says what sample_weight (--weights) is: give both")
@@ -98,7 +97,7 @@ class Inputs:
         rows = replace(self.rows, weights=scale * self.rows.weights_or_ones())
         return replace(self, rows=rows, weight_type=kind, weight_scale=scale)
 
-    def spanned(self, rivals: Sequence[Family] = ()) -> "Inputs":
+    def without_redundant(self, rivals: Sequence[Family] = ()) -> "Inputs":
         """Without the columns that add nothing to the others."""
         family, notes = self.family.spanning(self.summary, rivals)
         if family is self.family:
@@ -113,14 +112,14 @@ class Inputs:
         return replace(self, family=family, rows=rows, notes=notes)
 
     def rival(self, family: Family) -> "Inputs":
-        """The same rows, and the same profile of them, for another variant of the family."""
+        """The same rows, and the same summary of them, for another variant of the family."""
         other = replace(self, family=self.family.with_options(**family.variant()))
         vars(other).update(summary=self.summary, for_passes=self.for_passes)
         return other
 
     @property
     def for_one_pass(self) -> Rows:
-        """Merging repeats would take longer than it saves."""
+        """The rows as they are: for one pass, merging repeats would take longer than it saves."""
         return self.rows
 
     @cached_property
@@ -128,7 +127,7 @@ class Inputs:
         return self.rows.collapsed() if self.family.repeats else self.rows
 
 
-def count_components(k: Any) -> int:
+def count_components(k: object) -> int:
     limits.require(k := whole_number("k", k, least=1), limits.MOST_COMPONENTS, "k")
     return k
 
@@ -136,7 +135,8 @@ def count_components(k: Any) -> int:
 def lacking(family: Family) -> str:
     """What is wrong with a row that a family cannot fit."""
     needed = [n for leaf in leaves(family) if isinstance(leaf, Predicted) for n in leaf.conditions]
-    return "with no modelled value" + f" or a missing predictor ({listed(needed)})" * bool(needed)
+    predictors = f" or a missing predictor ({listed(needed)})" if needed else ""
+    return f"with no modelled value{predictors}"
 
 
 def _row_name(table: Table, empty: Array | None, row: int) -> str:
@@ -144,60 +144,14 @@ def _row_name(table: Table, empty: Array | None, row: int) -> str:
 
 
 def read_rows(
-    family: Family, table: Table, sample_weight: Any, labels: Array | None, start: Mixture | None
+    family: Family, table: Table, given: DataOptions, labels: Array | None
 ) -> tuple[Rows, Array | None]:
     """A table's rows that have a value, and a mask of the others if there are any."""
     values, empty = family.read(table)
     if empty is not None and not empty.any():
         empty = None
-    if start:
-        family.check_values(start.parameters, values)
+    if given.start:
+        family.check_values(given.start.parameters, values)
     known = labels if labels is not None and labels.max() >= 0 else None
-    rows = Rows(values, read_weights(table, sample_weight, empty), known)
+    rows = Rows(values, read_weights(table, given.sample_weight, empty), known)
     return rows if empty is None else rows[~empty], empty
-
-
-def read_fixed(fixed: Any, start: Mixture | None) -> Fixed:
-    """From a name, a list of names, or a mapping of names to components (or True for all)."""
-    if fixed is None:
-        return {}
-    if isinstance(fixed, str):
-        fixed = [fixed]
-    if not isinstance(fixed, Iterable):
-        raise DataError(f"fixed must be names, or a mapping of names to components, not {fixed!r}")
-    chosen = fixed if isinstance(fixed, Mapping) else dict.fromkeys(fixed, True)
-    if not chosen:
-        return {}
-    if start is None:
-        raise DataError("fixed parameters take their values from a start: give start=Mixture(...)")
-    family, masks = start.family, dict[str, Array]()
-    allowed = {"weights": "weights", **family.fixable}
-    for name, components in chosen.items():
-        if name not in allowed:
-            raise DataError(f"cannot fix {name!r}: the parameters are {listed(allowed)}")
-        count = start.parameters[allowed[name]].shape[1]
-        mask = masks.setdefault(allowed[name], np.zeros(count, bool))
-        mask |= _component_mask(name, components, count, start.names or ())
-    masks = {name: mask for name, mask in masks.items() if mask.any()}
-    family.check_fixed(masks)
-    return masks
-
-
-def _component_mask(name: str, components: Any, k: int, names: Sequence[str]) -> Array:
-    chosen = [components] if np.ndim(components) == 0 else list(components)
-    if np.array(chosen).dtype == bool and len(chosen) in (1, k):
-        return np.array(chosen)
-    mask = np.zeros(k, bool)
-    for component in chosen:
-        index = names.index(component) if component in names else component
-        if type(index) is bool or not (isinstance(index, int | np.integer) and 0 <= index < k):
-            raise DataError(
-                f"cannot fix {name} in component {component!r}: components are 0 to {k - 1}"
-            )
-        mask[index] = True
-    return mask
-
-
-def read_settings(max_iter: Any, tol: Any, accelerate: bool) -> Settings:
-    steps = whole_number("max_iter", max_iter, least=0)
-    return Settings(steps, real_number("tol", tol), bool(accelerate))

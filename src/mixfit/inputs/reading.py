@@ -17,19 +17,15 @@ from ..families.automatic import choose, columns_read, values_meant, with_censor
 from ..families.composite.base import leaves
 from ..mixture import Mixture
 from .base import Inputs, count_components, lacking, read_rows
+from .options import Columns, DataOptions
 from .streaming import ChunkedInputs, Reader, has_row_arrays
 
 
 def read_inputs(
-    data: Any,
-    family: Any,
-    k: Any,
-    sample_weight: Any,
-    labels: Any,
-    start: Mixture | None,
-    columns: Any = None,
-    missing: Any = None,
+    data: object, given: DataOptions, family: Any = None, k: int | None = None
 ) -> Inputs:
+    """`family` and `k` are as for `fit`. The weights are left as given: see `Inputs.weighted`."""
+    start, sample_weight, labels = given.start, given.sample_weight, given.labels
     if k is not None:
         k = count_components(k)
     if start is not None:
@@ -42,18 +38,17 @@ def read_inputs(
         family = start.family
     automatic = family is None or (isinstance(family, Mapping) and not start)
     if not automatic and not isinstance(family, Family):
-        hint = "; write k=2 for the number of components" * isinstance(family, int)
+        hint = "; write k=2 for the number of components" if isinstance(family, int) else ""
         if isinstance(family, type):
             hint = f"; write {family.__name__}(), with the brackets"
         raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}{hint}")
-    source = declare(as_source(data, not automatic and family.ragged), checked(missing))
+    source = declare(as_source(data, not automatic and family.ragged), checked(given.missing))
     if start:
         source = for_model(source, family.inputs, start.missing)
     claimed = [sample_weight, labels]
-    notes = list[str]()
-    chosen = list[str]()
+    chosen, notes = list[str](), list[str]()
     if automatic:
-        family, chosen, notes = choose(head_of(source), claimed, family or {}, columns)
+        family, chosen, notes = choose(head_of(source), claimed, family or {}, given.columns)
     if isinstance(source, ChunkedSource) and has_row_arrays(source, family, sample_weight, labels):
         source = as_table(source)
     table = head_of(source).standing_for(family.inputs)
@@ -84,13 +79,12 @@ def read_inputs(
         used=used,
     )
     if isinstance(source, ChunkedSource):
-        reader = Reader.of(source, inputs, sample_weight, labels, start)
-        inputs = ChunkedInputs.of(source, reader, inputs)
+        inputs = ChunkedInputs.of(source, Reader.of(inputs, given), inputs)
     else:
         known = None
         if labels is not None:
             known, k, names = read_labels(table, labels, k, names)
-        rows, empty = read_rows(family, table, sample_weight, known, start)
+        rows, empty = read_rows(family, table, given, known)
         inputs = replace(inputs, rows=rows, empty=empty, k=k, names=names)
     if any(table.kind(at) == "levels" for at in table.taken):
         inputs = replace(inputs, notes=(*inputs.notes, *inputs.taken.doubts(table)))
@@ -102,7 +96,7 @@ def read_inputs(
     return inputs
 
 
-def with_columns(families: Sequence[Family], columns: Any) -> list[Family]:
+def with_columns(families: Sequence[Family], columns: Columns) -> list[Family]:
     named = (all(leaf.outcomes for leaf in leaves(family)) for family in families)
     if any(named) or any(family.columns is not None for family in families):
         raise DataError("give columns either as an argument or to the families, not to both")

@@ -1,10 +1,10 @@
-"""The inputs of a fit whose data comes in parts. Each is read once, and gives a sample's share."""
+"""The inputs of a fit whose data comes in parts. Each is read once, and adds to a sample."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,22 +20,23 @@ from ..data.taken import Taken
 from ..data.weights import Weighing
 from ..families import Family
 from ..families.composite.base import Composite
-from ..mixture import Mixture
 from .base import Inputs, read_rows
+from .options import DataOptions, PerRow
 
 _SAMPLE_VALUES, _FEWEST, _MOST = 2**22, 20_000, 400_000
 
 
-def has_row_arrays(source: ChunkedSource, family: Family, *arguments: Any) -> bool:
+def has_row_arrays(source: ChunkedSource, family: Family, *arguments: PerRow) -> bool:
     """Whether an array has a value for each row, which the parts cannot be matched to.
 
     Weights and labels can be, if the parts know where they start.
     """
     parts = family.parts if isinstance(family, Composite) else ()
-    own = any(isinstance(option, np.ndarray) for option in family.options().values())
-    own |= any(has_row_arrays(source, part) for part in parts)
-    given = any(not isinstance(argument, str | None) for argument in arguments)
-    found = own or (given and not source.numbered)
+    found = (
+        any(isinstance(option, np.ndarray) for option in family.options().values())
+        or any(has_row_arrays(source, part) for part in parts)
+        or (any(not isinstance(given, str | None) for given in arguments) and not source.numbered)
+    )
     if found and source.remote:
         raise DataError(
             "on a cluster, give each argument that has a value for each row as a column"
@@ -60,52 +61,48 @@ class Reader(NamedTuple):
     """How to read a part. It travels to the workers."""
 
     family: Family
-    sample_weight: Any
-    labels: Any
+    given: DataOptions  # weights and labels are names or NumPy arrays
     k: int | None
     names: tuple[str, ...] | None
-    start: Mixture | None
     used: Sequence[int]
 
     @classmethod
-    def of(
-        cls, source: ChunkedSource, told: Inputs, weights: Any, labels: Any, start: Mixture | None
-    ) -> "Reader":
+    def of(cls, head: Inputs, given: DataOptions) -> "Reader":
         """All the labels together say how many components there are, and what they are called."""
-        k, names, head = told.k, told.names, told.table
+        k, names = head.k, head.names
         weights, labels = (
-            a if isinstance(a, str | None) else np.asarray(on_host(a)) for a in (weights, labels)
+            a if isinstance(a, str | None) else np.asarray(on_host(a))
+            for a in (given.sample_weight, given.labels)
         )
         if labels is not None:
-            _, k, names = read_labels(
-                head if isinstance(labels, str) else ArrayTable(labels), labels, k, names
-            )
-        return cls(told.family, weights, labels, k, names, start, told.used)
+            table = head.table if isinstance(labels, str) else ArrayTable(labels)
+            _, k, names = read_labels(table, labels, k, names)
+        given = DataOptions(sample_weight=weights, labels=labels, start=given.start)
+        return cls(head.family, given, k, names, head.used)
 
     def read(self, source: ChunkedSource) -> tuple[CachedChunks | RemoteChunks, list[Digest]]:
-        held, digests = hold(source, partial(_prepared, self, len(source.parts)))
+        chunks, digests = hold(source, partial(_prepared, self, len(source.parts)))
         n = sum(digest.n_rows + digest.n_empty for digest in digests)
-        for name, given in ("sample_weight", self.sample_weight), ("labels", self.labels):
+        for name, given in self.given._asdict().items():
             if isinstance(given, np.ndarray) and len(given) != n:
                 raise DataError(f"{name} has {len(given):,} values, but the data has {n:,} rows")
-        return held, digests
+        return chunks, digests
 
 
 def _prepared(reader: Reader, parts: int, table: Table) -> tuple[Rows, Digest]:
-    family = reader.family
+    family, given = reader.family, reader.given
     span = slice(table.first_row, table.first_row + table.n_rows)
     weights, labels = (
-        a[span] if isinstance(a, np.ndarray) else a for a in (reader.sample_weight, reader.labels)
+        a[span] if isinstance(a, np.ndarray) else a for a in (given.sample_weight, given.labels)
     )
     table = table.standing_for(family.inputs)
     table.fitted = True
     family.bound(table, [weights, labels])  # which checks any redundant columns
     known = None if labels is None else read_labels(table, labels, reader.k, reader.names)[0]
-    rows, empty = read_rows(family, table, weights, known, reader.start)
+    rows, empty = read_rows(family, table, given._replace(sample_weight=weights), known)
     size = min(max(_SAMPLE_VALUES // rows.values.shape[1], _FEWEST), _MOST)
-    places, shares = sample_of(rows, parts, size)
-    sample = replace(rows[places], weights=shares)
-    n_rows = len(rows)
+    places, sample_weights = sample_of(rows, parts, size)
+    sample = replace(rows[places], weights=sample_weights)
     lacking = np.empty(0, int)
     if empty is not None:
         places = np.flatnonzero(~empty)[places]
@@ -113,7 +110,7 @@ def _prepared(reader: Reader, parts: int, table: Table) -> tuple[Rows, Digest]:
     names = list(map(table.row_name, lacking[:6]))
     weighing = None if rows.weights is None else Weighing.of(rows)
     taken = Taken.of(table, reader.used)
-    digest = Digest(sample, places, n_rows, len(lacking), names, table.notes, weighing, taken)
+    digest = Digest(sample, places, len(rows), len(lacking), names, table.notes, weighing, taken)
     # Errors under sampling weights need each row's own.
     return rows.collapsed() if family.repeats and not weighing else rows, digest
 
@@ -124,13 +121,13 @@ class ChunkedInputs(Inputs):
 
     source: ChunkedSource = field(kw_only=True)
     reader: Reader = field(kw_only=True)
-    held: CachedChunks | RemoteChunks = field(kw_only=True)
+    chunks: CachedChunks | RemoteChunks = field(kw_only=True)
     digests: Sequence[Digest] = field(kw_only=True)
 
     @classmethod
-    def of(cls, source: ChunkedSource, reader: Reader, told: Inputs) -> "ChunkedInputs":
-        """With the table, the notes and the choices of `told`."""
-        held, digests = reader.read(source)
+    def of(cls, source: ChunkedSource, reader: Reader, head: Inputs) -> "ChunkedInputs":
+        """Read every part. `head` has what was decided from the first one."""
+        chunks, digests = reader.read(source)
         samples = [digest.sample for digest in digests]
         weights = np.concatenate([sample.weights_or_ones() for sample in samples])
         labels = np.concatenate(
@@ -141,24 +138,12 @@ class ChunkedInputs(Inputs):
             None if (weights == 1).all() else weights,
             labels if (labels != UNKNOWN).any() else None,
         )
-        notes = tuple(dict.fromkeys([*told.notes, *(n for own in digests for n in own.notes)]))
+        notes = tuple(dict.fromkeys([*head.notes, *(n for part in digests for n in part.notes)]))
         digests = [digest._replace(sample=rows[:0]) for digest in digests]
-        return cls(
-            reader.family,
-            told.table,
-            rows,
-            None,
-            reader.k,
-            reader.names,
-            notes,
-            told.chosen,
-            told.claims,
-            missing=told.missing,
-            used=told.used,
-            source=source,
-            reader=reader,
-            held=held,
-            digests=digests,
+        kept = {one.name: getattr(head, one.name) for one in fields(Inputs)}
+        inputs = cls(**kept, source=source, reader=reader, chunks=chunks, digests=digests)
+        return replace(
+            inputs, family=reader.family, rows=rows, k=reader.k, names=reader.names, notes=notes
         )
 
     @property
@@ -200,8 +185,8 @@ class ChunkedInputs(Inputs):
     def for_passes(self) -> Rows:
         partial = len(self.rows) < self.n_rows
         rows = self.rows.collapsed() if self.family.repeats and not partial else self.rows
-        own = rows.values, rows.weights, rows.labels
-        return Sampled(*own, held=self.held, partial=partial, scale=self.weight_scale)
+        arrays = rows.values, rows.weights, rows.labels
+        return Sampled(*arrays, held=self.chunks, partial=partial, scale=self.weight_scale)
 
     def _read_again(self, family: Family, notes: tuple[str, ...]) -> Inputs:
         try:
@@ -217,6 +202,6 @@ def _row_name(digests: Sequence[Digest], row: int) -> str:
     for digest in digests:
         if row < len(digest.places):
             break
-        row = row - len(digest.places)
-        before = before + digest.n_rows + digest.n_empty
+        row -= len(digest.places)
+        before += digest.n_rows + digest.n_empty
     return f"row {before + digest.places[row]}"

@@ -17,6 +17,7 @@ from ..data.rows import Rows
 from ..em.history import Step
 from ..em.progress import in_notebook
 from ..inference.summary import quantities
+from ..inputs.options import DataOptions
 from ..inputs.reading import read_inputs
 from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
@@ -188,9 +189,8 @@ class Live:
 
     def __call__(self, step: Step) -> None:
         if step.iteration == 0:
-            rows = read_inputs(
-                self._data, None, None, self._weights, None, step.model
-            ).rows.on_host()
+            given = DataOptions(sample_weight=self._weights, start=step.model)
+            rows = read_inputs(self._data, given).rows.on_host()
             self._panels = _view(not in_notebook(), step.model, rows, self._truth)
             self._steps = []
             self.figure = self._panels.figure

@@ -16,7 +16,7 @@ from ..families.composite.pieces import pieces
 from ..families.parameters import Degeneracy, Parameters
 from ..inputs.base import Inputs, lacking
 
-_MOST_EXPLAINED = 3  # components; a fit of many may have many flawed alike
+_MOST_EXPLAINED = 3  # components; a fit of many may have many that are degenerate alike
 _FEW_ROWS = 8
 _EMPTY = 0.25  # rows
 _TWINS = 5e-4  # twice the squared Hellinger distance of two Gaussians 0.045 sds apart
@@ -30,7 +30,7 @@ def emit(notes: Iterable[str]) -> None:
 
 
 def unconverged(settings: Settings, steps: int) -> str:
-    remedy = "raise max_iter" + " or use accelerate=True" * (not settings.accelerate)
+    remedy = "raise max_iter" if settings.accelerate else "raise max_iter or use accelerate=True"
     if steps < settings.max_iter:
         remedy = "the next step was not finite; use a simpler model or a prior"
     return f"The fit had not converged after {counted(steps, 'step')}: {remedy}."
@@ -59,29 +59,30 @@ def of_weights(inputs: Inputs) -> list[str]:
 
 
 def of_components(
-    inputs: Inputs, parameters: Parameters, flaws: Array, made_up: float = 0
+    inputs: Inputs, parameters: Parameters, degeneracy: Array, made_up: float = 0
 ) -> list[str]:
     """`made_up` is the weight that a prior gives each component."""
     weights = parameters["weights"][0]
     holding = weights * (inputs.summary.count + made_up * len(weights)) - made_up > _EMPTY
-    notes, flawed = [], np.flatnonzero(flaws * holding).tolist()
-    for component in flawed[:_MOST_EXPLAINED]:
+    notes, degenerate = [], np.flatnonzero(degeneracy * holding).tolist()
+    for component in degenerate[:_MOST_EXPLAINED]:
         cause, remedy = inputs.family.explain(
-            Degeneracy(flaws[component]), component, parameters, inputs.summary
+            Degeneracy(degeneracy[component]), component, parameters, inputs.summary
         )
         notes.append(
             f"Component {component} ({_members(inputs, parameters, component)}) {cause}. The fit "
             f"is degenerate: its likelihood and BIC cannot be compared with others. {remedy}."
         )
-    if rest := flawed[_MOST_EXPLAINED:]:
+    if rest := degenerate[_MOST_EXPLAINED:]:
         notes.append(f"Also degenerate: {counted(len(rest), 'more component')} ({listed(rest)}).")
     k = len(weights) - inputs.family.extra
     if empty := np.flatnonzero(~holding[:k]).tolist():
         who = f"Components {listed(empty)} hold" if empty[1:] else f"Component {empty[0]} holds"
         notes.append(f"{who} no rows: lower k, or give a start nearer the data.")
-    own = [parameters[name][0, :k] for name in inputs.family.estimated]
-    if len({part.tobytes() for part in own[0]}) < k:
-        distinct = {b"".join(part.tobytes() for part in parts) for parts in zip(*own, strict=True)}
+    estimated = [parameters[name][0, :k] for name in inputs.family.estimated]
+    if len({part.tobytes() for part in estimated[0]}) < k:
+        components = zip(*estimated, strict=True)
+        distinct = {b"".join(part.tobytes() for part in parts) for parts in components}
         if len(distinct) < k:
             notes.append(
                 "Some components are identical and cannot part: start them apart, or lower k."
@@ -99,7 +100,7 @@ def of_twins(inputs: Inputs, parameters: Parameters) -> list[str]:
     rows = Rows(sample.values, sample.weights)[:: len(sample) // _MOST_COMPARED + 1]
     joint = family.log_joint(parameters, rows.columns)[0][0, :, : len(rows)]
     odds = np.exp(joint - joint.max(axis=0))
-    # Each component's density, as shares of the rows.
+    # Each component's density, as a distribution over the rows.
     densities = odds / odds.sum(axis=0) / family.row_weights(parameters, rows.for_kernel()[0])[0]
     roots = np.sqrt(np.nan_to_num(densities[:k]) * rows.weights_or_ones() / rows.total_weight)
     overlaps = np.einsum("it,jt->ij", roots, roots)
@@ -115,9 +116,9 @@ def of_width(inputs: Inputs, parameters: Parameters) -> list[str]:
     """For a fit that was regularised unasked."""
     for leaf in located(inputs.family, inputs.summary):
         if isinstance(leaf.family, Gaussian):
-            own = leaf.own(parameters)
-            d, together = leaf.family.directions(own)
-            rows = inputs.summary.count / (1 if together else own["weights"].shape[1])
+            part = leaf.own(parameters)
+            d, together = leaf.family.directions(part)
+            rows = inputs.summary.count / (1 if together else part["weights"].shape[1])
             if d > 1 and rows <= d:
                 return [
                     f"There are too few rows for covariances in {d} columns, so their correlations "
@@ -153,8 +154,8 @@ def wider_families(inputs: Inputs, parameters: Parameters) -> list[str]:
     sample, notes = inputs.summary.sample, []
     for piece in pieces(inputs.family, parameters, sample.shape[1]):
         for name, cells in zip(piece.names(), piece.of(sample).T, strict=False):
-            if wider := _wider(type(piece.family), cells[cells == cells]):
-                column = f" for {name}" * (inputs.family.dimension(parameters) > 1)
+            if wider := _wider(type(piece.family), cells[~np.isnan(cells)]):
+                column = f" for {name}" if inputs.family.dimension(parameters) > 1 else ""
                 cause = "Several components may be imitating one wider group"
                 notes.append(f"{cause}: compare the {wider} family{column}.")
     return notes[:_MOST_EXPLAINED]

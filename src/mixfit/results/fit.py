@@ -2,7 +2,8 @@
 
 import math
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from .._utils.checks import generator, probability, whole_number
 from .._utils.errors import DataError, counted
 from ..backends import open_pass
 from ..data.rows import Rows
+from ..data.table import Column
 from ..data.weights import QUESTION, SAMPLING, UNCLEAR
 from ..em.history import History
 from ..em.progress import Progress
@@ -26,7 +28,7 @@ from ..inference.ratio import RatioTest, ratio_test
 from ..inference.summary import Summary, component_names, estimates_table
 from ..inference.wald import Wald
 from ..inputs.base import Inputs
-from ..inputs.options import FitOptions
+from ..inputs.options import FitOptions, PerRow, Seed
 from ..io.writing import FilePath
 from ..mixture import Mixture
 from ..questions.cutoffs import Cutoff
@@ -34,14 +36,19 @@ from . import diagnosis
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from numpy.typing import ArrayLike
+
+    from .selection import Selection
 
 _MOST_LISTED = 200  # parameters
-_MOST_INFORMED = 1000  # parameters, for which a bootstrap first consults the information
+_MOST_INFORMED = 1000  # parameters, up to which a bootstrap also checks the information
 _SAME = 1e-10  # the relative change in a log-likelihood that is not rounding
 _QUICK_WORK = 2**35  # about a second, in the units of `Family.row_cost`
 
 
+@dataclass(eq=False, repr=False)
 class Fit:
     """A fitted model, with how it was reached.
 
@@ -71,50 +78,40 @@ class Fit:
         selection: The `Selection` that chose it, if one did.
     """
 
-    def __init__(
-        self,
-        inputs: Inputs,
-        options: FitOptions,
-        history: History,
-        loglik: float,
-        n_parameters: int,
-        converged: bool,
-        degenerate: bool,
-        maxima: Sequence[Maximum],
-        warnings: list[str],
-        regularized: str | None,
-        rounding_gain: float,
-    ) -> None:
-        self._inputs, self._options, self.history = inputs, options, history
-        self.weight_type, self.weight_scale = inputs.weight_type, inputs.weight_scale
-        self.model: Mixture = history[-1].model
-        self.loglik = loglik
-        self.n_iter: int = history[-1].iteration
+    _inputs: Inputs
+    _options: FitOptions
+    history: History
+    loglik: float
+    n_parameters: int
+    converged: bool
+    degenerate: bool
+    maxima: list[Maximum]
+    warnings: list[str]
+    regularized: str | None
+    rounding_gain: float
+    selection: "Selection | None" = None
+
+    def __post_init__(self) -> None:
+        inputs = self._inputs
+        self.model: Mixture = self.history[-1].model
+        self.n_iter: int = self.history[-1].iteration
         self.n_rows, self.n_missing = inputs.n_rows, inputs.n_empty
+        self.weight_type, self.weight_scale = inputs.weight_type, inputs.weight_scale
         self.total_weight = inputs.rows.total_weight
-        self.n_parameters = n_parameters
-        self.converged = converged
-        self.degenerate = degenerate
-        self.maxima, self.warnings = list(maxima), warnings
-        self.regularized = regularized
-        self.rounding_gain = rounding_gain
-        self.selection: Any = None
-        self._landmarks = _landmarks(inputs.rows)
+        self._checksum = _checksum(inputs.rows)
 
     def _unchanged(self) -> Inputs:
         """The data, if it still gives the same likelihood and has its rows in the same order."""
-        inputs, options = self._inputs, self._options
-        with open_pass(
-            inputs.family, inputs.for_one_pass, options.n_jobs, options.device
-        ) as passes:
+        inputs, n_jobs, device = self._inputs, self._options.n_jobs, self._options.device
+        with open_pass(inputs.family, inputs.for_one_pass, n_jobs, device) as passes:
             loglik = passes.precise().e_step(self.model.parameters).loglik[0]
         same = abs(loglik - self.loglik) <= _SAME * (abs(self.loglik) + self.total_weight)
-        if not same or _landmarks(inputs.rows) != self._landmarks:
+        if not same or _checksum(inputs.rows) != self._checksum:
             raise DataError("the data has been changed since the fit: fit it again, or fit a copy")
         return inputs
 
     @property
-    def missing_cells(self) -> dict[Any, dict[str, int]]:
+    def missing_cells(self) -> dict[Column, dict[str, int]]:
         """For each column that has any, how many cells were missing by spelling; "" is a blank."""
         return {key: dict(counts) for key, counts in self._inputs.taken.missing.items()}
 
@@ -145,7 +142,7 @@ class Fit:
     @property
     def icl(self) -> float:
         """BIC − 2 Σ ln(the probability of each row's likeliest component). Smaller is better."""
-        return self.bic + 2 * self._separation.doubt
+        return self.bic + 2 * self._separation.assignment_loss
 
     @property
     def entropy(self) -> float:
@@ -171,12 +168,9 @@ class Fit:
     @property
     def degrees_of_freedom(self) -> int | None:
         """Those of `g_squared`: the table's cells, less one, less the parameters."""
-        family = self.model.family
-        cells = (
-            family.patterns(self.model.parameters, self._inputs.summary)
-            if family.itemised
-            else None
-        )
+        if not self.model.family.itemised:
+            return None
+        cells = self.model.family.patterns(self.model.parameters, self._inputs.summary)
         return cells and cells - 1 - self.n_parameters
 
     @property
@@ -185,46 +179,43 @@ class Fit:
 
         It is 0 for a labelled row, and NaN for one that was left out.
         """
+        largest = self._for_each_row(np.max, "uncertainty, unlike model.uncertainty(data),")
+        empty, uncertainty = self._inputs.empty, np.full(self.n_rows + self.n_missing, np.nan)
+        uncertainty[slice(None) if empty is None else ~empty] = 1 - largest
+        return uncertainty
+
+    def _for_each_row(self, reduce: Callable[..., Array], purpose: str) -> Array:
+        """One number made of each row's responsibilities."""
         inputs = self._unchanged()
-        inputs.require_rows("uncertainty, unlike model.uncertainty(data),")
-        doubts = np.full(inputs.n_rows + inputs.n_empty, np.nan)
+        inputs.require_rows(purpose)
         with open_pass(self.model.family, inputs.rows) as passes:
-            own = [
-                1 - shares.max(axis=1) for _, shares in posteriors(passes, self.model.parameters)
-            ]
-        doubts[slice(None) if inputs.empty is None else ~inputs.empty] = np.concatenate(own)
-        return doubts
+            blocks = posteriors(passes, self.model.parameters)
+            return np.concatenate([reduce(block, axis=1) for _, block in blocks])
 
     def classification(self) -> "pd.DataFrame":
         """For the rows assigned to each component: how many, and their mean probabilities."""
         import pandas as pd
 
-        sums = self._separation.shares
+        sums = self._separation.sums
         names = pd.Index(component_names(self.model), name="assigned")
         with np.errstate(invalid="ignore"):
             frame = pd.DataFrame(sums / sums.sum(axis=1, keepdims=True), names, list(names))
         frame.insert(0, "rows", sums.sum(axis=1).round(6), allow_duplicates=True)
         return frame
 
-    def compare(self, known: Any) -> Comparison:
+    def compare(self, known: PerRow) -> Comparison:
         """The rows' likeliest components against groups known otherwise: a column, or an array."""
-        inputs = self._unchanged()
-        inputs.require_rows("a comparison with known groups")
-        with open_pass(self.model.family, inputs.rows) as passes:
-            found = [
-                shares.argmax(axis=1) for _, shares in posteriors(passes, self.model.parameters)
-            ]
-        return Comparison.of(self.model, np.concatenate(found), inputs, known)
+        found = self._for_each_row(np.argmax, "a comparison with known groups")
+        return Comparison.of(self.model, found, self._inputs, known)
 
     # How sure the estimates are.
 
     @cached_property
     def _wald(self) -> Wald:
         self._require_weight_type("errors")
-        own = self.model, self._unchanged(), self._options
-        return Wald(*own, converged=self.converged, degenerate=self.degenerate)
+        return Wald(self.model, self._unchanged(), self._options, self.converged, self.degenerate)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_wald"}
 
     def tabulated(self, level: float = 0.95) -> Estimates:
@@ -243,7 +234,7 @@ class Fit:
         """The covariance of the `estimates`, in their order, by parameter and component."""
         return self._wald.vcov()
 
-    def interval(self, function: Callable[[Mixture], Any], level: float = 0.95) -> Interval:
+    def interval(self, function: Callable[[Mixture], "ArrayLike"], level: float = 0.95) -> Interval:
         """For any smooth number or array that `function` makes of a model, by the delta method."""
         return self._wald.interval(function, level)
 
@@ -252,28 +243,33 @@ class Fit:
         return self._wald.cutoff(which, level)
 
     def bootstrap(
-        self, n: int = 999, *, parametric: bool = False, seed: Any = 0, progress: bool | None = None
+        self,
+        n: int = 999,
+        *,
+        parametric: bool = False,
+        seed: Seed = 0,
+        progress: bool | None = None,
     ) -> Bootstrap:
         """Fit the model again to n replicates of the data, on all cores.
 
         Args:
-            parametric: Simulate each from the model, with the data's trials, covariates and gaps.
-                Otherwise draw the data's rows with replacement.
+            parametric: Simulate each from the model, with the data's trials, covariates and
+                missing values. Otherwise draw the data's rows with replacement.
         """
         self._require_weight_type("the bootstrap")
         with Progress(progress, n := whole_number("n", n, least=2)) as bar:
-            own = self.model, self._unchanged(), self._options
-            result = bootstrap(*own, n, bool(parametric), generator(seed), bar)
+            fitted = self.model, self._unchanged(), self._options
+            result = bootstrap(*fitted, n, bool(parametric), generator(seed), bar)
         if self.n_parameters <= _MOST_INFORMED:
-            result.doubts = self.tabulated().remarks
-            if UNDETERMINED in result.doubts:
+            result.remarks = self.tabulated().remarks
+            if UNDETERMINED in result.remarks:
                 result.warnings.append(
                     "Some estimates are undetermined, so their intervals mean nothing."
                 )
         diagnosis.emit(result.warnings)
         return result
 
-    def test_k(self, n: int = 199, *, seed: Any = 0, progress: bool | None = None) -> RatioTest:
+    def test_k(self, n: int = 199, *, seed: Seed = 0, progress: bool | None = None) -> RatioTest:
         """Test this number of components against one more, with n replicates simulated from it."""
         if self.degenerate:
             raise DataError("the fit is degenerate, so its likelihood cannot be tested")
@@ -289,8 +285,7 @@ class Fit:
         It has standard errors and intervals unless they would take seconds or fill many screens.
         `errors` overrules that.
         """
-        level = probability("level", level)
-        model = self.model
+        level, model = probability("level", level), self.model
         rows = counted(self.n_rows, "row")
         clear = self.weight_type != UNCLEAR
         if self.weight_type == SAMPLING:
@@ -321,9 +316,8 @@ class Fit:
         if not errors:
             return Summary(above, estimates_table(model), below)
         estimates = self.tabulated(level)
-        if self._wald.notes:
-            return Summary(above, estimates_table(model), estimates.notes + below)
-        return Summary(above, estimates.table(level), estimates.notes + below)
+        table = estimates_table(model) if self._wald.notes else estimates.table(level)
+        return Summary(above, table, estimates.notes + below)
 
     @property
     def errors_are_quick(self) -> bool:
@@ -344,7 +338,11 @@ class Fit:
         return self._unchanged().rows.on_host()
 
     def plot(
-        self, path: FilePath | None = None, *, ax: Any = None, cutoff: Cutoff | float | None = None
+        self,
+        path: FilePath | None = None,
+        *,
+        ax: "Axes | None" = None,
+        cutoff: Cutoff | float | None = None,
     ) -> "Figure":
         """The data with the fitted components, and any `cutoff`. With `path`, also save it."""
         from ..plots import plot_model
@@ -353,19 +351,23 @@ class Fit:
             cutoff = self.model.cutoff(value=cutoff)
         return plot_model(self.model, self._rows, path, ax, cutoff=cutoff)
 
-    def plot_qq(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
+    def plot_qq(self, path: FilePath | None = None, *, ax: "Axes | None" = None) -> "Figure":
         """The data's quantiles against the model's, with the band in which they should lie."""
         from ..plots import checks, on_axes
 
         return on_axes(partial(checks.draw_quantiles, self.model, self._rows), path, ax)
 
-    def plot_uncertainty(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
+    def plot_uncertainty(
+        self, path: FilePath | None = None, *, ax: "Axes | None" = None
+    ) -> "Figure":
         """How sure the assignment of each component's rows is."""
         from ..plots import checks, on_axes
 
         return on_axes(partial(checks.draw_uncertainty, self.model, self._rows), path, ax)
 
-    def plot_convergence(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
+    def plot_convergence(
+        self, path: FilePath | None = None, *, ax: "Axes | None" = None
+    ) -> "Figure":
         """The log-likelihood still to gain at each step."""
         from ..plots import checks, on_axes
 
@@ -385,7 +387,12 @@ class Fit:
 
         save_animation(self.history, self._rows, truth, path)
 
-    def report(self, path: FilePath, *answers: Any, command: str | None = None) -> None:
+    def report(
+        self,
+        path: FilePath,
+        *answers: Bootstrap | RatioTest | Comparison | Cutoff,
+        command: str | None = None,
+    ) -> None:
         """Write one HTML file that explains the fit, and needs no network.
 
         Args:
@@ -394,10 +401,10 @@ class Fit:
         """
         from ..report import Subject, write_report
 
-        own = self._unchanged(), self._options, self.history, self.summary(), self.entropy
-        write_report(Subject(*own, self.warnings, self.selection, answers, command), path)
+        fitted = self._unchanged(), self._options, self.history, self.summary(), self.entropy
+        write_report(Subject(*fitted, self.warnings, self.selection, answers, command), path)
 
 
-def _landmarks(rows: Rows) -> int:
+def _checksum(rows: Rows) -> int:
     """A checksum of a few rows, evenly spread."""
     return zlib.crc32(rows[:: len(rows) // 64 + 1].for_kernel()[0].tobytes())

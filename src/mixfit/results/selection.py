@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._utils.errors import counted, listed
 from ..families.composite.base import leaves
-from ..inference.summary import Summary
+from ..inference.summary import Summarized, Summary
 from ..io.writing import FilePath
 from .fit import Fit
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 CRITERIA = {"bic": "BIC", "icl": "ICL", "aic": "AIC", "heldout": "held-out log-likelihood"}
 
 _SHOWN = 8
+_LEADS = {2: "a near tie", 6: "a modest lead", 10: "a clear lead"}  # for a lead below so much
 
 
 class Entry(NamedTuple):
@@ -36,8 +38,27 @@ class Entry(NamedTuple):
     def rank(self, criterion: str) -> tuple[bool, float]:
         return self.fit.degenerate, round(self.loss(criterion), 6)  # of equals, the first wins
 
+    def cells(self, criterion: str) -> list[str]:
+        """Its line in the summary."""
+        fit, model = self.fit, self.fit.model
+        marks = {
+            "degenerate": fit.degenerate,
+            "regularised": fit.regularized,
+            "screened": self.screened,
+        }
+        remarks = ", ".join(mark for mark, holds in marks.items() if holds)
+        return [
+            model.family.label() + (f" ({remarks})" if remarks else ""),
+            str(model.k),
+            f"{fit.loglik:,.2f}",
+            f"{fit.n_parameters:,}",
+            f"{self.value(criterion):,.2f}",
+            f"{fit.entropy:.2f}" if len(model.weights) > 1 else "-",
+            f"{fit.smallest_group:,.0f}",
+        ]
 
-class Selection:
+
+class Selection(Summarized):
     """Rival fits, ranked. Degenerate ones come last, and win only if there is no other.
 
     Attributes:
@@ -48,17 +69,12 @@ class Selection:
     """
 
     def __init__(
-        self,
-        entries: Sequence[Entry],
-        criterion: str,
-        skipped: Sequence[int],
-        advice: Sequence[str],
+        self, entries: Sequence[Entry], criterion: str, skipped: Sequence[int], advice: list[str]
     ) -> None:
-        self._entries, self.criterion = entries, criterion
+        self._entries, self.criterion, self._advice = entries, criterion, advice
         self.fits = [entry.fit for entry in entries]
         self.best = self.fits[0]
         self.best.selection = self
-        self._advice = advice
         self.warnings = []
         k = self.best.model.k
         tried = sorted({fit.model.k for fit in self.fits})
@@ -74,18 +90,16 @@ class Selection:
         if self.best.degenerate:
             self.warnings.append("Every candidate is degenerate, so the choice means little.")
 
-    def records(self, most: int | None = None) -> list[dict[str, Any]]:
+    def records(self, most: int | None = None) -> list[dict[str, object]]:
         """The rows of `table`, as plain values."""
+        measures = "loglik", "n_parameters", "bic", "icl", "aic"
         return [
             {
                 "family": type(fit.model.family).__name__,
                 "model": fit.model.family.label(),
                 **fit.model.family.variant(),
                 "k": fit.model.k,
-                **{
-                    name: getattr(fit, name)
-                    for name in ("loglik", "n_parameters", "bic", "icl", "aic")
-                },
+                **{name: getattr(fit, name) for name in measures},
                 **({} if heldout is None else {"heldout": heldout}),
                 "entropy": fit.entropy,
                 "smallest_group": fit.smallest_group,
@@ -112,29 +126,7 @@ class Selection:
         ]
         kinds = [_kind(fit) for fit in self.fits]
         shown = sorted({*range(min(_SHOWN, len(kinds))), *map(kinds.index, kinds)})
-        for entry in (self._entries[place] for place in shown):
-            fit = entry.fit
-            marks = {
-                "degenerate": fit.degenerate,
-                "regularised": fit.regularized,
-                "screened": entry.screened,
-            }
-            remarks = ", ".join(mark for mark, holds in marks.items() if holds)
-            name = fit.model.family.label() + (f" ({remarks})" if remarks else "")
-            numbers = (
-                f"{fit.loglik:,.2f}",
-                f"{fit.n_parameters:,}",
-                f"{entry.value(self.criterion):,.2f}",
-            )
-            table.append(
-                [
-                    name,
-                    str(fit.model.k),
-                    *numbers,
-                    f"{fit.entropy:.2f}" if len(fit.model.weights) > 1 else "-",
-                    f"{fit.smallest_group:,.0f}",
-                ]
-            )
+        table += (self._entries[place].cells(self.criterion) for place in shown)
         above = f"The best of {counted(len(self.fits), 'candidate')}, by {criterion}"
         if degenerate := sum(fit.degenerate for fit in self.fits):
             above += f" ({degenerate} degenerate)"
@@ -163,17 +155,9 @@ class Selection:
         )
         if rival is None:
             return text
-        gap = rival.loss(self.criterion) - best.loss(self.criterion)
-        strength = (
-            "a near tie"
-            if gap < 2
-            else "a modest lead"
-            if gap < 6
-            else "a clear lead"
-            if gap < 10
-            else "a decisive lead"
-        )
-        other = f"It leads the best with {counted(rival.fit.model.k, 'group')} by {gap:,.1f}"
+        lead = rival.loss(self.criterion) - best.loss(self.criterion)
+        strength = next((words for most, words in _LEADS.items() if lead < most), "a decisive lead")
+        other = f"It leads the best with {counted(rival.fit.model.k, 'group')} by {lead:,.1f}"
         won = f"The winner has {counted(k, 'group')} ({self.best.model.family.label()})."
         return f"{text} {won} {other}: {strength}."
 
@@ -181,13 +165,7 @@ class Selection:
         """The best fit's report, which shows this choice."""
         self.best.report(path)
 
-    def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
-
-    def plot(self, path: FilePath | None = None, *, ax: Any = None) -> "Figure":
+    def plot(self, path: FilePath | None = None, *, ax: "Axes | None" = None) -> "Figure":
         """How far each candidate is behind the best. With `path`, also save the picture."""
         from ..plots import plot_selection
 
@@ -197,7 +175,7 @@ class Selection:
             for entry in self._entries
             if self.best.degenerate or not entry.fit.degenerate
         ]
-        name = "−2 × " * (self.criterion == "heldout") + CRITERIA[self.criterion]
+        name = ("−2 × " if self.criterion == "heldout" else "") + CRITERIA[self.criterion]
         return plot_selection(behind, name, path, ax)
 
 

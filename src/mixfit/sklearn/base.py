@@ -2,76 +2,85 @@
 
 import math
 import warnings
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import narwhals as nw
 import numpy as np
+from narwhals.typing import IntoDataFrame
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._utils.arrays import Array
 from .._utils.errors import FitWarning
 from ..data.missing import describe_codes, plain_codes
 from ..data.sources import as_table
+from ..inputs.options import PerRow
 from ..mixture import Mixture
 from ..online import Online
 from ..results.fit import Fit
 
+Matrix: TypeAlias = "ArrayLike | IntoDataFrame"
+RandomState = int | np.random.RandomState | None
 
-def seed_of(random_state: Any) -> int:
+
+def seed_of(random_state: RandomState) -> int:
     """None is mixfit's default, under which fits repeat."""
     if random_state is None or isinstance(random_state, int | np.integer):
         return int(random_state or 0)
     return int(check_random_state(random_state).randint(2**31))
 
 
-def by_position(weights: Any) -> Any:
+def by_position(weights: PerRow) -> PerRow:
     """scikit-learn pays no heed to a Series' index."""
     return weights.to_numpy() if nw.dependencies.is_pandas_series(weights) else weights
 
 
-def numbers(estimator: BaseEstimator, X: Any, reset: bool, least: int = 1) -> Array:
+def numbers(estimator: BaseEstimator, X: Matrix, reset: bool, least: int = 1) -> Array:
     """mixfit checks the cells itself, and names the one at fault."""
     floats = np.float64, np.float32
-    X = validate_data(
+    array = validate_data(
         estimator, X, reset=reset, dtype=floats, ensure_all_finite=False, ensure_min_samples=least
     )
-    return _warning_of_codes(X) if reset else X
+    if reset:
+        _warn_of_codes(array)
+    return array
 
 
-def table(estimator: BaseEstimator, X: Any, reset: bool, least: int = 1) -> Any:
+def table(estimator: BaseEstimator, X: Matrix, reset: bool, least: int = 1) -> Matrix:
     """A data frame keeps its names and its text."""
     if not nw.dependencies.is_into_dataframe(X):
         return numbers(estimator, X, reset, least)
     X = validate_data(estimator, X, reset=reset, skip_check_array=True)
-    return _warning_of_codes(X) if reset else X
+    if reset:
+        _warn_of_codes(X)
+    return X
 
 
-def _warning_of_codes(X: Any) -> Any:
+def _warn_of_codes(X: Matrix) -> None:
     """Estimators take cells as they are, since a pipeline has its own step for missing ones."""
     cells = as_table(X)
     if found := plain_codes(cells, range(cells.width)):
         note = f"Fitted as data, though far from the rest: {describe_codes(cells, found)}."
         warnings.warn(f"{note} If it is a code for missing, write NaN.", FitWarning, stacklevel=4)
-    return X
 
 
 class Density(DensityMixin, BaseEstimator):
     """A subclass fits `model_`, and says how it reads X."""
 
     model_: Mixture
-    random_state: Any
+    random_state: RandomState
     n_jobs: int | None
     _online: Online | None
     _rounding_gain = 0.0  # for each row
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
-    def _read(self, X: Any, reset: bool = False, least: int = 1) -> Any:
+    def _read(self, X: Matrix, reset: bool = False, least: int = 1) -> Matrix:
         raise NotImplementedError
 
     def _model(self) -> Mixture:
@@ -87,7 +96,7 @@ class Density(DensityMixin, BaseEstimator):
         self.n_samples_seen_, self._online = fit.total_weight / fit.weight_scale, None
         self._rounding_gain = fit.rounding_gain / fit.total_weight
 
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(self, X: Matrix, y: object = None, sample_weight: PerRow = None) -> Self:
         """Learn from one more batch, by online EM. The first call is a whole `fit`."""
         if not hasattr(self, "model_"):
             return self.fit(X, sample_weight=sample_weight)
@@ -97,41 +106,41 @@ class Density(DensityMixin, BaseEstimator):
                 start=model, seen=self.n_samples_seen_, n_jobs=self.n_jobs, missing=[]
             )
             self._online.regularized = self.regularized_
-        X = _warning_of_codes(self._read(X))
+        _warn_of_codes(X := self._read(X))
         self._adopt(self._online.update(X, sample_weight=by_position(sample_weight)))
         self.n_samples_seen_ = self._online.seen
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+    def fit_predict(self, X: Matrix, y: object = None, sample_weight: PerRow = None) -> Array:
         return self.fit(X, sample_weight=sample_weight).predict(X)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Matrix) -> Array:
         """Each row's most probable component."""
         return self._model().predict(self._read(X), n_jobs=self.n_jobs)
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Matrix) -> Array:
         """The probability that each row came from each component."""
         return self._model().predict_proba(self._read(X), n_jobs=self.n_jobs)
 
-    def score_samples(self, X: Any) -> Array:
+    def score_samples(self, X: Matrix) -> Array:
         """Each row's log-density."""
         return self._model().logpdf(self._read(X), n_jobs=self.n_jobs)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: Matrix, y: object = None, sample_weight: Array | None = None) -> float:
         """The mean log-density."""
         return float(np.average(self.score_samples(X), weights=sample_weight))
 
-    def bic(self, X: Any) -> float:
+    def bic(self, X: Matrix) -> float:
         """Smaller is better."""
         scores = self.score_samples(X) - self._rounding_gain
         return self._model().n_parameters * math.log(len(scores)) - 2 * float(scores.sum())
 
-    def aic(self, X: Any) -> float:
+    def aic(self, X: Matrix) -> float:
         """Smaller is better."""
         scores = self.score_samples(X) - self._rounding_gain
         return 2 * self._model().n_parameters - 2 * float(scores.sum())
 
-    def sample(self, n_samples: int = 1) -> tuple[Any, Array]:
+    def sample(self, n_samples: int = 1) -> tuple[Matrix, Array]:
         """Rows and their components, in the order of the components."""
         if n_samples < 1:
             raise ValueError(f"n_samples must be at least 1, not {n_samples}")

@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     _check_sample_weight,
@@ -26,13 +27,14 @@ from ..families.composite.base import leaves
 from ..families.elliptical.shrinkage import Shrinkable
 from ..families.parameters import reordered
 from ..inputs.base import Inputs
+from ..inputs.options import DataOptions, PerRow
 from ..inputs.reading import read_inputs
 from ..mixture import Mixture
 from ..results.fit import Fit
-from .base import table
+from .base import Matrix, table
 from .general import Options
 
-_MOST_STEPS, _SETTLED = 100, 1e-4  # the mean change in the responsibilities
+_MOST_STEPS, _TOL = 100, 1e-4  # for the mean change in the responsibilities
 
 
 class MixtureClassifier(ClassifierMixin, Options):
@@ -42,16 +44,16 @@ class MixtureClassifier(ClassifierMixin, Options):
 
     Attributes:
         classes_: In sorted order.
-        class_prior_: Their shares of the rows.
+        class_prior_: Their proportions of the rows.
         models_: A `mixfit.Mixture` for each.
     """
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Matrix, y: Array | None, sample_weight: PerRow = None) -> Self:
         if y is None:
             raise ValueError("MixtureClassifier requires y to be passed, but the target y is None")
         X = table(self, X, reset=True, least=2)
@@ -62,10 +64,9 @@ class MixtureClassifier(ClassifierMixin, Options):
         weights = _check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
         # One reading of the columns serves every class, or their densities could not be compared.
         listing = self.family if isinstance(self.family, list) else [self.family]
-        rivals = [Gaussian(own) if isinstance(own, str) else own for own in listing]
-        read = [
-            read_inputs(X, own, None, weights, None, None, None, []).spanned() for own in rivals
-        ]
+        rivals = [Gaussian(one) if isinstance(one, str) else one for one in listing]
+        given = DataOptions(sample_weight=weights, missing=[])
+        read = [read_inputs(X, given, family).without_redundant() for family in rivals]
         families = list(map(_named, read))
         weighted = read[0].weighted(self.weight_type)
         weights, kind = weights * weighted.weight_scale, weighted.weight_type
@@ -82,7 +83,12 @@ class MixtureClassifier(ClassifierMixin, Options):
         return self
 
     def _models(
-        self, X: Any, families: list[Family], members: list[Array], weights: Array, sampling: bool
+        self,
+        X: Matrix,
+        families: list[Family],
+        members: list[Array],
+        weights: Array,
+        sampling: bool,
     ) -> tuple[list[Mixture], list[str]]:
         """Classes are fitted together if they share parameters, or need each other's help."""
         family = families[0]
@@ -99,7 +105,7 @@ class MixtureClassifier(ClassifierMixin, Options):
         models = [fit.model for fit in fits]
         narrowed = [model.family.measure() != family.measure() for model in models]
         lacking = any(narrowed) or any(fit.degenerate for fit in fits)
-        if joinable and (lacking or (not families[1:] and _shares(family))):
+        if joinable and (lacking or (not families[1:] and _has_shared_covariance(family))):
             return self._together(X, family, members, weights, models)
         if any(narrowed):
             label = self.classes_[narrowed.index(True)]
@@ -109,7 +115,7 @@ class MixtureClassifier(ClassifierMixin, Options):
 
     def _together(
         self,
-        X: Any,
+        X: Matrix,
         family: Family,
         members: list[Array],
         weights: Array,
@@ -119,25 +125,25 @@ class MixtureClassifier(ClassifierMixin, Options):
 
         The M-step is a fit with known labels, to a copy of each row for each such component.
         """
-        shares = _responsibilities(X, members, models)
-        sizes = [len(own) for own in shares]
-        rows = np.concatenate([np.tile(own, k) for own, k in zip(members, sizes, strict=True)])
+        posteriors = _responsibilities(X, members, models)
+        sizes = list(map(len, posteriors))
+        rows = np.concatenate([np.tile(at, k) for at, k in zip(members, sizes, strict=True)])
         labels = np.arange(sum(sizes)).repeat(np.repeat(list(map(len, members)), sizes))
         copies, options = _taken(X, rows), self._options()
         options["weight_type"] = FREQUENCY
         for _ in range(_MOST_STEPS):
-            before = np.concatenate(shares, axis=None)
+            before = np.concatenate(posteriors, axis=None)
             fit = api.fit(
                 copies, family, labels=labels, sample_weight=weights[rows] * before, **options
             )
             models = _by_class(fit, sizes)
-            shares = _responsibilities(X, members, models if max(sizes) > 1 else None)
-            if np.abs(np.concatenate(shares, axis=None) - before).mean() < _SETTLED:
+            posteriors = _responsibilities(X, members, models if max(sizes) > 1 else None)
+            if np.abs(np.concatenate(posteriors, axis=None) - before).mean() < _TOL:
                 break
         assert models
         return models, fit.warnings
 
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: Matrix) -> Array:
         check_is_fitted(self)
         X = table(self, X, reset=False)
         joint = np.column_stack([model.logpdf(X, n_jobs=self.n_jobs) for model in self.models_])
@@ -147,31 +153,30 @@ class MixtureClassifier(ClassifierMixin, Options):
             )
         return log_softmax(joint + np.log(self.class_prior_), axis=1)
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Matrix) -> Array:
         return np.exp(self.predict_log_proba(X))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Matrix) -> Array:
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]
 
 
 def _named(inputs: Inputs) -> Family:
     """With its columns spelled out, so that a class which drops one can be told from the rest."""
-    family = inputs.family
-    return (
-        family if family.outcomes else family.with_options(columns=family.positions(inputs.table))
-    )
+    if (family := inputs.family).outcomes:
+        return family
+    return family.with_options(columns=family.positions(inputs.table))
 
 
-def _shares(family: Family) -> bool:
+def _has_shared_covariance(family: Family) -> bool:
     return any(isinstance(leaf, Shrinkable) and leaf.structure.shared for leaf in leaves(family))
 
 
-def _taken(X: Any, rows: Array) -> Any:
+def _taken(X: Any, rows: Array) -> Matrix:
     return X[rows] if isinstance(X, np.ndarray) else nw.from_native(X)[rows].to_native()
 
 
-def _responsibilities(X: Any, members: list[Array], models: list[Mixture] | None) -> list[Array]:
+def _responsibilities(X: Matrix, members: list[Array], models: list[Mixture] | None) -> list[Array]:
     """For each class, those (k, n) of its rows. Without models, each has one component."""
     if models is None:
         return [np.ones((1, len(rows))) for rows in members]
@@ -182,7 +187,7 @@ def _responsibilities(X: Any, members: list[Array], models: list[Mixture] | None
 def _by_class(fit: Fit, sizes: Sequence[int]) -> list[Mixture]:
     family, models = fit.model.family, []
     for components in np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]):
-        own = reordered(fit.model.parameters, components.tolist())
-        own["weights"] /= own["weights"].sum()
-        models.append(Mixture.of(family, family.derive(own), None))
+        parameters = reordered(fit.model.parameters, components.tolist())
+        parameters["weights"] /= parameters["weights"].sum()
+        models.append(Mixture.of(family, family.derive(parameters), None))
     return models

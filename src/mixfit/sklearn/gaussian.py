@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import mixture
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -20,17 +22,18 @@ from ..em.history import Step
 from ..families import Gaussian
 from ..families.elliptical import spreads
 from ..families.elliptical.structures import ALIASES, STRUCTURES
+from ..inputs.options import DataOptions, PerRow
 from ..inputs.reading import read_inputs
 from ..mixture import Mixture
 from ..results.fit import Fit
-from .base import Density, numbers, seed_of
+from .base import Density, Matrix, RandomState, numbers, seed_of
 
 _THEIRS = "full", "tied", "diag", "spherical"
 _STARTS = "init_params", "weights_init", "means_init", "precisions_init"
 _MOST_STEPS, _STARTS_A_SEARCH = 10_000, 10
 _NO_GAIN = 1e-300
 _MOST_REPEATED = 10**6  # rows
-_REDUNDANT = 1e-6  # the variance left to such a column: of its own, if it has any
+_REDUNDANT = 1e-6  # added to a redundant column's variance: relative, unless that is 0
 
 
 class GaussianMixture(Density):
@@ -64,10 +67,10 @@ class GaussianMixture(Density):
         max_iter: int | None = None,
         n_init: int | None = None,
         init_params: str | None = None,
-        weights_init: Any = None,
-        means_init: Any = None,
-        precisions_init: Any = None,
-        random_state: Any = None,
+        weights_init: ArrayLike | None = None,
+        means_init: ArrayLike | None = None,
+        precisions_init: ArrayLike | None = None,
+        random_state: RandomState = None,
         warm_start: bool = False,
         verbose: int = 0,
         verbose_interval: int = 10,
@@ -88,10 +91,10 @@ class GaussianMixture(Density):
         self.n_jobs = n_jobs
         self.verbose, self.verbose_interval = verbose, verbose_interval
 
-    def _read(self, X: Any, reset: bool = False, least: int = 1) -> Array:
+    def _read(self, X: Matrix, reset: bool = False, least: int = 1) -> Array:
         return numbers(self, X, reset, least)
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Matrix, y: object = None, sample_weight: PerRow = None) -> Self:
         self._validate_params()
         warm = self._model() if self.warm_start and hasattr(self, "converged_") else None
         X = self._read(X, reset=not warm, least=2)
@@ -109,10 +112,10 @@ class GaussianMixture(Density):
             searched = self._searched(X, options)
             stepping = self._steps_as_theirs
             runs = [self._run(X, searched.model, options) if stepping else _as_run(searched)]
-        fit, bounds, self.converged_ = max(runs, key=lambda run: run[1][-1:])
+        fit, logliks, self.converged_ = max(runs, key=lambda run: run[1][-1:])
         self._adopt_fit(fit)
-        self.lower_bounds_, self.n_iter_ = bounds, len(bounds)
-        self.lower_bound_: float = bounds[-1] if bounds else -np.inf
+        self.lower_bounds_, self.n_iter_ = logliks, len(logliks)
+        self.lower_bound_: float = logliks[-1] if logliks else -np.inf
         if not self.converged_ and self.max_iter != 0:
             warnings.warn(
                 "The fit did not converge: raise max_iter or tol.", ConvergenceWarning, stacklevel=2
@@ -121,13 +124,13 @@ class GaussianMixture(Density):
 
     @property
     def _steps_as_theirs(self) -> bool:
-        """With a limit, a tolerance or a ridge, the steps and their stopping rule are theirs."""
+        """With a limit, a tolerance or a ridge, step and stop as scikit-learn does."""
         return self.tol is not None or self.max_iter is not None or bool(self.reg_covar)
 
     def _starts_as_theirs(self, X: Array) -> bool:
-        """If the start is described, or the caller is in more of a hurry than they are.
+        """If the start is described, or `tol` or `max_iter` is looser than scikit-learn's default.
 
-        With a ridge, they also fit fewer distinct rows than components, which a search cannot.
+        With a ridge, it also fits fewer distinct rows than components, which a search cannot.
         """
         usual, k = mixture.GaussianMixture(), self.n_components
         return (
@@ -173,18 +176,18 @@ class GaussianMixture(Density):
     ) -> tuple[Fit, list[float], bool]:
         if not self._steps_as_theirs:
             return _as_run(api.fit(X, start=start, callback=self._printed, **options))
-        inputs = read_inputs(X, None, None, options["sample_weight"], None, start, missing=[])
+        inputs = read_inputs(X, DataOptions.of(options)._replace(start=start))
         mass = inputs.weighted(None).rows.total_weight
-        bounds = [before]
+        logliks = [before]
         tol = 1e-6 / mass if self.tol is None else self.tol
 
-        def settled() -> bool:  # they judge the step before the one that they return
-            return len(bounds) > 2 and abs(bounds[-2] - bounds[-3]) < tol
+        def has_converged() -> bool:  # scikit-learn judges the step before the one it returns
+            return len(logliks) > 2 and abs(logliks[-2] - logliks[-3]) < tol
 
         def watch(step: Step) -> None:
-            bounds[1 + step.iteration :] = [step.loglik / mass]  # with a prior, it starts over
+            logliks[1 + step.iteration :] = [step.loglik / mass]  # with a prior, it starts over
             self._printed(step)
-            if settled():
+            if has_converged():
                 raise StopIteration
 
         # No step meets a tol of 0, and a fit that is given one takes plain steps whatever happens.
@@ -194,14 +197,12 @@ class GaussianMixture(Density):
         fit = api.fit(
             X, start=start, accelerate=False, tol=least, max_iter=steps, callback=watch, **options
         )
-        return fit, bounds[1:-1], settled() or bool(least and fit.converged)
+        return fit, logliks[1:-1], has_converged() or bool(least and fit.converged)
 
     def _printed(self, step: Step) -> None:
         if self.verbose and step.iteration % self.verbose_interval == 0:
-            print(
-                f"  Iteration {step.iteration}"
-                + f"\t log-likelihood {step.loglik:.5f}" * (self.verbose > 1)
-            )
+            detail = f"\t log-likelihood {step.loglik:.5f}" if self.verbose > 1 else ""
+            print(f"  Iteration {step.iteration}{detail}")
 
     def _adopt(self, model: Mixture) -> None:
         super()._adopt(model)
@@ -209,12 +210,12 @@ class GaussianMixture(Density):
         kind = self.covariance_type
         diagonal = kind in ("diag", "spherical")
         covariances, roots = _with_factors(model, model.family, diagonal)
-        own = covariances, roots, roots**2 if diagonal else roots @ roots.mT
+        arrays = covariances, roots, roots**2 if diagonal else roots @ roots.mT
         if kind == "spherical":
             used = model.family.used(list(range(covariances.shape[1])))[0]
-            shaped = [array[:, used] for array in own]
+            shaped = [array[:, used] for array in arrays]
         else:
-            shaped = [array[0] if kind == "tied" else array for array in own]
+            shaped = [array[0] if kind == "tied" else array for array in arrays]
         self.covariances_, self.precisions_cholesky_, self.precisions_ = map(np.array, shaped)
         self._by_precision = False
         self.means_ = model.means.copy()
@@ -253,14 +254,14 @@ def _with_factors(model: Mixture, family: Gaussian, diagonal: bool) -> tuple[Arr
     """Covariances that are positive definite, and upper triangles P with P Pᵀ their inverses."""
     covariances = model.sds**2 if diagonal else model.covariances.copy()
     for column, *_ in family.redundant:
-        own = covariances[:, column] if diagonal else covariances[:, column, column]
-        own += _REDUNDANT * np.where(own > 0, own, 1)
+        variances = covariances[:, column] if diagonal else covariances[:, column, column]
+        variances += _REDUNDANT * np.where(variances > 0, variances, 1)
     if diagonal:
         return covariances, covariances**-0.5
     return covariances, spreads.whiteners(covariances[None])[0].mT
 
 
-def _repeated(X: Array, sample_weight: Any) -> Array:
+def _repeated(X: Array, sample_weight: PerRow) -> Array:
     """Rows as often as their weights say, since scikit-learn's starts take no weights."""
     if sample_weight is None:
         return X
@@ -280,29 +281,25 @@ def _nearest(family: Gaussian) -> str:
     return "diag" if family.structure.diagonal else "full"
 
 
-def _from_attributes(source: Any, family: Gaussian, kind: str, by_precision: bool) -> Mixture:
-    weights = np.asarray(source.weights_, float)
-    means = np.asarray(source.means_, float)
+def _from_attributes(
+    source: BaseEstimator, family: Gaussian, kind: str, by_precision: bool
+) -> Mixture:
+    weights, means = np.asarray(source.weights_, float), np.asarray(source.means_, float)
+    flat, diagonal = kind in ("diag", "spherical"), family.structure.diagonal
     if by_precision:
         roots = np.asarray(source.precisions_cholesky_, float)
-        own = roots**-2 if kind in ("diag", "spherical") else np.linalg.inv(roots @ roots.mT)
+        covs = roots**-2 if flat else np.linalg.inv(roots @ roots.mT)
     else:
-        own = np.asarray(source.covariances_, float)
-    if kind in ("diag", "spherical"):
-        own = (own.reshape(len(means), -1) * np.ones(means.shape))[..., None]
-    own = np.broadcast_to(own, (len(means), *own.shape[-2:]))
+        covs = np.asarray(source.covariances_, float)
+    if flat:
+        covs = (covs.reshape(len(means), -1) * np.ones(means.shape))[..., None]
+    covs = np.broadcast_to(covs, (len(means), *covs.shape[-2:]))
     if _nearest(family) != family.covariance and not family.redundant:
-        own = (
-            own.diagonal(axis1=1, axis2=2)[..., None]
-            if family.structure.diagonal and own.shape[2] > 1
-            else own
-        )
-        [own] = family.structure.estimate(np.array(own[None]), weights[None], np.array(own[None]))
-    if not np.isfinite(own).all():
+        if diagonal and covs.shape[2] > 1:
+            covs = covs.diagonal(axis1=1, axis2=2)[..., None]
+        batch = covs[None]
+        [covs] = family.structure.estimate(np.array(batch), weights[None], np.array(batch))
+    if not np.isfinite(covs).all():
         raise DataError("the covariances or precisions are singular")
-    return Mixture(
-        family,
-        weights / weights.sum(),
-        means=means,
-        covariances=own[..., 0] if family.structure.diagonal and own.shape[2] == 1 else own,
-    )
+    covs = covs[..., 0] if diagonal and covs.shape[2] == 1 else covs
+    return Mixture(family, weights / weights.sum(), means=means, covariances=covs)

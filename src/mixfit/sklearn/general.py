@@ -6,22 +6,23 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .. import api
+from ..inputs.options import FitOptions, PerRow
 from ..results.fit import Fit
-from ..selecting import select
-from .base import Density, by_position, seed_of, table
+from ..selecting import Rivals, select
+from .base import Density, Matrix, RandomState, by_position, seed_of, table
 
 
 class Options(BaseEstimator):
     def __init__(
         self,
-        family: Any = None,
+        family: Rivals = None,
         n_components: Any = 1,
         *,
         criterion: str = "bic",
         prior: float | None = None,
         weight_type: str | None = None,
         effort: float = 1,
-        random_state: Any = None,
+        random_state: RandomState = None,
         n_jobs: int | None = None,
     ) -> None:
         self.family = family
@@ -34,16 +35,10 @@ class Options(BaseEstimator):
         self.n_jobs = n_jobs
 
     def _options(self) -> dict[str, Any]:
-        return {
-            "prior": self.prior,
-            "effort": self.effort,
-            "seed": seed_of(self.random_state),
-            "n_jobs": self.n_jobs,
-            "progress": False,
-            "missing": [],
-        }
+        seed = seed_of(self.random_state)
+        return FitOptions.among(vars(self)) | {"seed": seed, "progress": False, "missing": []}
 
-    def _fit(self, X: Any, family: Any, sample_weight: Any, weight_type: str | None) -> Fit:
+    def _fit(self, X: Matrix, family: Any, sample_weight: PerRow, weight_type: str | None) -> Fit:
         options = self._options()
         if sample_weight is not None:
             options |= {"sample_weight": by_position(sample_weight), "weight_type": weight_type}
@@ -53,7 +48,7 @@ class Options(BaseEstimator):
 
 
 class MixtureModel(Density, Options):
-    """A mixture of any family. A data frame may have text and gaps, as for `mixfit.fit`.
+    """A mixture of any family. A data frame may have text and missing values, as for `mixfit.fit`.
 
     Args:
         family: As for `fit`, or a list of rivals as for `select`.
@@ -67,14 +62,12 @@ class MixtureModel(Density, Options):
         n_components_, weights_, converged_, n_iter_, regularized_: Of that model and its fit.
     """
 
-    def _read(self, X: Any, reset: bool = False, least: int = 1) -> Any:
+    def _read(self, X: Matrix, reset: bool = False, least: int = 1) -> Matrix:
         return table(self, X, reset, least)
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Matrix, y: object = None, sample_weight: PerRow = None) -> Self:
         X = self._read(X, reset=True, least=2)
         fit = self._fit(X, self.family, sample_weight, self.weight_type)
         self._adopt_fit(fit)
-        self.n_components_ = fit.model.k
-        self.converged_ = fit.converged
-        self.n_iter_ = fit.n_iter
+        self.n_components_, self.converged_, self.n_iter_ = fit.model.k, fit.converged, fit.n_iter
         return self
