@@ -62,7 +62,7 @@ def select(
     The other arguments are those of `fit`.
     """
     arguments = dict(locals())
-    options = FitOptions.of(select, arguments)
+    options = FitOptions.of(select, arguments, start=None)
     name = str(criterion).lower().replace("-", "").replace("_", "")
     if name not in CRITERIA:
         raise DataError(f"criterion must be one of {listed(CRITERIA)}, not {criterion!r}")

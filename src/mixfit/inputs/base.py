@@ -31,10 +31,10 @@ class Inputs:
 
     family: Family  # with its columns named, if the data names them
     table: Table
-    rows: Rows  # those that have a value
-    empty: Array | None  # which of the table's rows have none
-    k: int | None
-    names: tuple[str, ...] | None
+    rows: Rows = field(default_factory=lambda: Rows(np.empty(0)))  # those that have a value
+    empty: Array | None = None  # which of the table's rows have none
+    k: int | None = None
+    names: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()  # warnings about the columns
     chosen: tuple[str, ...] = ()  # which family models which columns, if the user did not say
     claims: Mapping[str, str] = field(default_factory=dict)  # other arguments' columns, by role

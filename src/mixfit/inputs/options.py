@@ -91,10 +91,7 @@ class FitOptions:
 
     @classmethod
     def of(
-        cls,
-        function: Callable[..., object],
-        arguments: dict[str, Any],
-        start: Mixture | None = None,
+        cls, function: Callable[..., object], arguments: dict[str, Any], start: Mixture | None
     ) -> "FitOptions":
         """For a call of `fit` or `select`."""
         call, fixed = Call.of(function, arguments), read_fixed(arguments.get("fixed"), start)

@@ -4,13 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from .._utils.errors import DataError, counted
 from ..data.arguments import read_labels
 from ..data.chunks import ChunkedSource, head_of
 from ..data.missing import checked, declare, for_model, guess, remembered
-from ..data.rows import Rows
 from ..data.sources import as_source, as_table
 from ..families import Family
 from ..families.automatic import choose, columns_read, values_meant, with_censoring
@@ -63,18 +60,15 @@ def read_inputs(
     family = (family if start else with_censoring(family, table, claimed)).bound(table, claimed)
 
     named = {"row weights": sample_weight, "known groups": labels}
-    claims = {role: name for role, name in named.items() if isinstance(name, str)}
     names = start.names if start else None
     inputs = Inputs(
         family,
         table,
-        Rows(np.empty(0)),
-        None,
-        k,
-        names,
-        (*table.notes, *notes, *guessed),
-        tuple(chosen),
-        claims,
+        k=k,
+        names=names,
+        notes=(*table.notes, *notes, *guessed),
+        chosen=tuple(chosen),
+        claims={role: name for role, name in named.items() if isinstance(name, str)},
         missing=remembered(table, used, kept),
         used=used,
     )

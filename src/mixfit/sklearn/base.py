@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import narwhals as nw
 import numpy as np
@@ -37,27 +37,6 @@ def by_position(weights: PerRow) -> PerRow:
     return weights.to_numpy() if nw.dependencies.is_pandas_series(weights) else weights
 
 
-def numbers(estimator: BaseEstimator, X: Matrix, reset: bool, least: int = 1) -> Array:
-    """mixfit checks the cells itself, and names the one at fault."""
-    floats = np.float64, np.float32
-    array = validate_data(
-        estimator, X, reset=reset, dtype=floats, ensure_all_finite=False, ensure_min_samples=least
-    )
-    if reset:
-        _warn_of_codes(array)
-    return array
-
-
-def table(estimator: BaseEstimator, X: Matrix, reset: bool, least: int = 1) -> Matrix:
-    """A data frame keeps its names and its text."""
-    if not nw.dependencies.is_into_dataframe(X):
-        return numbers(estimator, X, reset, least)
-    X = validate_data(estimator, X, reset=reset, skip_check_array=True)
-    if reset:
-        _warn_of_codes(X)
-    return X
-
-
 def _warn_of_codes(X: Matrix) -> None:
     """Estimators take cells as they are, since a pipeline has its own step for missing ones."""
     cells = as_table(X)
@@ -66,22 +45,36 @@ def _warn_of_codes(X: Matrix) -> None:
         warnings.warn(f"{note} If it is a code for missing, write NaN.", FitWarning, stacklevel=4)
 
 
-class Density(DensityMixin, BaseEstimator):
-    """A subclass fits `model_`, and says how it reads X."""
+class Estimator(BaseEstimator):
+    """How all the estimators read X."""
 
-    model_: Mixture
-    random_state: RandomState
-    n_jobs: int | None
-    _online: Online | None
-    _rounding_gain = 0.0  # for each row
+    _keeps_frames = True  # with their names and their text
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
-    def _read(self, X: Matrix, reset: bool = False, least: int = 1) -> Matrix:
-        raise NotImplementedError
+    def _read(self, X: Matrix, reset: bool = False, least: int = 1) -> Any:
+        """mixfit checks the cells itself, and names the one at fault."""
+        if self._keeps_frames and nw.dependencies.is_into_dataframe(X):
+            X = validate_data(self, X, reset=reset, skip_check_array=True)
+        else:
+            checks = {"ensure_all_finite": False, "ensure_min_samples": least}
+            X = validate_data(self, X, reset=reset, dtype=(np.float64, np.float32), **checks)
+        if reset:
+            _warn_of_codes(X)
+        return X
+
+
+class Density(DensityMixin, Estimator):
+    """A subclass fits `model_`."""
+
+    model_: Mixture
+    random_state: RandomState
+    n_jobs: int | None
+    _online: Online | None
+    _rounding_gain = 0.0  # for each row
 
     def _model(self) -> Mixture:
         check_is_fitted(self, "model_")
@@ -102,9 +95,8 @@ class Density(DensityMixin, BaseEstimator):
             return self.fit(X, sample_weight=sample_weight)
         model = self._model()
         if self._online is None or self._online.model is not model:
-            self._online = Online(
-                start=model, seen=self.n_samples_seen_, n_jobs=self.n_jobs, missing=[]
-            )
+            seen = self.n_samples_seen_
+            self._online = Online(start=model, seen=seen, n_jobs=self.n_jobs, missing=[])
             self._online.regularized = self.regularized_
         _warn_of_codes(X := self._read(X))
         self._adopt(self._online.update(X, sample_weight=by_position(sample_weight)))

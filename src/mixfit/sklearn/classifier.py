@@ -8,7 +8,6 @@ import narwhals as nw
 import numpy as np
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     _check_sample_weight,
@@ -31,7 +30,7 @@ from ..inputs.options import DataOptions, PerRow
 from ..inputs.reading import read_inputs
 from ..mixture import Mixture
 from ..results.fit import Fit
-from .base import Matrix, table
+from .base import Matrix
 from .general import Options
 
 _MOST_STEPS, _TOL = 100, 1e-4  # for the mean change in the responsibilities
@@ -48,15 +47,10 @@ class MixtureClassifier(ClassifierMixin, Options):
         models_: A `mixfit.Mixture` for each.
     """
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
     def fit(self, X: Matrix, y: Array | None, sample_weight: PerRow = None) -> Self:
         if y is None:
             raise ValueError("MixtureClassifier requires y to be passed, but the target y is None")
-        X = table(self, X, reset=True, least=2)
+        X = self._read(X, reset=True, least=2)
         y = column_or_1d(y, warn=True)
         check_consistent_length(X, y)
         assert_all_finite(y, input_name="y")
@@ -145,12 +139,11 @@ class MixtureClassifier(ClassifierMixin, Options):
 
     def predict_log_proba(self, X: Matrix) -> Array:
         check_is_fitted(self)
-        X = table(self, X, reset=False)
+        X = self._read(X)
         joint = np.column_stack([model.logpdf(X, n_jobs=self.n_jobs) for model in self.models_])
         if (lost := np.isneginf(joint).all(axis=1)).any():
-            raise DataError(
-                f"row {lost.argmax()} has zero probability in every class; fit with prior=1"
-            )
+            row = lost.argmax()
+            raise DataError(f"row {row} has zero probability in every class; fit with prior=1")
         return log_softmax(joint + np.log(self.class_prior_), axis=1)
 
     def predict_proba(self, X: Matrix) -> Array:

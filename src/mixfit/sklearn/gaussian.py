@@ -26,7 +26,7 @@ from ..inputs.options import DataOptions, PerRow
 from ..inputs.reading import read_inputs
 from ..mixture import Mixture
 from ..results.fit import Fit
-from .base import Density, Matrix, RandomState, numbers, seed_of
+from .base import Density, Matrix, RandomState, seed_of
 
 _THEIRS = "full", "tied", "diag", "spherical"
 _STARTS = "init_params", "weights_init", "means_init", "precisions_init"
@@ -49,6 +49,7 @@ class GaussianMixture(Density):
         regularized_: As `Fit.regularized`. The others are scikit-learn's.
     """
 
+    _keeps_frames = False
     _parameter_constraints: ClassVar = {
         name: [*rules, None]
         if name in ("tol", "reg_covar", "max_iter", "n_init", "init_params")
@@ -91,27 +92,24 @@ class GaussianMixture(Density):
         self.n_jobs = n_jobs
         self.verbose, self.verbose_interval = verbose, verbose_interval
 
-    def _read(self, X: Matrix, reset: bool = False, least: int = 1) -> Array:
-        return numbers(self, X, reset, least)
-
     def fit(self, X: Matrix, y: object = None, sample_weight: PerRow = None) -> Self:
         self._validate_params()
         warm = self._model() if self.warm_start and hasattr(self, "converged_") else None
-        X = self._read(X, reset=not warm, least=2)
+        values: Array = self._read(X, reset=not warm, least=2)
         family = Gaussian(self.covariance_type, ridge=self.reg_covar or None)
         options = {"sample_weight": sample_weight, "n_jobs": self.n_jobs, "progress": False}
         options |= {"prior": None if self.reg_covar is None else 0, "missing": []}
         if warm:
-            runs = [self._run(X, warm.using(family), options, self.lower_bound_)]
-        elif self._starts_as_theirs(X):
-            starts = self._their_starts(_repeated(X, sample_weight), family)
-            runs = [self._run(X, start, options) for start in starts]
+            runs = [self._run(values, warm.using(family), options, self.lower_bound_)]
+        elif self._starts_as_theirs(values):
+            starts = self._their_starts(_repeated(values, sample_weight), family)
+            runs = [self._run(values, start, options) for start in starts]
         elif self.reg_covar:
-            runs = [self._run(X, self._start_for_a_ridge(X, family, options), options)]
+            runs = [self._run(values, self._start_for_a_ridge(values, family, options), options)]
         else:
-            searched = self._searched(X, options)
+            searched = self._searched(values, options)
             stepping = self._steps_as_theirs
-            runs = [self._run(X, searched.model, options) if stepping else _as_run(searched)]
+            runs = [self._run(values, searched.model, options) if stepping else _as_run(searched)]
         fit, logliks, self.converged_ = max(runs, key=lambda run: run[1][-1:])
         self._adopt_fit(fit)
         self.lower_bounds_, self.n_iter_ = logliks, len(logliks)
@@ -157,11 +155,8 @@ class GaussianMixture(Density):
     def _their_starts(self, X: Array, family: Gaussian) -> Iterator[Mixture]:
         """scikit-learn makes them itself, so that the same seed gives the same ones."""
         kind = _nearest(family)
-        given = {
-            name: getattr(self, name)
-            for name in (*_STARTS, "reg_covar")
-            if getattr(self, name) is not None
-        }
+        given = {name: getattr(self, name) for name in (*_STARTS, "reg_covar")}
+        given = {name: value for name, value in given.items() if value is not None}
         state = check_random_state(self.random_state or 0)
         X = np.where(np.isnan(X), np.nanmean(X, axis=0), X) if np.isnan(X.min()) else X
         for _ in range(self.n_init or 1):
@@ -222,10 +217,8 @@ class GaussianMixture(Density):
         self._adopted = self._attributes()
 
     def _attributes(self) -> list[bytes | None]:
-        names = "covariances_", "precisions_cholesky_", "weights_", "means_"
-        return [
-            np.asarray(vars(self)[name]).tobytes() if name in vars(self) else None for name in names
-        ]
+        names, now = ("covariances_", "precisions_cholesky_", "weights_", "means_"), vars(self)
+        return [np.asarray(now[name]).tobytes() if name in now else None for name in names]
 
     def _model(self) -> Mixture:
         """Programs set the attributes by hand, to load a model or reorder it."""

@@ -3,16 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from .. import api
 from ..inputs.options import FitOptions, PerRow
 from ..results.fit import Fit
 from ..selecting import Rivals, select
-from .base import Density, Matrix, RandomState, by_position, seed_of, table
+from .base import Density, Estimator, Matrix, RandomState, by_position, seed_of
 
 
-class Options(BaseEstimator):
+class Options(Estimator):
     def __init__(
         self,
         family: Rivals = None,
@@ -61,9 +60,6 @@ class MixtureModel(Density, Options):
         model_: The fitted `mixfit.Mixture`.
         n_components_, weights_, converged_, n_iter_, regularized_: Of that model and its fit.
     """
-
-    def _read(self, X: Matrix, reset: bool = False, least: int = 1) -> Matrix:
-        return table(self, X, reset, least)
 
     def fit(self, X: Matrix, y: object = None, sample_weight: PerRow = None) -> Self:
         X = self._read(X, reset=True, least=2)
