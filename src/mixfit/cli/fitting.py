@@ -1,10 +1,15 @@
 """`mixfit fit`."""
 
+# ruff: noqa: B008  (Typer reads each flag from its default)
+
 import re
 import sys
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
+
+import typer
 
 from .. import api
 from .._utils.errors import DataError
@@ -13,14 +18,22 @@ from ..inputs.options import FitOptions
 from ..mixture import Mixture, load
 from ..selecting import select, with_structures
 from . import common, presenting
-from .common import option
 from .modelling import NAMES, Modelling
 from .writing import check_name
 
-_MODEL = "The model"
-_CENSORED = "Censored values"
-_STEERING = "Steering the fit"
-_QUESTIONS, _OUTPUT = "Questions", "Output"
+
+def _flag(panel: str, text: str, *names: str, default: object = None, switch: str = "") -> Any:
+    """A `switch` is the name of a flag that takes no value, and is off unless given."""
+    if switch:
+        default, names = False, (switch,)
+    return typer.Option(default, *names, help=text, rich_help_panel=panel)
+
+
+_model = partial(_flag, "The model")
+_censored = partial(_flag, "Censored values")
+_steering = partial(_flag, "Steering the fit")
+_question = partial(_flag, "Questions")
+_output = partial(_flag, "Output")
 
 EXAMPLES = """Examples:
 
@@ -38,151 +51,80 @@ mixfit fit visits.csv -c visits --family poisson --family negative-binomial
 
 def fit(
     file: common.File,
-    columns: Annotated[
-        list[str] | None,
-        option(
-            _MODEL,
-            "A column, or a pattern such as 'q*'; repeat for more. "
-            "Default: all but identifiers and dates.",
-            "--column",
-            "-c",
-        ),
-    ] = None,
-    k: Annotated[
-        str | None,
-        option(_MODEL, "The number of components, or a range to choose from. Default: 1:9.", "-k"),
-    ] = None,
-    families: Annotated[
-        list[str] | None,
-        option(
-            _MODEL,
-            f"{', '.join(NAMES)} or scipy:NAME. Repeat it to compare families, or write "
-            "COLUMN=FAMILY for one column. Default: gaussian for numbers, categorical for text.",
-            "--family",
-        ),
-    ] = None,
-    covariance: Annotated[
-        str | None,
-        option(
-            _MODEL,
-            "full, tied, diag, spherical or an mclust code. "
-            "Default: full, or all 14 with a range of k.",
-        ),
-    ] = None,
-    levels: Annotated[
-        str | None,
-        option(_MODEL, "The order of every item's answers, such as 'never,rarely,often'."),
-    ] = None,
+    columns: list[str] | None = _model(
+        "A column, or a pattern such as 'q*'; repeat for more. "
+        "Default: all but identifiers and dates.",
+        "--column",
+        "-c",
+    ),
+    k: str | None = _model(
+        "The number of components, or a range to choose from. Default: 1:9.", "-k"
+    ),
+    families: list[str] | None = _model(
+        f"{', '.join(NAMES)} or scipy:NAME. Repeat it to compare families, or write "
+        "COLUMN=FAMILY for one column. Default: gaussian for numbers, categorical for text.",
+        "--family",
+    ),
+    covariance: str | None = _model(
+        "full, tied, diag, spherical or an mclust code. Default: full, or all 14 with a range of k."
+    ),
+    levels: str | None = _model("The order of every item's answers, such as 'never,rarely,often'."),
     trials: common.Trials = None,
     exposure: common.Exposure = None,
-    formula: Annotated[
-        str | None, option(_MODEL, "Fit regressions, such as 'y ~ x + group'.")
-    ] = None,
-    equal_variance: Annotated[
-        bool, option(_MODEL, "Give the regressions one sd.", "--equal-variance")
-    ] = False,
-    covariates: Annotated[
-        str | None, option(_MODEL, "What the weights depend on, such as 'age + region'.")
-    ] = None,
-    noise: Annotated[bool, option(_MODEL, "Add a component for outliers.", "--noise")] = False,
-    zero_inflated: Annotated[
-        bool, option(_MODEL, "Add a component that is always zero.", "--zero-inflated")
-    ] = False,
+    formula: str | None = _model("Fit regressions, such as 'y ~ x + group'."),
+    equal_variance: bool = _model("Give the regressions one sd.", switch="--equal-variance"),
+    covariates: str | None = _model("What the weights depend on, such as 'age + region'."),
+    noise: bool = _model("Add a component for outliers.", switch="--noise"),
+    zero_inflated: bool = _model("Add a component that is always zero.", switch="--zero-inflated"),
     weights: common.Weights = None,
     weight_type: common.WeightType = None,
     labels: common.Labels = None,
-    lower: Annotated[
-        str | None,
-        option(_CENSORED, "A detection limit, or a column of limits or of intervals' starts."),
-    ] = None,
-    upper: Annotated[str | None, option(_CENSORED, "An upper limit, or a column of them.")] = None,
-    event: Annotated[
-        str | None, option(_CENSORED, "A column: 1 if seen, 0 if it lasted longer.")
-    ] = None,
-    step: Annotated[
-        float | None, option(_CENSORED, "The unit to which values were rounded.")
-    ] = None,
-    criterion: Annotated[
-        str | None, option(_STEERING, "What chooses k: bic (the default), icl, aic or heldout.")
-    ] = None,
-    start: Annotated[
-        Path | None, option(_STEERING, "A saved model to start from, with no search.")
-    ] = None,
-    fixed: Annotated[
-        list[str] | None,
-        option(
-            _STEERING,
-            "A parameter that keeps its value from --start: "
-            "'weights', or 'means:0,2' for some components.",
-        ),
-    ] = None,
-    prior: Annotated[
-        float | None,
-        option(
-            _STEERING,
-            "A prior worth this many rows in each component; 0 for the plain likelihood. "
-            "Default: one only where the fit would collapse or has too few rows.",
-        ),
-    ] = None,
-    effort: Annotated[float, option(_STEERING, "Scales the search.")] = 1,
-    max_iter: Annotated[int, option(_STEERING, "The most steps to take.")] = 10_000,
-    tol: Annotated[
-        float, option(_STEERING, "Stop with this much log-likelihood left to gain.")
-    ] = 1e-4,
-    accelerate: Annotated[bool, option(_STEERING, "Whether to extrapolate EM's steps.")] = True,
-    seed: Annotated[int, option(_STEERING, "For the search, the bootstrap and the test.")] = 0,
-    n_jobs: Annotated[
-        int | None, option(_STEERING, "Threads. Default: all cores.", "--jobs")
-    ] = None,
+    lower: str | None = _censored(
+        "A detection limit, or a column of limits or of intervals' starts."
+    ),
+    upper: str | None = _censored("An upper limit, or a column of them."),
+    event: str | None = _censored("A column: 1 if seen, 0 if it lasted longer."),
+    step: float | None = _censored("The unit to which values were rounded."),
+    criterion: str | None = _steering("What chooses k: bic (the default), icl, aic or heldout."),
+    start: Path | None = _steering("A saved model to start from, with no search."),
+    fixed: list[str] | None = _steering(
+        "A parameter that keeps its value from --start: "
+        "'weights', or 'means:0,2' for some components."
+    ),
+    prior: float | None = _steering(
+        "A prior worth this many rows in each component; 0 for the plain likelihood. "
+        "Default: one only where the fit would collapse or has too few rows."
+    ),
+    effort: float = _steering("Scales the search.", default=1),
+    max_iter: int = _steering("The most steps to take.", default=10_000),
+    tol: float = _steering("Stop with this much log-likelihood left to gain.", default=1e-4),
+    accelerate: bool = _steering("Whether to extrapolate EM's steps.", default=True),
+    seed: int = _steering("For the search, the bootstrap and the test.", default=0),
+    n_jobs: int | None = _steering("Threads. Default: all cores.", "--jobs"),
     device: common.Device = None,
     scheduler: common.Scheduler = None,
-    checkpoint: Annotated[
-        Path | None, option(_STEERING, "A file to save progress in, and to go on from.")
-    ] = None,
-    errors: Annotated[
-        bool, option(_QUESTIONS, "Standard errors, even where they are slow or many.", "--errors")
-    ] = False,
-    bootstrap: Annotated[
-        int | None, option(_QUESTIONS, "Intervals from this many replicates.")
-    ] = None,
-    parametric: Annotated[
-        bool, option(_QUESTIONS, "Simulate the replicates from the model.", "--parametric")
-    ] = False,
-    test: Annotated[
-        bool,
-        option(_QUESTIONS, "Test k against k + 1, with 199 replicates or --replicates.", "--test"),
-    ] = False,
-    replicates: Annotated[int | None, option(_QUESTIONS, "For --test.")] = None,
-    cutoff: Annotated[
-        bool, option(_QUESTIONS, "Find where two groups are equally probable.", "--cutoff")
-    ] = False,
-    specificity: Annotated[
-        float | None, option(_QUESTIONS, "Find the cutoff that has this.")
-    ] = None,
-    sensitivity: Annotated[
-        float | None, option(_QUESTIONS, "Find the cutoff that has this.")
-    ] = None,
-    cutoff_at: Annotated[
-        float | None, option(_QUESTIONS, "Find the error rates of this cutoff.")
-    ] = None,
-    compare: Annotated[
-        str | None,
-        option(_QUESTIONS, "A column of known groups to set against those found; not modelled."),
-    ] = None,
-    positive: Annotated[
-        str | None, option(_QUESTIONS, "The components on a cutoff's positive side, such as 1,2.")
-    ] = None,
-    output: Annotated[
-        Path | None, option(_OUTPUT, "Save the model as JSON.", "--output", "-o")
-    ] = None,
-    report: Annotated[Path | None, option(_OUTPUT, "Write a report as one HTML file.")] = None,
-    plot: Annotated[
-        Path | None,
-        option(_OUTPUT, "Save a picture (.png, .svg, .pdf), or EM step by step (.gif)."),
-    ] = None,
-    estimates: Annotated[
-        Path | None, option(_OUTPUT, "Write the estimates and their intervals as CSV.")
-    ] = None,
+    checkpoint: Path | None = _steering("A file to save progress in, and to go on from."),
+    errors: bool = _question(
+        "Standard errors, even where they are slow or many.", switch="--errors"
+    ),
+    bootstrap: int | None = _question("Intervals from this many replicates."),
+    parametric: bool = _question("Simulate the replicates from the model.", switch="--parametric"),
+    test: bool = _question(
+        "Test k against k + 1, with 199 replicates or --replicates.", switch="--test"
+    ),
+    replicates: int | None = _question("For --test."),
+    cutoff: bool = _question("Find where two groups are equally probable.", switch="--cutoff"),
+    specificity: float | None = _question("Find the cutoff that has this."),
+    sensitivity: float | None = _question("Find the cutoff that has this."),
+    cutoff_at: float | None = _question("Find the error rates of this cutoff."),
+    compare: str | None = _question(
+        "A column of known groups to set against those found; not modelled."
+    ),
+    positive: str | None = _question("The components on a cutoff's positive side, such as 1,2."),
+    output: Path | None = _output("Save the model as JSON.", "--output", "-o"),
+    report: Path | None = _output("Write a report as one HTML file."),
+    plot: Path | None = _output("Save a picture (.png, .svg, .pdf), or EM step by step (.gif)."),
+    estimates: Path | None = _output("Write the estimates and their intervals as CSV."),
     as_json: common.AsJson = False,
     missing: common.Missing = None,
     separator: common.Separator = None,
