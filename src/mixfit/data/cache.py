@@ -1,4 +1,4 @@
-"""Parts that have been read once, and are kept as rows for the passes: on disk, or on workers."""
+"""Chunks that have been read once, and are kept as rows for the passes: on disk, or on workers."""
 
 import os
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,12 +24,12 @@ _LABELLED = 400
 
 
 class _Place(NamedTuple):
-    """Of an array in a file."""
+    """Where an array lies in a file."""
 
     offset: int
-    dtype: Any
+    dtype: np.dtype
     shape: tuple[int, ...]
-    order: Any
+    order: Literal["C", "F"]
 
 
 class CachedChunks:
@@ -47,14 +47,14 @@ class CachedChunks:
             return array
         if array.nbytes < _KEPT_BYTES:
             return array.copy()
-        order: Any = "F" if array.flags.f_contiguous else "C"
+        order: Literal["C", "F"] = "F" if array.flags.f_contiguous else "C"
         with self._store.open() as file:
             offset = file.seek(-(-file.seek(0, os.SEEK_END) // 64) * 64)  # aligned for the kernels
             file.write(array.ravel(order).data)
             file.flush()
         return _Place(offset, array.dtype, array.shape, order)
 
-    def _mapped(self, place: Any) -> Any:
+    def _mapped(self, place: Array | _Place | None) -> Any:
         if not isinstance(place, _Place):
             return place
         with self._store.open() as file:
@@ -67,7 +67,7 @@ class CachedChunks:
             release(arrays[0])
 
 
-def _is_mapped(array: Any) -> bool:
+def _is_mapped(array: object) -> bool:
     while not isinstance(array, np.memmap | None):
         array = getattr(array, "base", None)
     return array is not None
@@ -88,13 +88,13 @@ class RemoteChunks:
         by_worker = defaultdict(list)
         for place, part in enumerate(parts):  # one that was lost goes by itself
             by_worker[next(iter(owners.get(part.key, ())), place)].append((place, part))
-        shares = [
-            own[first::count]
-            for worker, own in by_worker.items()
-            for count in [min(threads.get(worker, 1), len(own))]
+        batches = [
+            local[first::count]
+            for worker, local in by_worker.items()
+            for count in [min(threads.get(worker, 1), len(local))]
             for first in range(count)
         ]
-        done = client.gather(client.map(partial(_for_each, function), shares, pure=False))
+        done = client.gather(client.map(partial(_for_each, function), batches, pure=False))
         results = dict(chain.from_iterable(done))
         return [results[place] for place in range(len(parts))]
 
@@ -110,27 +110,24 @@ def hold(
 ) -> tuple[CachedChunks | RemoteChunks, list[Digest]]:
     """Go through the parts once. Their rows are kept, and their digests returned."""
     if not source.remote:
-        held, digests = CachedChunks(), []
+        cached, digests = CachedChunks(), []
         for rows, digest in map(prepare, source.tables()):
             digests.append(digest)
             if len(rows):
-                held.add(rows)
-        return held, digests
+                cached.add(rows)
+        return cached, digests
     import dask
 
     from .cluster import Tasks, task
 
     assert isinstance(source, Tasks)
     prepared = source.each(prepare)
-    kept, found = ([task(partial(_picked, place), own) for own in prepared] for place in (0, 1))
+    kept, found = ([task(partial(_picked, place), part) for part in prepared] for place in (0, 1))
     both = dask.persist(*kept, *found)
     digests = dask.compute(*both[len(kept) :])
-    tasks = [
-        own
-        for own, digest in zip(both, digests, strict=False)
-        if digest is not None and digest.n_rows
-    ]
-    return RemoteChunks(tasks), [digest for digest in digests if digest is not None]
+    pairs = [pair for pair in zip(both, digests, strict=False) if pair[1] is not None]
+    tasks = [part for part, digest in pairs if digest.n_rows]
+    return RemoteChunks(tasks), [digest for _, digest in pairs]
 
 
 def _picked(place: int, results: list[Any]) -> Any:
@@ -139,11 +136,11 @@ def _picked(place: int, results: list[Any]) -> Any:
 
 @dataclass(frozen=True)
 class Sampled(Rows):
-    """A weighted sample that stands for held rows wherever a pass is not needed."""
+    """A weighted sample that stands for cached rows wherever a pass is not needed."""
 
     held: CachedChunks | RemoteChunks = field(kw_only=True)
     partial: bool = field(kw_only=True)  # False if it has every row
-    scale: float = field(default=1.0, kw_only=True)  # by which the held weights are multiplied
+    scale: float = field(default=1.0, kw_only=True)  # by which the cached weights are multiplied
 
     @property
     def is_sample(self) -> bool:

@@ -40,13 +40,13 @@ class DataSummary:
         return other
 
     def of(self, rows: Rows, span: slice = slice(None)) -> "DataSummary":
-        """The profile of other values for the same rows."""
+        """The summary of other values for the same rows."""
         other = DataSummary(rows, self.column_names[span], self.row_name, self.sampling)
         other.count = self.count
         return other
 
     def part(self, span: slice) -> "DataSummary":
-        """The profile of some of the columns."""
+        """The summary of some of the columns."""
         start, stop, _ = span.indices(width := self.rows.values.shape[1])
         if (start, stop) == (0, width):
             return self
@@ -83,7 +83,7 @@ class DataSummary:
 
     @cached_property
     def _present(self) -> Array:
-        return self.sample == self.sample
+        return ~np.isnan(self.sample)
 
     @cached_property
     def _sorted(self) -> Array:
@@ -92,16 +92,16 @@ class DataSummary:
         return columns
 
     @cached_property
-    def _gaps(self) -> Array:
+    def _spacings(self) -> Array:
         """Between each column's neighbouring values, (d, m), sorted. Ties count as infinite."""
-        gaps = np.diff(self._sorted, append=self._sorted[:, -1:])
-        gaps[~(gaps > 1e-14 * np.abs(self._sorted))] = np.inf
-        gaps.sort()
-        return gaps
+        spacings = np.diff(self._sorted, append=self._sorted[:, -1:])
+        spacings[~(spacings > 1e-14 * np.abs(self._sorted))] = np.inf
+        spacings.sort()
+        return spacings
 
     @cached_property
     def _distinct(self) -> Array:
-        return 1 + np.isfinite(self._gaps).sum(axis=1)
+        return 1 + np.isfinite(self._spacings).sum(axis=1)
 
     @cached_property
     def two_valued(self) -> Array:
@@ -109,13 +109,13 @@ class DataSummary:
 
     @cached_property
     def usual_gaps(self) -> Array:
-        """The median gap between a column's distinct values."""
-        return self._gaps[np.arange(len(self._gaps)), (self._distinct - 1) // 2]
+        """The median spacing of a column's distinct values."""
+        return self._spacings[np.arange(len(self._spacings)), (self._distinct - 1) // 2]
 
     @cached_property
     def steps(self) -> Array:
-        """The smallest gap between a column's values: the unit to which it is rounded, if it is."""
-        return np.nan_to_num(self._gaps[:, 0], posinf=0)
+        """The smallest spacing of a column's values: the unit to which it is rounded, if it is."""
+        return np.nan_to_num(self._spacings[:, 0], posinf=0)
 
     @cached_property
     def variances(self) -> Array:
@@ -126,11 +126,11 @@ class DataSummary:
         """The smallest spread that each column can show: half the step to which it is rounded.
 
         The step tells nothing without ties, with two values, or if the whole column varies less.
-        Then a spread is too small if it is far below the usual gap, or less than a quarter of a row
-        could give it.
+        Then a spread is too small if it is far below the usual spacing, or less than a quarter of a
+        row could give it.
         """
         counts = np.einsum("t,tj->j", self.sampled.weights_or_ones(), self._present)
-        half = self._gaps[:, 0] / 2
+        half = self._spacings[:, 0] / 2
         rounded = (self._distinct < counts) & (self._distinct > 2) & (self.variances > half**2)
         least = np.maximum(np.minimum(half, 1e-4 * self.usual_gaps), half / np.sqrt(self.count))
         finest = np.where(rounded, half, least)

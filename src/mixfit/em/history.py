@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import overload
 
 from ..data.missing import Missing
 from ..families.base import Family
@@ -30,7 +30,7 @@ class History(Sequence[Step]):
 
     def __init__(self) -> None:
         self._steps: list[Step] = []
-        self._stride, self._room = 1, _MOST_STEPS
+        self._every, self._capacity = 1, _MOST_STEPS
 
     def reorder(self, components: Sequence[int] | None) -> None:
         for index, step in enumerate(self._steps if components else []):
@@ -42,16 +42,18 @@ class History(Sequence[Step]):
     def append(self, step: Step) -> None:
         if not self._steps:
             size = sum(array.nbytes for array in step._parts[1].values())
-            self._room = max(2, min(_MOST_STEPS, _MOST_BYTES // size))
-        elif (
-            self._steps[-1].iteration - self._steps[0].iteration
-        ) % self._stride:  # kept only while it was the latest
-            self._steps.pop()
-        if len(self._steps) > self._room:
-            self._steps, self._stride = self._steps[::2], 2 * self._stride
+            self._capacity = max(2, min(_MOST_STEPS, _MOST_BYTES // size))
+        elif (self._steps[-1].iteration - self._steps[0].iteration) % self._every:
+            self._steps.pop()  # it was kept only while it was the latest
+        if len(self._steps) > self._capacity:
+            self._steps, self._every = self._steps[::2], 2 * self._every
         self._steps.append(step)
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> Step: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Step]: ...
+    def __getitem__(self, index: int | slice) -> Step | list[Step]:
         return self._steps[index]
 
     def __len__(self) -> int:

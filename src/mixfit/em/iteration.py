@@ -10,37 +10,37 @@ from .acceleration import QuasiNewton
 from .problem import Problem
 from .run import Run, Settings
 
-_MOST_TRAIL_BYTES = 2**18  # for each step
+_MOST_TRACE_BYTES = 2**18  # for each step
 
 
 class Runs:
-    """A batch of runs that go uphill together, at one pass and one trip through Python a step."""
+    """A batch of runs that iterate together, at one pass and one trip through Python a step."""
 
     def __init__(
-        self, problem: Problem, starts: Parameters, settings: Settings, trails: bool = False
+        self, problem: Problem, starts: Parameters, settings: Settings, traced: bool = False
     ) -> None:
         starts = dict(starts)  # a run may be marked as degenerate, and the caller's must not be
         self.problem, self.point = problem, starts
-        trails = trails and sum(array.nbytes for array in starts.values()) < _MOST_TRAIL_BYTES
+        traced = traced and sum(array.nbytes for array in starts.values()) < _MOST_TRACE_BYTES
         count = len(starts["weights"])
-        self.runs = [Run(starts, index, trail=[] if trails else None) for index in range(count)]
+        self.runs = [Run(starts, index, trace=[] if traced else None) for index in range(count)]
         self.active = list(self.runs)
-        self._mass = problem.rows.total_weight
+        self._total_weight = problem.rows.total_weight
         # Weights that add to less than the rows shrink every gain, so the tolerance follows.
-        tol = settings.tol * min(1, self._mass / len(problem.rows))
+        tol = settings.tol * min(1, self._total_weight / len(problem.rows))
         self._settings = settings._replace(tol=tol)
-        self._leaps = QuasiNewton(problem, starts) if settings.accelerate else None
+        self._accelerator = QuasiNewton(problem, starts) if settings.accelerate else None
         self._statistics: Statistics | None = None
         self._moved: list[bool] = []
 
     def advance(self) -> None:
         """Take every active run to its next point."""
-        leaps = self._leaps
+        accelerator = self._accelerator
         if self._statistics is not None:
             with np.errstate(all="ignore"):  # a point that is not finite is rejected below
                 point = self.problem.m_step(self.point, self._statistics)
-                if leaps:
-                    point = leaps.propose(self.point, self._statistics, point, self._moved)
+                if accelerator:
+                    point = accelerator.propose(self.point, self._statistics, point, self._moved)
             self.point = point
         before = self.problem.passes.noise
         self._statistics = self.problem.e_step(self.point)
@@ -50,17 +50,18 @@ class Runs:
         self._moved, over = [], False
         for index, loglik in enumerate(self._statistics.loglik.tolist()):
             run = self.active[index]
-            leapt, predicted = leaps.forecasts[index] if leaps else (False, None)
+            predicted = accelerator.predicted[index] if accelerator else None
+            extrapolated = predicted is not None
             if math.isfinite(loglik):
-                noise = rounding * (abs(loglik) + self._mass)
-                moves = run.visit(loglik, leapt, predicted, noise, self._settings)
+                noise = rounding * (abs(loglik) + self._total_weight)
+                moves = run.visit(loglik, predicted, noise, self._settings)
             else:
-                moves, run.finished = False, not leapt
+                moves, run.finished = False, not extrapolated
             if moves:
                 run.batch, run.index = self.point, index
-                if run.trail is not None:
-                    run.trail.append((self.point, index, loglik))
-            elif not leapt and run.n_iter >= 0 and self.point["degenerate"][index].any():
+                if run.trace is not None:
+                    run.trace.append((self.point, index, loglik))
+            elif not extrapolated and run.n_iter >= 0 and self.point["degenerate"][index].any():
                 # Its next step collapses, and rounding errors spoil that: it is at no maximum.
                 flags = run.batch["degenerate"] = run.batch["degenerate"].copy()
                 flags[run.index] = self.point["degenerate"][index]
@@ -89,5 +90,5 @@ class Runs:
             self.point, self._statistics = of_runs(self.point, rows), self._statistics.of_runs(rows)
             self._moved = [self._moved[index] for index in kept]
             self.problem = self.problem.of_runs(rows)
-            if self._leaps:
-                self._leaps.keep(rows)
+            if self._accelerator:
+                self._accelerator.keep(rows)

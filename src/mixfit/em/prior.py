@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,7 @@ from ..families.base import Family
 from ..families.composite.base import Leaf, located
 from ..families.elliptical import shrinkage
 from ..families.parameters import Parameters, Statistics, reordered
-
-_FAR = 10  # in log-density, for each column
+from . import tuning
 
 
 class Regularization(NamedTuple):
@@ -39,15 +38,15 @@ class Regularization(NamedTuple):
 class Prior:
     """Spreads like a Gaussian's are shrunk. Other families get made-up rows, which are conjugate.
 
-    In a search, each run has the shrinkage that suits its groups, and climbs the evidence for
-    them. The winner's is then held, so that the fit ends at a true maximum of the posterior.
+    In a search, each run has the shrinkage that suits its groups, and maximises their
+    evidence. The winner's is then fixed, so that the fit ends at a true maximum of the posterior.
     """
 
     family: Family
     k: int
     summary: DataSummary
     choice: Regularization
-    _last: list[Any] = field(default_factory=list, init=False)
+    _last: list[tuple[Array, Parameters, Array | float]] = field(default_factory=list, init=False)
 
     @cached_property
     def _shrunk(self) -> list[tuple[Leaf, shrinkage.Shrinkable]]:
@@ -78,7 +77,7 @@ class Prior:
         assert self.made_up
         variances = self.made_up.moments(full=False)[1]
         usual = 0 if self.family.discrete else -np.log(variances[variances > 0]).sum() / 2
-        return usual, _FAR * len(variances)
+        return usual, tuning.FAR_LOG_DENSITY * len(variances)
 
     @property
     def is_tuning(self) -> bool:
@@ -97,10 +96,10 @@ class Prior:
         usual, far = self._far
         excess = np.ones(terms.shape) if self.choice.firm else ((usual - terms) / far).clip(1)
         terms = np.where(excess > 1, usual - far * (1 + np.log(excess)), terms)
-        shares = np.zeros(joint.shape)
-        shares[:, : self.k, : len(rows)] = (self.made_up_weight / len(rows) / excess)[..., None]
+        weights = np.zeros(joint.shape)
+        weights[:, : self.k, : len(rows)] = (self.made_up_weight / len(rows) / excess)[..., None]
         loglik = self.made_up_weight * terms.sum(axis=1)
-        return statistics.plus(Statistics(loglik, shares.sum(axis=2), summarise(shares)))
+        return statistics.plus(Statistics(loglik, weights.sum(axis=2), summarise(weights)))
 
     @np.errstate(all="ignore")  # the driver rejects what is not finite
     def term(self, parameters: Parameters, statistics: Statistics) -> Array | float:
@@ -120,28 +119,27 @@ class Prior:
     def _tuned(
         self, parameters: Parameters, statistics: Statistics
     ) -> tuple[Parameters, Array | float]:
-        """A step asks three times for the same totals, so the last answer is kept."""
-        if self._last and self._last[0] is statistics.counts:
-            return self._last[1]
+        """A step asks three times for the same statistics, so the last answer is kept."""
+        if self._last and self._last[0][0] is statistics.counts:
+            return self._last[0][1:]
         priors, gains = dict[str, Array](), []
         for leaf, family in self._shrunk:
-            own = leaf.own(parameters)
-            seen = family.own_covariances(own, leaf.statistics(statistics))
+            part = leaf.own(parameters)
+            seen = family.own_covariances(part, leaf.statistics(statistics))
             lengths = leaf.summary.steps, np.nan_to_num(leaf.summary.usual_gaps, posinf=0)
-            steps, gaps = (family.rescaled(length, own) for length in lengths)
-            now, strength = family.covariances(own), self.choice.strength
+            steps, spacings = (family.rescaled(length, part) for length in lengths)
+            now, strength = family.covariances(part), self.choice.strength
             prior, gain = shrinkage.tuned(
-                family.structure, now, *seen, steps, gaps, strength, family.spent
+                family.structure, now, *seen, steps, spacings, strength, family.spent
             )
             priors |= {leaf.prefix + name: array for name, array in prior.items()}
             gains.append(gain)
-        self._last[:] = statistics.counts, (priors, sum(gains))
-        return self._last[1]
+        self._last[:] = [(statistics.counts, priors, sum(gains))]
+        return self._last[0][1:]
 
     def held_at(self, parameters: Parameters, statistics: Statistics) -> "Prior":
-        return replace(
-            self, choice=self.choice._replace(held=self.on_spreads(parameters, statistics))
-        )
+        fixed = self.on_spreads(parameters, statistics)
+        return replace(self, choice=self.choice._replace(held=fixed))
 
     def describe(self) -> str:
         """What was done and why, as one sentence."""

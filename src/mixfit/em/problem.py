@@ -11,11 +11,10 @@ from ..data.rows import Rows
 from ..data.summary import DataSummary
 from ..families.base import Family
 from ..families.parameters import Degeneracy, Fixed, Parameters, Statistics, of_runs
+from . import tuning
 from .prior import Prior, Regularization
 
 _TINY = float(np.finfo(float).tiny)
-_FEWEST_ROWS = 2.5  # in the average component
-_STRIDES = 0.5, 0.2, 0.05, 0.01, 1e-3, 1e-5, 0
 
 
 @dataclass(frozen=True)
@@ -69,49 +68,47 @@ class Problem:
         statistics = self.e_step_with_made_up(parameters)
         if not self.prior:
             return statistics
-        return statistics._replace(
-            loglik=statistics.loglik + self.prior.term(parameters, statistics)
-        )
+        term = self.prior.term(parameters, statistics)
+        return statistics._replace(loglik=statistics.loglik + term)
 
     def m_step(
         self, parameters: Parameters, statistics: Statistics, repeatable: bool = True
     ) -> Parameters:
         """The M-step. If `repeatable`, a pass at `parameters` would give `statistics` again."""
-        stepped, bold = self.step(parameters, statistics, repeatable)
-        if bold is None or not bold.any():
+        stepped, untrusted = self.step(parameters, statistics, repeatable)
+        if untrusted is None or not untrusted.any():
             return stepped
         # A long Newton step may overshoot: shorten it until the likelihood does not fall.
-        doubted = np.flatnonzero(bold.any(axis=1) & np.isfinite(statistics.loglik))
+        unchecked = np.flatnonzero(untrusted.any(axis=1) & np.isfinite(statistics.loglik))
         least = statistics.loglik - self.passes.noise * np.abs(statistics.loglik)
-        strides = np.ones(parameters["weights"].shape)
-        for stride in _STRIDES:
-            if len(doubted):
-                logliks = self.of_runs(doubted).e_step(of_runs(stepped, doubted)).loglik
-                doubted = doubted[~(logliks >= least[doubted])]
-            if not len(doubted):
+        sizes = np.ones(parameters["weights"].shape)
+        for size in tuning.NEWTON_STEP_SIZES:
+            if len(unchecked):
+                logliks = self.of_runs(unchecked).e_step(of_runs(stepped, unchecked)).loglik
+                unchecked = unchecked[~(logliks >= least[unchecked])]
+            if not len(unchecked):
                 break
-            strides[doubted] = stride
-            stepped, _ = self.step(parameters | {"stride": strides}, statistics, repeatable)
+            sizes[unchecked] = size
+            stepped, _ = self.step(parameters | {"stride": sizes}, statistics, repeatable)
         return stepped
 
     def step(
         self, parameters: Parameters, statistics: Statistics, repeatable: bool
     ) -> tuple[Parameters, Array | None]:
-        """The M-step as the family takes it, and the components in which it is bold."""
+        """The M-step as the family takes it, and the components that left the trust region."""
         e_step = self.e_step if repeatable else None
         stepped = self.family.m_step(
             self._with_shrinkage(parameters, statistics), statistics, self.fixed, e_step
         )
-        stepped["weights"] = self.share_out(statistics.counts, parameters["weights"])
-        bold = stepped.pop("bold", None)
-        return self.family.derive(stepped), bold
+        stepped["weights"] = self.weights_from(statistics.counts, parameters["weights"])
+        untrusted = stepped.pop("bold", None)
+        return self.family.derive(stepped), untrusted
 
     def _with_shrinkage(self, parameters: Parameters, statistics: Statistics) -> Parameters:
-        return (
-            parameters | self.prior.on_spreads(parameters, statistics) if self.prior else parameters
-        )
+        prior = self.prior
+        return parameters | prior.on_spreads(parameters, statistics) if prior else parameters
 
-    def share_out(self, counts: Array, weights: Array) -> Array:
+    def weights_from(self, counts: Array, weights: Array) -> Array:
         """Weights in proportion to `counts`. The free ones divide what the fixed ones leave."""
         if "weights" not in self.fixed:
             return counts / np.add.reduce(counts, axis=1, keepdims=True)
@@ -134,18 +131,19 @@ class Problem:
 
     def flaws(self, parameters: Parameters, summary: DataSummary) -> Array:
         """Each component's `Degeneracy` (runs, k). A fixed spread cannot shrink."""
-        flaws = self.family.flaws(parameters, summary, self.bounded)
-        spreads, k = self.family.spreads, flaws.shape[1]
+        kinds = self.family.flaws(parameters, summary, self.bounded)
+        spreads, k = self.family.spreads, kinds.shape[1]
         if spreads and self.prior and k > 1 and not self.all_labelled:
             # A prior hides that a component has one row, or that all have hardly more.
-            alone = parameters["weights"] * summary.count < 1.5 + self.prior.made_up_weight
+            counts = parameters["weights"] * summary.count
+            alone = counts < tuning.LONE_ROWS + self.prior.made_up_weight
             alone[:, k - self.family.extra :] = False
-            scarce = not self.prior.made_up and summary.count < _FEWEST_ROWS * k
+            scarce = not self.prior.made_up and summary.count < tuning.SCARCE_ROWS * k
             unasked = self.prior.choice.strength is None
-            flaws = np.maximum(flaws, Degeneracy.SPURIOUS * (alone & unasked | scarce))
+            kinds = np.maximum(kinds, np.where(alone & unasked | scarce, Degeneracy.SPURIOUS, 0))
         if spreads and self.fixed.keys() >= set(spreads):
-            flaws[:, np.flatnonzero(np.all([self.fixed[name] for name in spreads], axis=0))] = 0
-        return flaws
+            kinds[:, np.flatnonzero(np.all([self.fixed[name] for name in spreads], axis=0))] = 0
+        return kinds
 
     def count_parameters(self, parameters: Parameters) -> int:
         return self.family.count_with_weights(parameters, self.fixed)

@@ -11,42 +11,38 @@ from ..families.elliptical import shrinkage
 from ..families.elliptical.shrinkage import Shrinkable
 from ..families.elliptical.spreads import variances
 from ..families.parameters import Degeneracy, Parameters
+from . import tuning
 from .prior import Prior, Regularization
 from .problem import Problem
-
-# With fewer columns, a component that has too few rows shows as spurious.
-_FEWEST_COLUMNS = 6
-# Rows for each column. With five, a covariance's errors cost a new row about 0.07 of log-density
-# in each column; with three, 0.16; and near one, without limit.
-_FOR_THE_AVERAGE, _FOR_THE_SMALLEST = 5, 3
-_STRONGER = 5
 
 COLLAPSING = Regularization("the plain likelihood lets components collapse")
 
 
 def needed(problem: Problem, parameters: Parameters, summary: DataSummary) -> Regularization | None:
-    """The prior that one run needs, if it is not sound or has too few rows for its covariances."""
+    """The prior that one run needs, if it is degenerate or has too few rows for its covariances."""
     if (prior := problem.prior) and prior.made_up:
         return _stronger(prior, problem.flaws(parameters, summary).max())
     if not problem.may_regularize:
         return None
     if few := for_few_rows(problem, parameters, summary):
         return few
-    flaw = problem.flaws(parameters, summary).max()
-    if flaw == Degeneracy.SPURIOUS:
+    worst = problem.flaws(parameters, summary).max()
+    if worst == Degeneracy.SPURIOUS:
         return Regularization("the plain likelihood gives a component to a few chance rows")
-    if flaw == Degeneracy.COLLAPSED or (not flaw and _splits_a_flag(problem, parameters, summary)):
+    if worst == Degeneracy.COLLAPSED or (
+        not worst and _splits_a_flag(problem, parameters, summary)
+    ):
         return COLLAPSING
     return None
 
 
-def _stronger(prior: Prior, flaw: int) -> Regularization | None:
+def _stronger(prior: Prior, worst: int) -> Regularization | None:
     """More made-up rows, if those that it has do not keep a component from collapsing."""
-    choice, weight = prior.choice, _STRONGER * prior.made_up_weight
-    if flaw and not choice.firm:
+    choice, weight = prior.choice, tuning.MADE_UP_GROWTH * prior.made_up_weight
+    if worst and not choice.firm:
         return choice._replace(firm=True)
-    room = weight < prior.summary.count / prior.k / 2
-    if flaw == Degeneracy.COLLAPSED and choice.strength is None and room:
+    room = weight < prior.summary.count / prior.k * tuning.MOST_MADE_UP
+    if worst == Degeneracy.COLLAPSED and choice.strength is None and room:
         return choice._replace(made_up=weight)
     return None
 
@@ -59,12 +55,12 @@ def rounding_gain(problem: Problem, parameters: Parameters, summary: DataSummary
     """
     gain = 0.0
     for leaf, family in _free_spreads(problem, summary):
-        own, seen = leaf.own(parameters), leaf.summary
-        covariances = family.covariances(own)
-        still = (seen.variances < seen.steps**2 / 12)[: covariances.shape[2]].any()
-        if problem.prior or (problem.automatic and still):
-            counts = problem.rows.total_weight * own["weights"]
-            steps = family.rescaled(seen.steps, own)
+        part, columns = leaf.own(parameters), leaf.summary
+        covariances = family.covariances(part)
+        constant = (columns.variances < columns.steps**2 / 12)[: covariances.shape[2]].any()
+        if problem.prior or (problem.automatic and constant):
+            counts = problem.rows.total_weight * part["weights"]
+            steps = family.rescaled(columns.steps, part)
             gain += shrinkage.rounding_gain(covariances, counts, steps).item()
     return gain
 
@@ -75,12 +71,12 @@ def _splits_a_flag(problem: Problem, parameters: Parameters, summary: DataSummar
     A few stray rows keep it from collapsing, but its narrowness there outweighs the other columns.
     """
     for leaf, family in _free_spreads(problem, summary):
-        own, seen = leaf.own(parameters), leaf.summary
-        spreads = variances(family.covariances(own))
-        flags = np.flatnonzero(seen.two_valued[: spreads.shape[2]])
-        narrowest = spreads[..., flags] / family.rescaled(seen.steps, own)[..., flags] ** 2
-        overall = seen.variances[flags] / seen.steps[flags] ** 2
-        if (narrowest < np.minimum(1 / 24, overall / 4)).any():
+        part, columns = leaf.own(parameters), leaf.summary
+        spreads = variances(family.covariances(part))
+        flags = np.flatnonzero(columns.two_valued[: spreads.shape[2]])
+        narrowest = spreads[..., flags] / family.rescaled(columns.steps, part)[..., flags] ** 2
+        overall = columns.variances[flags] / columns.steps[flags] ** 2
+        if (narrowest < np.minimum(tuning.FLAG_VARIANCE, tuning.FLAG_FRACTION * overall)).any():
             return True
     return False
 
@@ -101,14 +97,14 @@ def for_few_rows(
     if not problem.may_regularize:
         return None
     for leaf, family in _free_spreads(problem, summary):
-        own = leaf.own(parameters)
-        d, together = family.directions(own)
-        counts = summary.count * own["weights"][0] / own["weights"].sum()
+        part = leaf.own(parameters)
+        d, together = family.directions(part)
+        counts = summary.count * part["weights"][0] / part["weights"].sum()
         counts = counts.sum(keepdims=True) if together else counts
-        limits = (counts.mean(), _FOR_THE_AVERAGE), (counts.min(), _FOR_THE_SMALLEST)
+        limits = (counts.mean(), tuning.AVERAGE_ROWS), (counts.min(), tuning.SMALLEST_ROWS)
         for count, least in limits:
-            if d >= _FEWEST_COLUMNS and count < least * d:
+            if d >= tuning.FEWEST_COLUMNS and count < least * d:
                 rows = counted(int(np.rint(count)), "row")
-                who = "the fit" if together and len(own["weights"][0]) > 1 else "a component"
+                who = "the fit" if together and len(part["weights"][0]) > 1 else "a component"
                 return Regularization(f"{who} would have only {rows} for {d} columns")
     return None

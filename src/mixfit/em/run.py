@@ -5,11 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..families.parameters import Parameters, of_runs
-
-# One small estimate can be chance; this many in a row is not.
-_CALM_STEPS = 3
-# The accelerator knows only the directions it has moved in, and a slower one may lie hidden.
-_OPTIMISM = 100
+from . import tuning
 
 
 class Settings(NamedTuple):
@@ -29,45 +25,48 @@ class Run:
     n_iter: int = -1  # the start is visited like any other point
     converged: bool = False
     finished: bool = False
-    trail: list[tuple[Parameters, int, float]] | None = None  # each point so far, if kept
+    trace: list[tuple[Parameters, int, float]] | None = None  # each point so far, if kept
     _gain: float = math.nan  # of the last step, if it was a plain one
-    _calm: int = 0
+    _calm: int = 0  # steps in a row with less than `tol` left to gain
 
     @property
     def parameters(self) -> Parameters:
         return of_runs(self.batch, slice(self.index, self.index + 1))
 
     @property
-    def climbed(self) -> float:
-        """The log-likelihood gained along its trail."""
-        return self.loglik - self.trail[0][2] if self.trail else 0.0
+    def total_gain(self) -> float:
+        """The log-likelihood gained along its trace."""
+        return self.loglik - self.trace[0][2] if self.trace else 0.0
 
     def path(self) -> list[tuple[Parameters, float]]:
         """The points that are known, with their log-likelihoods, up to the present one."""
-        points = self.trail or [(self.batch, self.index, self.loglik)]
+        points = self.trace or [(self.batch, self.index, self.loglik)]
         return [(of_runs(batch, slice(at, at + 1)), loglik) for batch, at, loglik in points]
 
     def visit(
-        self, loglik: float, leapt: bool, predicted: float | None, noise: float, settings: Settings
+        self, loglik: float, predicted: float | None, noise: float, settings: Settings
     ) -> bool:
         """Judge the next point, and say whether the run moves to it.
 
-        `leapt` marks a point that no plain step led to, so that it may be worse. `predicted` is
-        the gain that the accelerator thought was left, and `noise` the rounding error of `loglik`.
+        `predicted` is the gain that the accelerator thought was left, if the point is extrapolated
+        and so may be worse. `noise` is the rounding error of `loglik`.
         """
-        gain = loglik - self.loglik
+        gain, extrapolated = loglik - self.loglik, predicted is not None
         # A plain step falls only by rounding, which ends a run that has a tolerance, or by a lot
         # from a start that lacks its structure.
-        forced = not settings.tol or (self.n_iter == 0 and settings.foreign_start and gain < -1)
-        moves = gain >= 0 or (forced and not leapt)
-        left = _aitken(self._gain, gain) if predicted is None else _OPTIMISM * max(predicted, gain)
+        foreign = self.n_iter == 0 and settings.foreign_start and gain < -tuning.FOREIGN_START_FALL
+        moves = gain >= 0 or (not extrapolated and (foreign or not settings.tol))
+        if predicted is None:
+            left = _aitken(self._gain, gain)
+        else:
+            left = tuning.GAIN_SAFETY_FACTOR * max(predicted, gain)
         calm = max(left, gain) < settings.tol or abs(gain) <= noise
         if moves:
-            self.loglik, self._gain = loglik, math.nan if leapt else gain
+            self.loglik, self._gain = loglik, math.nan if extrapolated else gain
             self.n_iter += 1
         self._calm = self._calm + 1 if calm else 0
-        stalled = not leapt and (abs(gain) <= noise or not moves)
-        self.converged = stalled or self._calm >= _CALM_STEPS
+        stalled = not extrapolated and (abs(gain) <= noise or not moves)
+        self.converged = stalled or self._calm >= tuning.CALM_STEPS
         self.finished = (self.converged and settings.tol > 0) or self.n_iter >= settings.max_iter
         return moves
 

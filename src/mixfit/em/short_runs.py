@@ -1,4 +1,4 @@
-"""Running many starts at once, and giving up on those that cannot win."""
+"""Short runs of EM from many starts at once, which drop those that cannot become the best."""
 
 import itertools
 import math
@@ -7,81 +7,75 @@ from typing import NamedTuple
 
 from .._utils.arrays import Array
 from ..families.parameters import Degeneracy, Parameters, joined
+from . import tuning
 from .iteration import Runs
-from .problem import Problem
-from .run import Run, Settings
-
-# Gives each run's worst Flaw, and a handicap on its log-likelihood.
-Judge = Callable[[Parameters], tuple[Array, Array]]
-
-_LAP = 3  # passes between reviews
-_TRUSTED_PLACE = 3  # the very first may be on their way to a collapse
+from .run import Run
 
 
 class Outcome(NamedTuple):
-    soundness: int  # minus the run's flaw; a spike on a true atom counts as sound
-    merit: float  # its log-likelihood, less its handicap
+    degeneracy: int  # 0 is none, and greater is worse; a spike on a true atom counts as none
+    penalized: float  # the log-likelihood, less the overfitting penalty
     run: Run
-    settled: bool = False
+    at_maximum: bool = False  # nearly enough to be ranked
 
     @property
     def key(self) -> tuple[int, float]:
         """Greater is better."""
-        return self.soundness, self.merit
+        return -self.degeneracy, self.penalized
 
-    def bare(self) -> "Outcome":
-        """Without the memory that the run's points take."""
+    def ties(self, best: "Outcome") -> bool:
+        return self.key > (-best.degeneracy, best.penalized - tuning.RANKING_TOL)
+
+    def without_parameters(self) -> "Outcome":
         return self._replace(run=Run({}, 0, self.run.loglik))
 
 
-class Course(NamedTuple):
-    """The rules of a race."""
-
-    settings: Settings
-    judge: Judge
-    laps: int
-    horizon: int  # laps: a run that would need longer to catch up, at its present pace, is dropped
-    settled: float  # a gain in a lap so small that the run's place is known
-    overtime: bool  # the first runs on to convergence: until then it is not known to be sound
-    tick: Callable[[], None]
-
-
 def short_runs(
-    problem: Problem, starts: Parameters, course: Course, to_beat: float
+    runs: Runs,
+    assess: Callable[[Parameters], tuple[Array, Array]],
+    reviews: int,
+    tol: float,
+    to_beat: float,
+    converge_best: bool,
+    tick: Callable[[], None],
 ) -> list[Outcome]:
-    """The runs that were not dropped. `to_beat` is the merit of a sound run from elsewhere."""
-    climb = Runs(problem, starts, course.settings, trails=True)
-    marks = dict.fromkeys(climb.runs, -math.inf)
-    place = min(_TRUSTED_PLACE, 1 + len(climb.runs) // 6)
+    """The runs that were not dropped, each stopped once it gains under `tol` between reviews.
+
+    `assess` gives each run's degeneracy and overfitting penalty. `to_beat` is the penalised
+    log-likelihood of an earlier run. With `converge_best`, a run above that goes on to the end,
+    since it might yet degenerate.
+    """
+    horizon = tuning.LONG_HORIZON if reviews == tuning.LONG_REVIEWS else tuning.HORIZON
+    place = min(tuning.TRUSTED_PLACE, 1 + len(runs.runs) // tuning.RUNS_PER_PLACE)
+    previous = dict.fromkeys(runs.runs, -math.inf)
     outcomes: list[Outcome] = []
-    for lap in itertools.count(1):
-        if not (running := climb.active):
+    for review in itertools.count(1):
+        if not (running := runs.active):
             break
-        for _ in range(_LAP):
-            if climb.active:
-                climb.advance()
-        course.tick()
-        flaws, handicaps = course.judge(joined([run.parameters for run in running]))
-        standing = [
-            Outcome(-flaw * (flaw != Degeneracy.ATOM), run.loglik - handicap, run)
-            for run, flaw, handicap in zip(running, flaws.tolist(), handicaps.tolist(), strict=True)
+        for _ in range(tuning.REVIEW_PASSES):
+            if runs.active:
+                runs.advance()
+        tick()
+        worst, penalties = assess(joined([run.parameters for run in running]))
+        current = [
+            Outcome(0 if kind == Degeneracy.ATOM else kind, run.loglik - penalty, run)
+            for run, kind, penalty in zip(running, worst.tolist(), penalties.tolist(), strict=True)
         ]
-        sound = sorted((o.merit for o in standing if not o.soundness), reverse=True)
-        to_beat = max([to_beat, *(o.merit for o in standing if o.run.finished and not o.soundness)])
-        bar, hopeful = max([to_beat, *sound[place - 1 : place]]), set()
-        for outcome in standing:
-            run = outcome.run
-            gain = max(0, outcome.run.loglik - marks[outcome.run])
-            settled = 0 < gain < course.settled  # with no gain at all, its leaps are failing
-            leads = course.overtime and not outcome.soundness and outcome.merit > to_beat
-            # A collapse is for good, whereas a small component may yet grow.
-            over = run.finished or outcome.soundness == -Degeneracy.COLLAPSED
-            if over or ((settled or lap >= course.laps) and not leads):
-                outcomes.append(outcome._replace(settled=settled or run.converged))
-            elif outcome.merit + course.horizon * gain >= bar or (
-                leads and outcome.merit >= sound[0]
-            ):
-                hopeful.add(run)
-        marks = {run: run.loglik for run in hopeful}
-        climb.keep(hopeful)
+        sound = [outcome for outcome in current if not outcome.degeneracy]
+        ranked = sorted((outcome.penalized for outcome in sound), reverse=True)
+        to_beat = max([to_beat, *(outcome.penalized for outcome in sound if outcome.run.finished)])
+        target, kept = max([to_beat, *ranked[place - 1 : place]]), set()
+        for outcome in current:
+            run, penalized = outcome.run, outcome.penalized
+            gain = max(0, run.loglik - previous[run])
+            level = 0 < gain < tol  # no gain at all means that its extrapolations are failing
+            leads = converge_best and not outcome.degeneracy and penalized > to_beat
+            # A collapse is permanent, whereas a small component may yet grow.
+            over = run.finished or outcome.degeneracy == Degeneracy.COLLAPSED
+            if over or ((level or review >= reviews) and not leads):
+                outcomes.append(outcome._replace(at_maximum=level or run.converged))
+            elif penalized + horizon * gain >= target or (leads and penalized >= ranked[0]):
+                kept.add(run)
+        previous = {run: run.loglik for run in kept}
+        runs.keep(kept)
     return outcomes

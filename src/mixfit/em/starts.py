@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,33 +10,30 @@ from ..backends.assigned import AssignedPass
 from ..data.rows import UNKNOWN, Rows
 from ..families.base import Family
 from ..families.parameters import Parameters, Statistics, of_runs
+from . import tuning
 from .problem import Problem
 
-# Each group of a partition borrows this fraction of an average row, so that no start has a
-# variance or a probability of zero, which EM could never leave.
-_BORROWED = 0.001
 
-
-def neutral(family: Family, rows: Rows, k: int) -> Parameters:
+def equal_components(family: Family, rows: Rows, k: int) -> Parameters:
     weights = np.full((1, k + family.extra), 1 / (k + family.extra))
     return family.derive(family.neutral(rows, k) | {"weights": weights})
 
 
 def from_partitions(problem: Problem, blank: Parameters, partitions: Sequence[Array]) -> Parameters:
-    """One run for each partition, from `neutral` parameters. Known labels overrule a partition.
+    """One run for each partition, from `equal_components`. Known labels overrule a partition.
 
     Rows in no group go to the last component, which is the extra one if there is any.
     """
     rows, k = problem.rows, blank["weights"].shape[1]
     groups = [_agreeing(partition % k, rows, k) for partition in partitions]
-    share = _BORROWED / max(len(rows), rows.total_weight)
-    fit = _from_labels if problem.family.is_fused(rows) else _from_shares
+    borrowed = tuning.BORROWED_ROW / max(len(rows), rows.total_weight)
+    fit = _from_labels if problem.family.is_fused(rows) else _from_assigned
     with np.errstate(all="ignore"):
-        return fit(problem, blank, groups, share)
+        return fit(problem, blank, groups, borrowed)
 
 
 def _from_labels(
-    problem: Problem, blank: Parameters, groups: list[Array], share: float
+    problem: Problem, blank: Parameters, groups: list[Array], borrowed: float
 ) -> Parameters:
     """By a pass for each partition, which needs no memory for rows by components."""
     rows = problem.rows
@@ -46,27 +42,26 @@ def _from_labels(
         for known in groups
     ]
     _, counts, sums = Statistics.joined(parts)
-    counts, *sums = (s + share * s.sum(axis=1, keepdims=True) for s in (counts, *sums))
+    counts, *sums = (s + borrowed * s.sum(axis=1, keepdims=True) for s in (counts, *sums))
     statistics = Statistics(np.zeros(len(parts)), counts, sums)
     return problem.m_step(of_runs(blank, [0] * len(parts)), statistics, repeatable=False)
 
 
-def _from_shares(
-    problem: Problem, blank: Parameters, groups: list[Array], share: float
+def _from_assigned(
+    problem: Problem, blank: Parameters, groups: list[Array], borrowed: float
 ) -> Parameters:
-    """From the family's guess, by as many M-steps as it needs, for all the partitions at once."""
-    family = problem.family
-    rows = problem.rows
-    k = blank["weights"].shape[1]
-    shares = np.zeros((len(groups), k, rows.columns.shape[1]))
+    """From the family's estimate, by the M-steps that it needs, for all partitions at once."""
+    family, rows, k = problem.family, problem.rows, blank["weights"].shape[1]
+    responsibilities = np.zeros((len(groups), k, rows.columns.shape[1]))
     members = np.array(groups)[:, None] == np.arange(k)[:, None]
-    shares[..., : len(rows)] = (members + share) * rows.weights_or_ones()
-    problem = replace(problem, passes=AssignedPass(family, rows, shares))
-    point = family.derive(family.guess(of_runs(blank, [0] * len(groups)), rows.columns, shares))
-    last: Any = -np.inf
+    responsibilities[..., : len(rows)] = (members + borrowed) * rows.weights_or_ones()
+    problem = replace(problem, passes=AssignedPass(family, rows, responsibilities))
+    blanks = of_runs(blank, [0] * len(groups))
+    point = family.derive(family.guess(blanks, rows.columns, responsibilities))
+    last: Array | float = -np.inf
     for _ in range(family.start_steps):
         statistics = problem.e_step(point)
-        if not (statistics.loglik - last > 0.5).any():
+        if not (statistics.loglik - last > tuning.START_GAIN).any():
             break
         point = problem.m_step(point, statistics, repeatable=False)
         last = statistics.loglik

@@ -11,13 +11,9 @@ from ..data.rows import UNKNOWN, Rows
 from ..data.summary import DataSummary
 from ..families.base import Family
 from ..families.parameters import Parameters
+from . import tuning
 from .partitions import Partitions
-from .starts import neutral
-
-_SAMPLE_WORK = 2**22  # for one pass, in the units of `Family.row_cost`
-_SMALLEST_SAMPLE, _LARGEST_SAMPLE = 5000, 20_000
-_LABELLED = 200  # rows of each known label that a sample is sure to have
-_DOUBTED = 400  # the rows that a fit explains worst
+from .starts import equal_components
 
 
 class Subsample:
@@ -36,20 +32,21 @@ class Subsample:
         self._whole = rows
         self.whole_summary = summary
         self._rng = rng
-        cost = family.row_cost(neutral(family, Rows(rows.values[:2]), k))
-        size = min(max(_SAMPLE_WORK // cost, _SMALLEST_SAMPLE), _LARGEST_SAMPLE)
-        size = max(size, 10 * cost // rows.values.shape[1])  # 20 rows to each number in a column
+        cost = family.row_cost(equal_components(family, Rows(rows.values[:2]), k))
+        size = min(max(tuning.SAMPLE_WORK // cost, tuning.SMALLEST_SAMPLE), tuning.LARGEST_SAMPLE)
+        size = max(size, tuning.LARGE_MODEL_ROWS * cost // rows.values.shape[1])
         self._cover(size * max(effort, 1) ** 0.5, np.empty(0, int))
 
     def redrawn(self, growth: float, certain: Array) -> "Subsample":
-        """A ground so many times the size, which has these of all the rows."""
+        """A subsample so many times the size, which includes the `certain` rows."""
         subsample = copy.copy(self)
         subsample._cover(growth * self._size, certain)
         return subsample
 
     def _cover(self, size: float, certain: Array) -> None:
         whole, self._size = self._whole, int(size)
-        self.sampled = whole.is_sample or min(self.whole_summary.n_rows, len(whole)) > 2 * size
+        n_rows = min(self.whole_summary.n_rows, len(whole))
+        self.sampled = whole.is_sample or n_rows > tuning.SAMPLED_ABOVE * size
         self.scale = 1.0  # the weight of all the rows that one row here stands for
         self.summary, self.certain = self.whole_summary, certain  # where those rows are here
         if self.sampled:
@@ -69,11 +66,10 @@ class Subsample:
     def _draw(self, certain: Array) -> Rows:
         """Rows drawn by weight, after those that are `certain`, weighted to stand for them all."""
         rows, rng = self._whole, self._rng
-        # Known labels may be few, and they decide which component is which.
         if rows.labels is not None and rows.labels.max() >= 0:
             known = rng.permutation(np.flatnonzero(rows.labels != UNKNOWN))
             groups = (known[rows.labels[known] == label] for label in range(rows.labels.max() + 1))
-            known = np.concatenate([group[:_LABELLED] for group in groups])
+            known = np.concatenate([group[: tuning.LABELLED_ROWS] for group in groups])
             certain = np.r_[certain, np.setdiff1d(known, certain)]
         if rows.weights is None:
             drawn = rng.choice(len(rows), self._size, replace=False, shuffle=False)
@@ -95,13 +91,13 @@ def unexplained(passes: Pass, parameters: Parameters) -> Array:
         logpdf = passes.over(block).predict_on_host(parameters, "logpdf")
         if block.weights is not None:
             logpdf[block.weights == 0] = np.inf
-        some = logpdf[::7]
-        place = min(_DOUBTED // 4, len(some) - 1)
+        some = logpdf[::7]  # enough to find a cutoff that keeps more rows than are wanted
+        place = min(tuning.UNEXPLAINED_ROWS // 4, len(some) - 1)
         low = np.flatnonzero(logpdf <= min(np.partition(some, place)[place], 1e300))
         worst = np.r_[worst, index * size + low]
         logpdfs = np.r_[logpdfs, logpdf[low]]
-    order = logpdfs.argsort()[:_DOUBTED]
-    # Down a tail, log-densities thin out about exponentially, and end within ten medians.
+    order = logpdfs.argsort()[: tuning.UNEXPLAINED_ROWS]
     depths = logpdfs[order[-1]] - logpdfs[order].clip(-1e300)
     usual = min(np.median(depths), np.sqrt(passes.rows.values.shape[1]))
-    return worst[order] if (depths - 12 * usual).clip(0).sum() > 20 else worst[:0]
+    excess = (depths - tuning.TAIL_DEPTHS * usual).clip(0).sum()
+    return worst[order] if excess > tuning.TAIL_EXCESS else worst[:0]
