@@ -12,6 +12,7 @@ import numpy as np
 
 from .._utils.arrays import Array
 from ..io.store import Store
+from . import sampling
 from .chunks import ChunkedSource, Result, release
 from .rows import Rows
 from .table import Table
@@ -20,7 +21,7 @@ Digest = TypeVar("Digest")
 
 _KEPT_BYTES = 2**16  # a part this small stays in memory, as merged repeats often are
 _CERTAIN = 2000  # about so many of a sample's rows are the columns' extremes
-_LABELLED = 400
+_LABELLED = 400  # and so many have each known label
 
 
 class _Place(NamedTuple):
@@ -160,7 +161,7 @@ def _on_scaled(function: Callable[[Rows], Result], scale: float, rows: Rows) -> 
 
 
 def sample_of(rows: Rows, parts: int, size: int) -> tuple[Array, Array]:
-    """The places of one part's share of a sample, and weights that add to the part's own.
+    """The places of a sample's rows from one part, and weights that add to the part's.
 
     Extreme rows and some labelled ones are sure of a place, so that rare groups are seen.
     """
@@ -170,19 +171,10 @@ def sample_of(rows: Rows, parts: int, size: int) -> tuple[Array, Array]:
         return np.arange(n), rows.weights_or_ones()
     count = max(_CERTAIN // (2 * d * parts), 8 if d < 50 else 1)
     sure = [_extremes(column, rows.weights, count) for column in rows.values.T[: _CERTAIN // 2]]
-    for label in range(0 if rows.labels is None else rows.labels.max() + 1):
-        sure.append(np.flatnonzero(rows.labels == label)[: _LABELLED // parts + 5])
-    places = np.unique(np.concatenate(sure))
-    own = rows[places].weights_or_ones()
-
-    # The others are drawn one from each of `quota` stretches of equal weight.
-    points = (np.arange(quota) + np.random.default_rng(n).random(quota)) * rows.total_weight / quota
-    at = points if rows.weights is None else rows.weights.cumsum().searchsorted(points, "right")
-    drawn = at.astype(int).clip(max=n - 1)
-    drawn, repeats = np.unique(drawn[~np.isin(drawn, places)], return_counts=True)
-    shares = repeats / max(repeats.sum(), 1) * (rows.total_weight - own.sum())
-    places, weights = np.r_[places, drawn], np.r_[own, shares]
-    return places[weights > 0], weights[weights > 0]
+    rng = np.random.default_rng(n)
+    drawn = sampling.stratified(rows, quota, rng)
+    sure.append(sampling.labelled(rows, _LABELLED // parts + 5, rng))
+    return sampling.representing(rows, np.unique(np.concatenate(sure)), drawn)
 
 
 def _extremes(column: Array, weights: Array | None, count: int) -> Array:

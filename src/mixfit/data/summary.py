@@ -9,6 +9,7 @@ import numpy as np
 from .._utils.arrays import Array
 from .._utils.errors import DataError
 from .rows import Rows
+from .sampling import uniform
 
 _SAMPLE = 4000
 
@@ -62,13 +63,9 @@ class DataSummary:
 
     @cached_property
     def sampled(self) -> Rows:
-        rows = self.rows
         if self.n_rows <= _SAMPLE:
-            return rows.weighty().on_host()
-        chosen = np.random.default_rng(0).choice(self.n_rows, _SAMPLE, replace=False)
-        if self.n_rows < len(rows):
-            chosen = np.flatnonzero(rows.weights_or_ones())[chosen]
-        return rows[chosen].on_host()
+            return self.rows.weighty().on_host()
+        return self.rows[uniform(self.rows, _SAMPLE, np.random.default_rng(0))].on_host()
 
     @cached_property
     def sample(self) -> Array:

@@ -7,7 +7,8 @@ import numpy as np
 
 from .._utils.arrays import Array
 from ..backends import Pass
-from ..data.rows import UNKNOWN, Rows
+from ..data import sampling
+from ..data.rows import Rows
 from ..data.summary import DataSummary
 from ..families.base import Family
 from ..families.parameters import Parameters
@@ -66,19 +67,11 @@ class Subsample:
     def _draw(self, certain: Array) -> Rows:
         """Rows drawn by weight, after those that are `certain`, weighted to stand for them all."""
         rows, rng = self._whole, self._rng
-        if rows.labels is not None and rows.labels.max() >= 0:
-            known = rng.permutation(np.flatnonzero(rows.labels != UNKNOWN))
-            groups = (known[rows.labels[known] == label] for label in range(rows.labels.max() + 1))
-            known = np.concatenate([group[: tuning.LABELLED_ROWS] for group in groups])
-            certain = np.r_[certain, np.setdiff1d(known, certain)]
-        if rows.weights is None:
-            drawn = rng.choice(len(rows), self._size, replace=False, shuffle=False)
-        else:
-            places = (np.arange(self._size) + rng.random(self._size)) * self.scale
-            drawn = rows.weights.cumsum().searchsorted(places, "right").clip(max=len(rows) - 1)
-        drawn, repeats = np.unique(drawn[~np.isin(drawn, certain)], return_counts=True)
-        weights = np.r_[rows[certain].weights_or_ones(), repeats * self.scale]
-        return replace(rows[np.r_[certain, drawn]].on_host(), weights=weights).weighty()
+        labelled = sampling.labelled(rows, tuning.LABELLED_ROWS, rng)
+        certain = np.r_[certain, np.setdiff1d(labelled, certain)]
+        draw = sampling.uniform if rows.weights is None else sampling.stratified
+        indices, weights = sampling.representing(rows, certain, draw(rows, self._size, rng))
+        return replace(rows[indices].on_host(), weights=weights)
 
 
 def unexplained(passes: Pass, parameters: Parameters) -> Array:

@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 from .._utils.arrays import Array
 from .._utils.errors import DataError
 from .._utils.text import printable
+from ..data import sampling
 from ..data.rows import Rows
 from ..inference.summary import component_names
 from ..io.writing import FilePath, replacing
@@ -96,18 +97,14 @@ def some_rows(rows: Rows, unweighted: bool = False) -> Rows:
     `unweighted` ones are chosen so in any case, and are as many as the weights count.
     """
     rows, rng = rows.weighty(), np.random.default_rng(0)
-    if rows.weights is None:
-        few = len(rows) <= _MOST_POINTS
-        return rows if few else rows[np.sort(rng.choice(len(rows), _MOST_POINTS, replace=False))]
-    if len(rows) <= _MOST_POINTS and not unweighted:
+    if len(rows) <= _MOST_POINTS and (rows.weights is None or not unweighted):
         return rows
+    if rows.weights is None:
+        return rows[np.sort(sampling.uniform(rows, _MOST_POINTS, rng))]
     count = int(min(max(rows.total_weight, len(rows)), _MOST_POINTS))
-    total = rows.weights.cumsum()
-    if rows.total_weight > count and len(rows) <= count:  # counts: a true sample of them
-        places = np.sort(rng.random(count))
-    else:
-        places = (np.arange(count) + 0.5) / count
-    chosen = rows[total.searchsorted(places * total[-1])]
+    counts = len(rows) <= count < rows.total_weight  # of repeated rows, so take a random sample
+    quantiles = np.sort(rng.random(count)) if counts else (np.arange(count) + 0.5) / count
+    chosen = rows[sampling.at_quantiles(rows, quantiles)]
     return Rows(chosen.values, None, chosen.labels)
 
 
