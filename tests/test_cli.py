@@ -77,17 +77,19 @@ def test_default_columns_are_said(mixfit, penguins):
 )
 def test_errors_are_one_line(mixfit, arguments, message):
     Path("x.csv").write_text("size\n1\n2\n4\n")
-    assert message in mixfit(*arguments, status=1).err.splitlines()[-1]
+    line = mixfit(*arguments, status=1).err.splitlines()[-1]
+    assert line.startswith("mixfit: error: ") and message in line
     assert Path("x.csv").read_text() == "size\n1\n2\n4\n"
 
 
 def test_text_stays_text(mixfit):
     Path("x.csv").write_text("$x^$,\x1b[31m<b>,note\n" + "1,2,=1+1\n-2,5,a\n4,3,b\n3,9,c\n" * 20)
     printed = mixfit("fit", "x.csv", "-k", 1, "-o", "m.json", "--plot", "p.svg")
-    assert "\x1b" not in printed.out + printed.err
+    assert "\x1b" not in printed.out + printed.err and "[31m<b>" in printed.out
     rows = list(csv.reader(io.StringIO(mixfit("predict", "m.json", "x.csv").out)))
     assert (rows[1][2], rows[2][0]) == ("'=1+1", "-2")
-    assert "<b>" not in mf.fit("x.csv", start=mf.load("m.json"))._repr_html_()
+    page = mf.fit("x.csv", start=mf.load("m.json"))._repr_html_()
+    assert "<b>" not in page and "&lt;b&gt;" in page
 
 
 def test_coins_demo(mixfit):
@@ -102,6 +104,7 @@ def test_gaussians_demo_makes_a_gif_with_no_screen(mixfit):
 
 
 @pytest.mark.filterwarnings("ignore:Left out 2 rows")
+@pytest.mark.usefixtures("few_frames")
 @pytest.mark.parametrize(
     ("name", "figure"),
     [("two_gaussians", "-3,048.967"), ("two_coins", "-9.796925"), ("many_dimensions", "342 rows")],
@@ -120,13 +123,14 @@ def test_importing_loads_nothing_heavy():
 
 def test_with_no_writable_cache_and_narrow_registers():
     code = """if True:
-        from numba.core import caching
-        def refuse(self): raise PermissionError
-        caching._CacheLocator.ensure_cache_path = refuse
+        from unittest import mock
+        check = "numba.core.caching._CacheLocator.ensure_cache_path"
+        refusal = mock.patch(check, side_effect=PermissionError).start()
         import naive, numpy, mixfit
         model = naive.random_gaussians(9, 3)
         x = model.sample(300, seed=0)
-        print(abs(mixfit.step(model, x).covariances - naive.gaussian_step(model, x)[2]).max())"""
+        print(abs(mixfit.step(model, x).covariances - naive.gaussian_step(model, x)[2]).max())
+        assert refusal.called"""
     narrow = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     error = subprocess.check_output(
         [sys.executable, "-c", code], env=narrow, cwd=Path(__file__).parent

@@ -15,13 +15,16 @@ RNG = np.random.default_rng(0)
 CLEAN = RNG.normal(50, 5, (300, 2)).round(1)
 CLEAN[:30, 0] = CLEAN[30:40, 1] = np.nan
 CODED = pd.DataFrame(np.where(np.isnan(CLEAN), [9999, -1], CLEAN), columns=["a", "b"])
-MEANS = mf.fit(CLEAN, k=1).model.means
+
+
+def clean_means():
+    return mf.fit(CLEAN, k=1).model.means
 
 
 @pytest.mark.parametrize("missing", [[9999, -1], {"A": 9999, "b": ["-1"]}, {"*": [9999.0, -1]}])
 def test_declared_codes_are_missing_and_the_model_keeps_them(missing, tmp_path):
     fit = mf.select(CODED, "full", 1, missing=missing).best
-    assert_allclose(fit.model.means, MEANS)
+    assert_allclose(fit.model.means, clean_means())
     assert fit.missing_cells == {"a": {"9999": 30}, "b": {"-1": 10}}
     assert "Missing cells: a (30 '9999'); b (10 '-1')" in str(fit)
     fit.model.save(tmp_path / "m.json")
@@ -29,7 +32,7 @@ def test_declared_codes_are_missing_and_the_model_keeps_them(missing, tmp_path):
     assert model == fit.model
     for same in model, model.arranged(names=["all"]), mf.step(model, CODED):
         assert_allclose(same.logpdf(CODED.to_numpy()), model.logpdf(CLEAN), atol=1e-3)
-    assert model.impute(CODED).stack().between(30, 70).all()
+    assert (abs(model.impute(CODED).to_numpy() - 50) <= 20).all()
     assert model.marginal("b").logpdf([-1]) == 0
     assert_allclose(*(model.predict_interval(x, "b") for x in (CODED, CLEAN)))
     assert CODED.a.max() == 9999
@@ -110,7 +113,7 @@ def test_a_code_may_be_written_as_any_number_is(written, code):
 
 
 def test_a_value_that_the_family_names_is_no_code():
-    times = np.r_[RNG.exponential(50, 99), [999] * 9]
+    times = np.r_[np.random.default_rng(0).exponential(50, 99), [999] * 9]
     assert mf.fit(times, mf.Censored(mf.Exponential(), upper=999), 1).n_rows == 108
     assert mf.fit([1, 2, -99] * 9, mf.Categorical([1, 2, -99]), 1).model.missing is None
     assert not mf.fit({"b": [True, False] * 9}, k=1, missing=[0]).missing_cells
@@ -195,12 +198,14 @@ def test_merged_spellings_are_told():
 
 @pytest.mark.parametrize("unknown", [-1, "NA", None])
 def test_labels_from_a_file(unknown, tmp_path):
-    table = pd.DataFrame({"x": RNG.normal(size=90), "known": ["None", "ill", unknown] * 30})
+    x = np.random.default_rng(0).normal(size=90)
+    table = pd.DataFrame({"x": x, "known": ["None", "ill", unknown] * 30})
     table.to_csv(tmp_path / "a.csv", index=False)
     ours, theirs = (mf.fit(data, labels="known").model for data in (tmp_path / "a.csv", table))
     assert ours == theirs and ours.names == ("None", "ill")
 
 
+@pytest.mark.usefixtures("few_frames")
 def test_the_command_takes_and_tells_codes(mixfit):
     CODED.to_csv("a.csv", index=False)
     printed = mixfit(
@@ -216,7 +221,7 @@ def test_the_command_takes_and_tells_codes(mixfit):
         "-o",
         "m.json",
     )
-    assert_allclose(json.loads(printed.out)["means"], MEANS)
+    assert_allclose(json.loads(printed.out)["means"], clean_means())
     assert "Missing cells: a (30 '9999')" in mixfit("predict", "m.json", "a.csv", "-o", "b.csv").err
     assert_array_equal(pd.read_csv("b.csv")[["a", "b"]], CODED)
     kept = json.loads(mixfit("fit", "a.csv", "-k", 1, "--missing=", "--json").out)

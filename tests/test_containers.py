@@ -50,6 +50,7 @@ CONTAINERS = {
 def answers(data):
     fit = mf.fit(data, k=2)
     model = fit.model
+    choice = mf.select(data, families=["VII"], k=[1, 2, 3, 4], criterion="heldout")
     found = {
         "errors": fit.estimates().se,
         "interval": fit.interval(lambda model: model.means[0, 0]),
@@ -65,9 +66,7 @@ def answers(data):
         "imputed": model.impute(data),
         "prediction": model.predict_interval(data, 1).lower,
         "online": mf.Online(k=2).update(data).means,
-        "held out": mf.select(
-            data, families=["VII"], k=[1, 2, 3, 4], criterion="heldout"
-        ).best.loglik,
+        "held out": [choice.best.loglik, choice.table.heldout[0]],
     }
     return fit, {name: np.asarray(on_host(answer), float) for name, answer in found.items()}
 
@@ -77,12 +76,13 @@ def wanted():
     return answers(ROWS)[1]
 
 
+@pytest.mark.usefixtures("few_frames")
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_the_same_answers(container, wanted, tmp_path, monkeypatch):
     monkeypatch.setattr(contents, "CHUNKED_FROM", 100)
     monkeypatch.setattr(contents, "PART_CELLS", 300)
     fit, found = answers(CONTAINERS[container](tmp_path))
     for name, answer in found.items():
-        assert_allclose(answer, wanted[name], rtol=2e-3, atol=2e-3, err_msg=name)
+        assert_allclose(answer, wanted[name], rtol=2e-3, atol=1e-4, err_msg=name)
     fit.report(tmp_path / "report.html")
     assert "500 rows of 500 were used" in (tmp_path / "report.html").read_text()

@@ -127,7 +127,7 @@ def test_one_column(content, options, wanted, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "empty"),
+        ("", "the data is empty"),
         ("a,b\n", "a header but no rows"),
         ("a,b\n1,2\n\n1O.5,4\n5,6\n7,9\n", r"column 'a', line 4: '1O.5' is not a number"),
         ("a,b\n1O.5,4\n5,6\n7,9\n", r"line 2: '1O.5'"),
@@ -162,7 +162,7 @@ def test_one_column(content, options, wanted, tmp_path):
         ("a,b\nrefused,refused\n" + "1,2\n" * 9, "line 2: 'refused' is not a number"),
         ("Q1,Q2\nI like cats,I like dogs\n" + "yes,no\nno,yes\n" * 20, "--header-lines 1 or 1:2"),
         ("400,410,425\n" + "1,2,3\n2,1,5\n" * 20, "could be column names or data"),
-        (b"\xef\xbb\xbf", "empty"),
+        (b"\xef\xbb\xbf", "the data is empty"),
         ("a b c\n1 2 3.5\n4 5\n" + "6 7 8.5\n" * 6, "line 3 has 2 cells"),
         ("yes,no\n" + "yes,yes\nno,no\n" * 9, "could be column names or data"),
         (
@@ -188,7 +188,9 @@ def test_refusals(content, message, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:Left out 4 rows", "ignore:Read the text as")
 def test_shared_tables(shared):
-    for path in (shared / "tables").glob("*.csv"):
+    paths = list((shared / "tables").glob("*.csv"))
+    assert len(paths) > 2
+    for path in paths:
         if path.stem not in ("typo", "one_column_decimal_comma"):
             fit = mf.fit(path, mf.Gaussian(columns="größe"), k=2)
             assert_allclose(

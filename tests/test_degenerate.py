@@ -153,7 +153,9 @@ def awkward_table(rng):
 @pytest.mark.parametrize("seed", range(12))
 def test_awkward_tables_give_finite_fits_that_never_fell_and_reload(seed, tmp_path):
     x = awkward_table(np.random.default_rng(seed))
-    for fit in warned(mf.select, x, k=range(1, 4))[0].fits:
+    fits = warned(mf.select, x, k=range(1, 4))[0].fits
+    assert not all(fit.degenerate for fit in fits)
+    for fit in fits:
         model = fit.model
         assert np.isfinite(model.covariances).all()
         assert fit.loglik == pytest.approx(model.logpdf(x).sum())
@@ -185,3 +187,4 @@ def test_a_prior_treats_weights_as_repeats():
         mf.fit(x.repeat(repeats), k=2, prior=1),
     )
     assert weighted.loglik == pytest.approx(repeated.loglik, abs=0.01)
+    assert weighted.loglik < mf.fit(x, start=weighted.model, sample_weight=repeats).loglik - 0.1

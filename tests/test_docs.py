@@ -16,6 +16,7 @@ PAGES = {
 
 
 @pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.usefixtures("few_frames")
 @pytest.mark.parametrize("page", PAGES)
 def test_the_code_runs_and_prints_what_it_says(page, mixfit, tmp_path, capsys):
     (tmp_path / "examples").symlink_to(ROOT / "examples")

@@ -3,7 +3,9 @@
 import json
 import pickle
 from dataclasses import replace
+from unittest import mock
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -78,6 +80,7 @@ def test_every_family_agrees_with_its_likelihood_and_both_bootstraps(name):
     fit = mf.fit(table, start=CASES[name].truth)
     curvature_matches_the_likelihood(fit, table)
     estimates = fit.estimates().dropna()
+    assert len(estimates) >= fit.n_parameters
     assert ((estimates.lower < estimates.estimate) & (estimates.estimate < estimates.upper)).all()
     assert_allclose(np.sqrt(np.diag(fit.vcov())), fit.estimates().se)
     for parametric in False, True:
@@ -128,9 +131,9 @@ def test_no_false_number_is_printed():
 def test_a_large_model_prints_without_its_errors():
     truth = random_gaussians(40, 3, spread=30)
     fit = mf.fit(truth.sample(3000, seed=0), start=truth)
-    assert "summary(errors=True)" in str(fit.summary()) and "_doubt" not in vars(fit)
+    assert "summary(errors=True)" in str(fit.summary()) and "_wald" not in vars(fit)
     small = mf.fit([1, 2, 4], k=1)
-    assert "se" in small.summary().table[0] and "_doubt" in vars(small)
+    assert "se" in small.summary().table[0] and "_wald" in vars(small)
 
 
 def test_functions_of_the_model_get_intervals():
@@ -146,7 +149,7 @@ def test_functions_of_the_model_get_intervals():
 def test_replicates_converge_are_matched_and_ignore_the_threads():
     x = mf.Mixture(mf.Gaussian(), means=[0, 0], sds=[1, 4]).sample(600, seed=0)
     one, other = (mf.fit(x, k=2, n_jobs=n).bootstrap(300) for n in (1, 3))
-    assert one.models == other.models
+    assert one.models == other.models and len(one.models) == 300
     assert len({model.sds.argmax() for model in one.models}) == 1  # though the means cross
     assert len({model.means.argmax() for model in one.models}) == 2
 
@@ -170,7 +173,7 @@ def test_simulated_rows_keep_their_trials_and_gaps():
         values = truth.read(table)[1]
         drawn = simulated(truth, Rows(values), np.random.default_rng(7)).values
         assert_array_equal(np.isnan(drawn), np.isnan(values))
-        assert (drawn[:, 0] != values[:, 0]).mean() > 0.5
+        assert (drawn[:, 0] != values[:, 0])[~np.isnan(values[:, 0])].mean() > 0.5
         assert name == "product" or (drawn[:, 1:] == values[:, 1:]).all()
 
 
@@ -197,7 +200,9 @@ def test_processes_do_not_change_the_test(monkeypatch):
     fit = mf.fit(np.random.default_rng(0).exponential(size=80), family, 1, n_jobs=2)
     alone = fit.test_k(5)
     monkeypatch.setattr("mixfit.inference.ratio._WORTH_PROCESSES", 0)
-    assert_array_equal(fit.test_k(5).replicates, alone.replicates)
+    with mock.patch("joblib.Parallel", wraps=joblib.Parallel) as parallel:
+        assert_array_equal(fit.test_k(5).replicates, alone.replicates)
+    assert parallel.call_args.args == (2,) and len(set(alone.replicates)) > 1
 
 
 def test_classification_quality():

@@ -12,6 +12,7 @@ from scipy.special import logsumexp, softmax
 
 import mixfit as mf
 from mixfit.backends import open_pass
+from mixfit.backends.threads import ThreadedPass
 from mixfit.data.rows import Rows
 from mixfit.em.problem import Problem
 
@@ -57,12 +58,23 @@ def test_blocks_add_up_to_the_whole(case, gaps):
     assert_same_model(*steps, 1e-9)
 
 
-def test_threads_never_change_a_result(case):
-    truth, table = case.truth, case.table(200_000, gaps=1e-5)
+def test_threads_never_change_a_result(case, monkeypatch):
+    monkeypatch.setattr(ThreadedPass, "_count_blocks", lambda *_: 6)
+    truth, table = case.truth, case.table(6000, gaps=3e-4)  # only some blocks have missing cells
     first, other = (mf.fit(table, start=truth, tol=0, max_iter=2, n_jobs=n) for n in (1, 3))
     assert other.model == first.model and other.loglik == first.loglik
     assert_array_equal(truth.logpdf(table, n_jobs=1), truth.logpdf(table, n_jobs=3))
     assert first.loglik == pytest.approx(first.model.logpdf(table).sum(), rel=1e-12)
+
+
+def test_blocks_depend_on_the_rows_and_not_on_the_threads():
+    truth = CASES["full"].truth
+    rows = Rows(truth.read(CASES["full"].table(200_000))[1])
+    counts = set()
+    for n_jobs in 1, 3, 64:
+        with open_pass(truth.family, rows, n_jobs) as passes:
+            counts.add(passes._count_blocks(truth.parameters))
+    assert len(counts) == 1 and min(counts) > 1
 
 
 @pytest.mark.parametrize(("accelerate", "gaps"), [(False, 0), (True, 0), (True, 0.15)])
@@ -87,7 +99,9 @@ def test_no_plain_step_falls_from_a_poor_start(case):
 
 
 def test_a_large_sample_gives_back_the_truth(case):
-    truth, (table, labels) = case.truth, case.table(100_000, seed=4, gaps=0.05, return_labels=True)
+    # SciPy's densities are slow. Both sizes are large enough for the search to take a subsample.
+    n = 25_000 if case in (CASES["scipy"], CASES["censored scipy"]) else 60_000
+    truth, (table, labels) = case.truth, case.table(n, seed=4, gaps=0.05, return_labels=True)
     labels[labels == truth.k] = -1
     labels[::2] = -1
     assert_same_model(mf.fit(table, truth.family, truth.k, labels=labels).model, truth, 0.06)
@@ -148,7 +162,7 @@ def test_a_prior_moves_the_fit_a_little(case):
 
 def test_selection_finds_k(case):
     truth = case.truth
-    choice = mf.select(case.table(2000, seed=1, gaps=0.05), truth.family, range(1, truth.k + 2))
+    choice = mf.select(case.table(1000, seed=1, gaps=0.05), truth.family, range(1, truth.k + 2))
     assert choice.best.model.k == truth.k and truth.family.label() in str(choice)
 
 
@@ -163,11 +177,11 @@ def test_imputing_fills_only_the_gaps(case):
 def test_it_prints_and_draws(case, tmp_path):
     fit = mf.fit(case.table(400, gaps=0.1), start=case.truth)
     assert f"{fit.loglik:,.3f}" in str(fit) and type(fit.model.family).__name__ in repr(fit.model)
-    assert all(ax.has_data() for ax in fit.plot(tmp_path / "fit.svg").axes)
+    assert {ax.has_data() for ax in fit.plot(tmp_path / "fit.svg").axes} == {True}
 
 
 def test_a_model_cannot_be_changed(case):
-    with pytest.raises(AttributeError):
+    with pytest.raises(AttributeError, match="cannot be changed"):
         case.truth.weights = [1]
     for name in "weights", *case.truth.family.attributes:
         with pytest.raises(ValueError, match="read-only"):

@@ -19,6 +19,7 @@ TABLE = pd.DataFrame(
     {"größe": RNG.normal(np.arange(600) % 2 * 6).round(3), "kind": RNG.choice(["a", "b"], 600)}
 )
 TABLE.loc[7, "größe"] = np.nan
+SHUFFLED = RNG.permutation(600)
 
 
 def titled_workbook(path):
@@ -31,7 +32,7 @@ def titled_workbook(path):
 WRITERS = {
     "a.tsv": lambda path: TABLE.to_csv(path, sep="\t"),
     "a[1]*.csv.gz": lambda path: TABLE.to_csv(path, sep=";", decimal=",", encoding="cp1252"),
-    "a[1].parquet": lambda path: TABLE.set_index(RNG.permutation(600)).to_parquet(path),
+    "a[1].parquet": lambda path: TABLE.set_index(SHUFFLED).to_parquet(path),
     "a.xlsx": lambda path: TABLE.to_excel(path),
     "titled.xlsx": titled_workbook,
     "a.npy": lambda path: np.save(
@@ -75,11 +76,12 @@ def test_sheets(tmp_path):
     [
         b"PAR1....",
         b"PK\x03\x04....",
-        gzip.compress(b"1\n2\n" * 99, mtime=0)[:-9],  # workers must all see the same name
+        gzip.compress(b"1\n2\n" * 99)[:-9],
         b"\x93NUMPY..",
         b"",
         bytes(999),
     ],
+    ids=["parquet", "xlsx", "gzip", "npy", "nothing", "zeros"],
 )
 def test_damaged_files_are_named(content, tmp_path):
     (tmp_path / "broken").write_bytes(content)

@@ -42,7 +42,8 @@ def test_one_component_is_least_squares_and_keeps_its_transforms(formula, tmp_pa
 
 
 def test_logistic_regression_on_text():
-    table = TABLE.assign(ill=np.where(RNG.random(200) < expit(TABLE.x - 4), "yes", "no"))
+    draws = np.random.default_rng(1).random(200)
+    table = TABLE.assign(ill=np.where(draws < expit(TABLE.x - 4), "yes", "no"))
     design = np.c_[np.ones(200), table.x]
     slope = lambda b: design.T @ ((table.ill == "yes") - expit(design @ b))  # noqa: E731
     model = mf.fit(table, mf.Regression("ill ~ x", response="binomial"), 1).model

@@ -29,6 +29,8 @@ T = pd.DataFrame(
     }
     | {f"q{j}": np.take(SCALE, RNG.binomial(2, 0.15 + 0.7 * HIGH)) for j in range(4)}
 )
+# `y` separates the kinds perfectly, and any index of agreement would be 1.
+MISLABELLED = T.assign(kind=T.kind.mask(T.index % 7 == 0, "low"))
 
 
 def test_a_column_that_counts_the_rows_is_no_measurement():
@@ -50,13 +52,16 @@ def test_patterns_and_ordered_levels(mixfit):
 
 
 @pytest.mark.parametrize(
-    "options",
-    ["-k 2 -k 3", "--covariates x --covariates y", "--family y=t --family y=gaussian"],
+    ("options", "status", "message"),
+    [
+        ("-k 2 -k 3", 2, "only once"),
+        ("--covariates x --covariates y", 2, "only once"),
+        ("--family y=t --family y=gaussian", 1, "two families"),
+    ],
 )
-def test_an_option_given_twice_is_not_dropped(options, mixfit):
+def test_an_option_given_twice_is_not_dropped(options, status, message, mixfit):
     T.to_csv("t.csv", index=False)
-    printed = mixfit("fit", "t.csv", *options.split(), status=1 if "=" in options else 2)
-    assert "only once" in printed.err or "two families" in printed.err
+    assert message in mixfit("fit", "t.csv", *options.split(), status=status).err
 
 
 def test_a_closed_pipe_loses_no_file(tmp_path, penguins):
@@ -79,12 +84,12 @@ def test_choosing_k_does_not_invent_groups(mixfit):
 
 
 def test_known_groups_are_compared(mixfit):
-    fit = mf.fit(T, k=2, columns="y")
+    fit, kinds = mf.fit(MISLABELLED, k=2, columns="y"), MISLABELLED.kind
     found, comparison = fit.model.predict(T), fit.compare("kind")
-    assert_array_equal(comparison.table, pd.crosstab(T.kind, found))
-    assert comparison.adjusted_rand == pytest.approx(adjusted_rand_score(T.kind, found))
+    assert_array_equal(comparison.table, pd.crosstab(kinds, found))
+    assert 0.9 > comparison.adjusted_rand == pytest.approx(adjusted_rand_score(kinds, found))
     assert fit.compare(T.kind.mask(T.x > 5)).counts.sum() == (T.x <= 5).sum()
-    T[["kind", "y"]].to_csv("t.csv", index=False)
+    MISLABELLED[["kind", "y"]].to_csv("t.csv", index=False)
     facts = json.loads(mixfit("fit", "t.csv", "-k", 2, "--compare", "kind", "--json").out)
     assert facts["comparison"]["counts"] == comparison.counts.tolist()
 
@@ -143,7 +148,8 @@ def test_outliers_among_thousands_of_patterns_of_gaps():
     model = mf.Mixture(
         mf.Gaussian(), means=[[0] * 16, [3] * 16], sds=[np.geomspace(0.1, 9, 16)] * 2
     )
-    x = np.where(RNG.random((8000, 16)) < 0.25, np.nan, model.sample(8000, seed=1))
+    missing = np.random.default_rng(2).random((8000, 16)) < 0.25
+    x = np.where(missing, np.nan, model.sample(8000, seed=1))
     assert model.outliers(x, tail=0.05).flagged.mean() == pytest.approx(0.05, abs=0.008)
 
 
@@ -167,4 +173,4 @@ def test_intervals_for_each_rows_own_component():
 
 def test_agreement_does_not_depend_on_the_scale_of_weights():
     fits = (mf.fit(T.y, k=2, sample_weight=np.full(400, w), prior=w) for w in (1, 0.3))
-    assert len({round(fit.compare(T.kind).adjusted_rand, 3) for fit in fits}) == 1
+    assert len({round(fit.compare(MISLABELLED.kind).adjusted_rand, 3) for fit in fits}) == 1

@@ -50,7 +50,7 @@ def test_the_users_arrays_are_left_alone():
     x, means, weights = X.copy(), np.array([[0.0, 0], [1, 1]]), np.ones(200)
     mf.fit(x, start=mf.Mixture(mf.Gaussian(), means=means, sds=1), sample_weight=weights)
     assert x.flags.writeable and means.flags.writeable and weights.flags.writeable
-    assert_array_equal(x, X)
+    assert (x == X).all() and means.tolist() == [[0, 0], [1, 1]] and (weights == 1).all()
 
 
 def gaussians(structure="full", **given):
@@ -99,7 +99,7 @@ REFUSALS = {
     "give the number of components": lambda: mf.fit(X),
     "write k=2": lambda: mf.fit(X, 2),
     "k is 3, but the start has 2": lambda: mf.fit(X, k=3, start=MODEL),
-    "structure 'diag'|not diagonal": lambda: mf.fit(X, mf.Gaussian("diag"), start=MODEL),
+    "component 0 is not diagonal": lambda: mf.fit(X, mf.Gaussian("diag"), start=MODEL),
     "take their values from a start": lambda: mf.fit(X, k=2, fixed=["weights"]),
     "cannot fix 'mean'": lambda: mf.step(MODEL, X, fixed=["mean"]),
     "in component 2": lambda: mf.step(MODEL, X, fixed={"means": [2]}),

@@ -41,7 +41,7 @@ def test_version_1(tmp_path):
         (VERSION_1.replace("16.0", "-16.0"), "not positive definite"),
         (VERSION_1.replace("0.25", "NaN"), "weights must be finite"),
         (VERSION_1.replace('"weights": [0.25, 0.75], ', ""), "lacks 'weights'"),
-        (VERSION_1.replace('"columns"', '"colour"'), "damaged"),
+        (VERSION_1.replace('"columns"', '"colour"'), "is damaged: .*colour"),
     ],
     ids=range(9),
 )

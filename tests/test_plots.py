@@ -32,6 +32,7 @@ def test_history_traces_the_fit_and_matches_the_truth():
     assert set(axes) == {"density", "responsibility", "log-likelihood", "weight", "mean", "sd"}
     assert_allclose(axes["log-likelihood"].lines[0].get_ydata(), [s.loglik for s in fit.history])
     traces, true = axes["mean"].lines[:3], axes["mean"].lines[3:]
+    assert len(traces) == len(true) == 3
     for trace in traces:
         [match] = [line for line in true if np.array_equal(line.get_color(), trace.get_color())]
         assert trace.get_ydata()[-1] == pytest.approx(match.get_ydata()[0], abs=0.4)

@@ -25,7 +25,9 @@ def test_one_columns_distribution_agrees_with_draws(name):
     assert_allclose(model.isf(1 - q), at, rtol=1e-6, atol=1e-12)
     assert (model.mean(), model.var()) == pytest.approx((x.mean(), x.var()), rel=0.02)
     step = 1 if model.family.discrete else 1e-3
-    for mode in model.modes()[model.modes() > step]:
+    modes = model.modes()[model.modes() > step]
+    assert len(modes) or name == "exponential"  # whose only mode is 0
+    for mode in modes:
         assert model.pdf([mode]) >= model.pdf([mode - step, mode + step]).max()
 
 

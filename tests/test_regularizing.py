@@ -42,7 +42,7 @@ def test_a_collapse_is_regularised(family):
     assert "collapse" in fit.regularized and fit.regularized in str(fit.summary(errors=False))
     assert fit.converged and not fit.degenerate and agreement(fit, x, groups) > 0.95
     assert fit.loglik == pytest.approx(fit.model.logpdf(x).sum())
-    assert np.diff([step.loglik for step in fit.history]).min(initial=0) > -1e-8
+    assert np.diff([step.loglik for step in fit.history]).min() > -1e-8
     assert fit.model.logpdf([[1, 1, 1, 1.5]]) > fit.model.logpdf([[1, 1, 1, 1]]) - 10
 
 
@@ -76,6 +76,7 @@ def test_a_prior_has_a_groups_spread(code):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(200, 2)) + 1e4 * rng.integers(2, size=(200, 1))
     plain, fit = (mf.fit(x, mf.Gaussian(code), 2, prior=prior) for prior in (0, 1))
+    assert fit.regularized and not plain.regularized
     assert_allclose(fit.model.means, plain.model.means, atol=1e-6)
     assert_allclose(fit.model.sds, plain.model.sds, rtol=0.01)
 
@@ -213,7 +214,7 @@ def test_made_up_rows_do_not_drag_a_distant_group(family):
     groups = np.repeat([0, 1, 2], 100)
     x = np.random.default_rng(0).poisson(np.array([12, 60, 8000])[groups])
     fit = mf.fit(x, family, 3, prior=1)
-    assert agreement(fit, x, groups) > 0.97
+    assert fit.regularized and agreement(fit, x, groups) > 0.97
 
 
 def test_few_rows_do_not_widen_distant_lines():

@@ -35,8 +35,7 @@ def text_of(path):
     return html.unescape(re.sub("<[^>]*>", "", path.read_text("utf-8")))
 
 
-@pytest.mark.parametrize("width", [360, 1100])
-def test_in_a_browser(width, mixfit, tmp_path):
+def test_in_a_browser(mixfit, tmp_path):
     if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("no Chromium")
     rng = np.random.default_rng(0)
@@ -45,19 +44,21 @@ def test_in_a_browser(width, mixfit, tmp_path):
     )
     table.assign(**{HOSTILE[3]: rng.choice(HOSTILE, 200)}).to_csv("<b>.csv", index=False)
     mixfit("fit", "<b>.csv", "-k", "1:3", "--report", "report.html")
-    (tmp_path / "probe.html").write_text(PROBE.replace("WIDTH", str(width)))
     options = ["--headless", "--no-sandbox", "--allow-file-access-from-files", "--dump-dom"]
     options += ["--disable-background-networking", f"--user-data-dir={tmp_path / 'profile'}"]
-    page = subprocess.run(
-        [browser, *options, (tmp_path / "probe.html").as_uri()], capture_output=True, timeout=90
-    ).stdout.decode()
-    seen = json.loads(html.unescape(re.search("<pre>(.*?)</pre>", page, re.DOTALL)[1]))
-    assert (seen["title"], seen["overflow"], seen["broken"]) == ("2 groups in <b>.csv", 0, 0)
-    assert all(name in seen["text"] for name in HOSTILE)
-    [first], [last] = seen["first"], seen["last"]
-    assert first.startswith("Step 0:") and last.split()[-1] in seen["text"] and first != last
+    for width in 360, 1100:
+        (tmp_path / "probe.html").write_text(PROBE.replace("WIDTH", str(width)))
+        page = subprocess.run(
+            [browser, *options, (tmp_path / "probe.html").as_uri()], capture_output=True, timeout=90
+        ).stdout.decode()
+        seen = json.loads(html.unescape(re.search("<pre>(.*?)</pre>", page, re.DOTALL)[1]))
+        assert (seen["title"], seen["overflow"], seen["broken"]) == ("2 groups in <b>.csv", 0, 0)
+        assert all(name in seen["text"] for name in HOSTILE)
+        [first], [last] = seen["first"], seen["last"]
+        assert first.startswith("Step 0:") and last.split()[-1] in seen["text"] and first != last
 
 
+@pytest.mark.usefixtures("few_frames")
 def test_it_says_everything_and_needs_nothing(mixfit, penguins, tmp_path):
     options = "-c", "flipper*", "-k", "1:3", "--cutoff", "--bootstrap", "20", "-o", "m.json"
     mixfit("fit", penguins, *options, "--report", "out.html")
@@ -77,6 +78,7 @@ def test_it_says_everything_and_needs_nothing(mixfit, penguins, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.usefixtures("few_frames")
 @pytest.mark.parametrize(
     "name",
     [
@@ -98,6 +100,7 @@ def test_the_call_in_a_report_reproduces_it(name, tmp_path, monkeypatch):
     code = html.unescape(
         re.search("<pre>(.*?)</pre>", (tmp_path / "first.html").read_text("utf-8"), re.DOTALL)[1]
     )
+    assert "seed=3" in code
     exec(code.replace(".report('report.html')", ".model.save('m.json')"), {})
     assert mf.load("m.json").logpdf("data.csv").sum() == pytest.approx(fit.loglik)
 

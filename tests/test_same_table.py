@@ -8,6 +8,8 @@ import pytest
 from scipy import stats
 
 import mixfit as mf
+from mixfit.data.chunks import ChunkedSource
+from mixfit.data.sources import as_source
 from mixfit.io import contents, delimited
 
 pytestmark = pytest.mark.filterwarnings("ignore::mixfit.FitWarning")
@@ -133,6 +135,7 @@ def test_the_same_table_gives_the_same_result(seed, tmp_path, monkeypatch):
                     "CHUNKED_BYTES": 4000,
                 }.items():
                     patch.setattr(contents, limit, size if streamed else getattr(contents, limit))
+                assert isinstance(as_source(data), ChunkedSource) == (streamed or name == "dask")
                 fit = mf.fit(data, k=1, tol=1e-9)
                 scores = np.asarray(wanted.model.logpdf(data))
             case = name, by, streamed

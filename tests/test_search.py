@@ -85,9 +85,10 @@ def test_an_interrupt_ends_a_fit_and_its_threads():
 
 
 def test_best_known_maxima(shared):
-    for case, family in runpy.run_path(ROOT / "benchmarks" / "cases.py")["reference"](
-        shared / "reference"
-    ):
+    reference = runpy.run_path(ROOT / "benchmarks" / "cases.py")["reference"]
+    cases = list(reference(shared / "reference"))
+    assert cases
+    for case, family in cases:
         table = mf.read_csv(shared / "reference" / case["file"])
         for seed in range(5):
             fit = mf.fit(table, family, case["k"], sample_weight=case["weight_column"], seed=seed)

@@ -50,6 +50,13 @@ def test_other_criteria(criterion):
         assert 5 < choice.best.loglik - values[0] < 40
 
 
+@pytest.mark.filterwarnings("ignore:The best k")
+@pytest.mark.parametrize(("criterion", "k"), [("bic", 2), ("icl", 1), ("aic", 2)])
+def test_the_criterion_decides_whether_overlapping_groups_count(criterion, k):
+    x = mf.Mixture(mf.Gaussian(), means=[0, 2.2], sds=1).sample(1000, seed=0)
+    assert mf.select(x, "E", [1, 2], criterion=criterion).best.model.k == k
+
+
 def test_degenerate_candidates_are_shown_and_never_win():
     x = np.r_[np.zeros(60), X[:300, 0] + 40]
     with pytest.warns(mf.FitWarning, match="edge"):

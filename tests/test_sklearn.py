@@ -27,13 +27,6 @@ X, Y = random_gaussians(3, 3, spread=6).sample(600, seed=0, return_labels=True)
 ATTRIBUTES = "weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_"
 
 
-def expected_failures(estimator):
-    if getattr(estimator, "n_components", 1) == 1:
-        return {}
-    cause = "its 9 rows in 30 columns have no sound maximum, and repeats change the search's draws"
-    return {"check_sample_weight_equivalence_on_dense_data": cause}
-
-
 @pytest.mark.filterwarnings("ignore::mixfit.FitWarning")
 @parametrize_with_checks(
     [
@@ -42,7 +35,6 @@ def expected_failures(estimator):
         MixtureModel(),
         MixtureClassifier(),
     ],
-    expected_failed_checks=expected_failures,
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
@@ -184,7 +176,8 @@ def test_redundant_columns_leave_the_covariances_positive_definite(kind):
     ours.fit(x)
     if kind in ("full", "tied"):
         assert np.isfinite(np.linalg.cholesky(ours.covariances_)).all()
-    assert (ours.covariances_ > 0).all() or kind in ("full", "tied")
+    else:
+        assert (ours.covariances_ > 0).all()
     vars(theirs).update({name: getattr(ours, name) for name in ATTRIBUTES})
     assert (theirs.predict(x) == ours.predict(x)).mean() > 0.99
 

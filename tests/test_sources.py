@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import dask.array as da
 import numpy as np
@@ -88,7 +89,8 @@ def test_a_workbook_is_read_as_it_shows(tmp_path):
 
 def test_parquet_keeps_names_types_and_its_index(tmp_path):
     table = SURVEY.assign(X=X[:, 1], dose=pd.Categorical(np.arange(120) % 3 * 5))
-    table.set_axis(pd.Index(RNG.permutation(120) * 7, name="subject")).to_parquet(tmp_path / "a")
+    subjects = pd.Index(np.random.default_rng(0).permutation(120) * 7, name="subject")
+    table.set_axis(subjects).to_parquet(tmp_path / "a")
     assert mf.fit(tmp_path / "a", k=1).model == mf.fit(table, k=1).model
 
 
@@ -138,6 +140,7 @@ def test_a_streamed_formula_learns_from_every_part(terms, tmp_path, streamed):
     t = np.linspace(0, 6, 120)
     table = pd.DataFrame({"t": np.where(t < 2, np.nan, t), "u": X[:, 1], "y": np.sin(t) + X[:, 0]})
     table.to_parquet(tmp_path / "a")
+    assert len(as_source(tmp_path / "a").parts) > 2
     ours, theirs = (mf.fit(d, mf.Regression(f"y ~ {terms}"), 1) for d in (tmp_path / "a", table))
     assert_allclose(ours.model.coefficients, theirs.model.coefficients, rtol=1e-6)
 
@@ -224,10 +227,12 @@ def test_redirected_output_is_utf8(tmp_path):
 
 def test_a_killed_fit_leaves_no_copy_of_the_data(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
-    text = "x\n" + "".join(f"{x}\n" for x in RNG.normal(size=40_000))
+    text = "x\n" + "".join(f"{x}\n" for x in np.random.default_rng(0).normal(size=40_000))
     (tmp_path / "a.gz").write_bytes(gzip.compress(text.encode("utf-16")))
     code = f"""import os, mixfit as mf
-mf.io.contents.CHUNKED_BYTES, mf.data.cache._KEPT_BYTES = 2**19, 0
+from unittest.mock import patch
+patch("mixfit.io.contents.CHUNKED_BYTES", 2**19).start()
+patch("mixfit.data.cache._KEPT_BYTES", 0).start()
 mf.fit({str(tmp_path / "a.gz")!r}, k=1, callback=lambda _: os.kill(os.getpid(), 15))"""
     assert run(code, TMPDIR=str(scratch)).returncode == -signal.SIGTERM
     assert not list(scratch.iterdir())
@@ -238,11 +243,9 @@ def test_a_full_disk_costs_only_the_cache(monkeypatch):
 
     from mixfit.kernels.jit import kernel
 
-    def full(*_):
-        raise OSError(28, "No space left on device")
-
+    full = mock.Mock(side_effect=OSError(28, "No space left on device"))
     monkeypatch.setattr(caching.Cache, "_save_overload", full)
-    assert kernel(types.float64)(lambda x: 2 * x)(4.0) == 8
+    assert kernel(types.float64)(lambda x: 2 * x)(4.0) == 8 and full.called
 
 
 def test_workers_open_parts_from_any_folder(tmp_path, monkeypatch, streamed):
@@ -252,4 +255,5 @@ def test_workers_open_parts_from_any_folder(tmp_path, monkeypatch, streamed):
     sent = [pickle.dumps(as_source(name).parts) for name in ("a.csv", "a.parquet")]
     monkeypatch.chdir(tmp_path.parent)
     for parts in map(pickle.loads, sent):
+        assert len(parts) > 1
         assert_array_equal(np.concatenate([part().numbers([0]) for part in parts]), X[:, :1])

@@ -13,7 +13,7 @@ from naive import assert_same_model, random_gaussians
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mixfit as mf
-from mixfit.data import chunks as chunks
+from mixfit.data import chunks
 from mixfit.data.sources import as_source
 from mixfit.inputs import streaming
 from mixfit.io import contents, delimited
@@ -79,7 +79,7 @@ def test_text_is_not_parsed_for_each_step_and_errors_name_the_line(tmp_path, mon
     reads, read = [], delimited.body
     monkeypatch.setattr(delimited, "body", lambda *a, **k: reads.append(1) or read(*a, **k))
     fit = mf.fit(path, k=2)
-    assert fit.n_iter > 3 and len(reads) <= 2 * len(as_source(path).parts) + 2
+    assert fit.n_iter > 3 and 0 < len(reads) <= 2 * len(as_source(path).parts) + 2
     fit.model.save("m.json")
     mixfit("predict", "m.json", path, "-o", "out.csv")
     assert pd.read_csv("out.csv").log_density.sum() == pytest.approx(fit.loglik)
@@ -131,7 +131,8 @@ def test_online_statistics_are_recentred_exactly():
 
 SLOW_FIT = """
 import sys, time, numpy as np, mixfit as mf
-mf.fitting.checkpoints._SECONDS, mf.fitting.checkpoints._SHARE = 0, 1
+from unittest.mock import patch
+patch.multiple("mixfit.fitting.checkpoints", _SECONDS=0, _SHARE=1).start()
 mf.fit(np.load("x.npy"), start=mf.load("start.json"), accelerate=False, checkpoint="saved.json",
        callback=lambda step: time.sleep(0.002))
 """

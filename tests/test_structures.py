@@ -21,6 +21,7 @@ def covariances_from(code, theta):
     for letter, size in zip(code, (1, 2, 3), strict=True):
         rows = [[next(theta) for _ in range(size)] for _ in range({"I": 0, "E": 1, "V": 3}[letter])]
         parts.append(np.broadcast_to(rows or np.zeros(size), (3, size)))
+    assert next(theta, None) is None
     for [volume], shape, (a, b, c) in zip(*parts, strict=True):
         skew = np.array([[0, a, b], [-a, 0, c], [-b, -c, 0]])
         rotation = linalg.solve(np.eye(3) - skew, np.eye(3) + skew)  # Cayley's transform
@@ -36,7 +37,7 @@ def test_m_step_agrees_with_direct_optimisation(code):
         terms = zip(np.bincount(LABELS), own, covariances, strict=True)
         return sum(n * (np.log(linalg.det(c)) + np.trace(linalg.solve(c, s))) for n, s, c in terms)
 
-    free = fit.n_parameters - 2 - 9  # building the covariances would fail with fewer
+    free = fit.n_parameters - 2 - 9  # building the covariances fails with any other number
     guesses = np.random.default_rng(0).normal(size=(3, free)) / 3
     best = min(optimize.minimize(lambda t: loss(covariances_from(code, t)), g).fun for g in guesses)
     assert loss(fit.model.covariances) == pytest.approx(best, abs=1e-5)

@@ -14,8 +14,14 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
-def device(request):
-    return request.param
+def device(request, monkeypatch):
+    """Also checks that torch was used, since the CPU's own pass would agree with itself."""
+    from mixfit.backends.gpu import TorchPass
+
+    opened, init = [], TorchPass.__init__
+    monkeypatch.setattr(TorchPass, "__init__", lambda *a, **k: opened.append(1) or init(*a, **k))
+    yield request.param
+    assert opened
 
 
 def tolerance(device):
@@ -36,8 +42,9 @@ def test_steps_and_predictions(d, k, structure, device):
         method = getattr(model, name)
         result = method(tensor)
         assert result.device == tensor.device
-        assert_allclose(result.cpu().numpy(), method(x), atol=1e-10)
-        assert_allclose(method(x, device=device), method(x), atol=1e-10)
+        wanted, atol = method(x), 1e-300 if name == "pdf" else 1e-10  # densities may be far smaller
+        assert_allclose(result.cpu().numpy(), wanted, atol=atol)
+        assert_allclose(method(x, device=device), wanted, atol=atol)
 
 
 @pytest.mark.parametrize("structure", ["full", "diag"])
@@ -74,9 +81,10 @@ def test_the_search_and_the_rest_of_a_fit(device, tmp_path):
     x = random_gaussians(3, 3, spread=5).sample(60_000, seed=0)
     x[7] = np.nan
     tensor = torch.tensor(x, device=device, requires_grad=True)
-    weights = torch.ones(len(x), device=device)
+    weights = 1.0 + np.arange(len(x)) % 2
     with pytest.warns(mf.FitWarning, match="row 7"):
-        ours, wanted = mf.fit(tensor, k=3, sample_weight=weights), mf.fit(x, k=3)
+        ours = mf.fit(tensor, k=3, sample_weight=torch.tensor(weights, device=device))
+        wanted = mf.fit(x, k=3, sample_weight=weights)
     assert (ours.loglik, ours.icl) == pytest.approx((wanted.loglik, wanted.icl), rel=1e-4)
     assert_allclose(ours.model.predict_proba(tensor)[7].cpu().numpy(), ours.model.weights)
     assert ours.plot(tmp_path / "fit.png").axes

@@ -81,7 +81,7 @@ def test_whole_weights_like_a_surveys_are_asked_about():
 
 
 def test_tables_of_large_counts_are_frequencies():
-    edges, counts = np.geomspace(1, 100, 61), RNG.integers(500, 9000, 60)
+    edges, counts = np.geomspace(1, 100, 61), np.random.default_rng(1).integers(500, 9000, 60)
     bins = mf.Censored(mf.Lognormal(), lower="from", upper="to")
     patterns = np.indices([2] * 6).reshape(6, -1).T[:60]
     for data, family in (
@@ -114,7 +114,7 @@ def test_the_command(mixfit):
 
 @pytest.mark.parametrize("changed", ["values", "weights"])
 def test_data_that_has_changed_since_the_fit_is_refused(changed):
-    x, w = X.copy(), RNG.integers(1, 4, 400).astype(float)
+    x, w = X.copy(), 1.0 + np.arange(400) % 3
     fit = mf.fit(x, k=1, sample_weight=w)
     before = fit.bic
     (x if changed == "values" else w)[7] += 1
@@ -125,7 +125,7 @@ def test_data_that_has_changed_since_the_fit_is_refused(changed):
 
 
 def test_a_checkpoint_knows_every_row(tmp_path):
-    x, path = RNG.normal(size=50_000), tmp_path / "fit.json"
+    x, path = np.random.default_rng(1).normal(size=50_000), tmp_path / "fit.json"
     first = mf.fit(x, k=1, checkpoint=path)
     assert_allclose(mf.fit(x.copy(), k=1, checkpoint=path).model.means, first.model.means)
     for row in 1, 2, 49_999:
