@@ -12,7 +12,6 @@ from joblib import Parallel, delayed
 
 import mixfit as mf
 from mixfit.inference.estimates import flattened
-from mixfit.inference.summary import quantities
 
 ITEMS = [[0.2, 0.15, 0.3, 0.25, 0.1, 0.2], [0.8, 0.7, 0.85, 0.75, 0.7, 0.9]]
 TRUTHS = {
@@ -29,7 +28,7 @@ ROWS, REPLICATES = 500, 19  # with 19, a p of 0.05 means that the data beat ever
 def trial(truth, seed):
     warnings.simplefilter("ignore", mf.FitWarning)
     fit = mf.fit(truth.sample(ROWS, seed), truth.family, truth.k, n_jobs=1)
-    [true], estimates = flattened(quantities(truth, truth.parameters)), fit.estimates()
+    [true], estimates = flattened(truth.lowered.quantities(truth.parameters)), fit.estimates()
     covered = (estimates.lower <= true) & (true <= estimates.upper)
     return covered.to_numpy(), fit.test_k(REPLICATES, seed=seed + 10**6).p_value <= 0.05
 

@@ -18,13 +18,13 @@ import mixfit as mf
 
 def with_gaps(table, family):
     gaps = np.random.default_rng(3).random(len(table)) < 0.1
-    return table.assign(**{family.outcomes[0]: table[family.outcomes[0]].mask(gaps)})
+    return table.assign(**{family.role.outcomes[0]: table[family.role.outcomes[0]].mask(gaps)})
 
 
 def calls(case, n, folder):
     table, truth = table_for(case, n)
     fit, gappy, one = mf.fit(table, case.family, K), with_gaps(table, truth.family), table[:1]
-    model, given = fit.model, table[list(truth.family.conditions)]
+    model, given = fit.model, table[list(truth.family.role.conditions)]
     return {
         "fit": lambda: mf.fit(table, case.family, K),
         "select": lambda: mf.select(table, case.family, range(1, 6)).table,

@@ -166,9 +166,9 @@ def table_for(case, n):
     given = {"x": rng.normal(size=n), "z": rng.normal(size=n), "e": rng.uniform(0.5, 2, n)}
     given |= {"n": rng.integers(10, 100, n), "t": rng.uniform(0, 30, n)}
     table = truth.sample(given=pd.DataFrame(given), seed=2)
-    for name in truth.family.outcomes if case.gaps else ():
+    for name in truth.family.role.outcomes if case.gaps else ():
         table[name] = table[name].mask(rng.random(n) < case.gaps)
-    return table[list(truth.family.inputs)].copy(), truth
+    return table[list(truth.family.role.inputs)].copy(), truth
 
 
 def step_time(fit, steps):

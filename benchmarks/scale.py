@@ -96,7 +96,7 @@ def dask(n=50_000_000):
             blocks = (delayed(TRUTH.sample)(rows // count, seed) for seed in range(count))
             array = da.concatenate([da.from_delayed(b, (rows // count, 4), float) for b in blocks])
             row(f"{rows:,}", count, ms(step_seconds(array)), ms(threaded) if rows == n else "-")
-    totals = TRUTH.family.expect(TRUTH.parameters, mf.data.rows.Rows(TRUTH.sample(9, 0)))
+    totals = TRUTH.lowered.e_step(TRUTH.parameters, mf.data.rows.Rows(TRUTH.sample(9, 0)))
     sizes = (len(pickle.dumps(part)) for part in ((TRUTH.family, TRUTH.parameters), totals))
     print("\nBytes to and from each partition:", *sizes)
 

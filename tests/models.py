@@ -26,8 +26,8 @@ class Case(NamedTuple):
             }
         )
         table, labels = self.truth.sample(seed=seed, given=given, return_labels=True)
-        lost = rng.random((n, len(self.truth.family.outcomes))) < gaps
-        for column, missing in zip(self.truth.family.outcomes, lost.T, strict=True):
+        lost = rng.random((n, len(self.truth.family.role.outcomes))) < gaps
+        for column, missing in zip(self.truth.family.role.outcomes, lost.T, strict=True):
             table[column] = table[column].mask(missing)
         return (table, labels) if return_labels else table
 
@@ -95,8 +95,10 @@ def multinomial(m, c, table):
 
 def censored(distribution):
     def densities(m, c, table):
-        frozen, y, family = distribution(m, c, table), table.y.to_numpy(), m.family
-        logs = frozen.logpdf(y)
+        frozen, y, family = distribution(m, c, table), column(table, "y"), m.family
+        family = family if isinstance(family, mf.Censored) else family.family
+        counts = hasattr(frozen.dist, "logpmf")
+        logs = frozen.logpmf(y) if counts else frozen.logpdf(y)
         if family.step:
             low, high = y - family.step / 2, y + family.step / 2
             above = frozen.sf(low) - frozen.sf(high)
@@ -104,8 +106,8 @@ def censored(distribution):
         if family.lower is not None:
             logs = np.where(y <= family.lower, frozen.logcdf(family.lower), logs)
         if family.upper is not None:
-            logs = np.where(y >= family.upper, frozen.logsf(family.upper), logs)
-        return np.where(np.isnan(y), 0, logs)
+            logs = np.where(y >= family.upper, frozen.logsf(family.upper - counts), logs)
+        return np.where(np.isnan(y), 0, logs)[:, 0]
 
     return densities
 
@@ -131,6 +133,70 @@ def mixed(m, c, table):
     return joint(gaussian, "ab")(numbers, c, table) + levels(answers, c, table) + of_counts
 
 
+def spending(m, c, table):
+    """Each component has its own extra zeros."""
+    amounts, counts, ages = m.parts
+    p, q = amounts.zero_probabilities[c], counts.zero_probabilities[c]
+    of_amounts = np.where(table.a == 0, p, (1 - p) * lognormal(amounts, c, table).pdf(table.a))
+    of_counts = q * (table.b == 0) + (1 - q) * poisson(counts, c, table).pmf(table.b)
+    logs = np.log([of_amounts, of_counts, normal(ages, c, table).pdf(table.c)])
+    return np.where(table[list("abc")].isna().T, 0, logs).sum(axis=0)
+
+
+def noisy_product(m, c, table):
+    if c == m.k:
+        return -(table[list("abc")].notna() * np.log([40, 2, 61])).sum(axis=1)
+    answers = table.b.map(dict(zip("pq", m.probabilities[c, 0], strict=True))).astype(float)
+    logs = [
+        normal(m, c, table).logpdf(table.a),
+        np.log(answers),
+        poisson(m, c, table).logpmf(table.c),
+    ]
+    return np.nansum(logs, axis=0)
+
+
+def angles(m, c, table):
+    radians = 2 * np.pi / (m.family.period or 2 * np.pi)
+    law = stats.vonmises(m.concentrations[c], m.means[c] * radians)
+    y = table[list(m.family.columns)].to_numpy(float)
+    return np.nansum(law.logpdf(y * radians) + np.log(radians), axis=1)
+
+
+def directions(m, c, table):
+    """In three dimensions, missing cells lie on a circle or at two points."""
+    law, y = (
+        stats.vonmises_fisher(m.directions[c], m.concentrations[c]),
+        table[list("abc")].to_numpy(),
+    )
+    gaps, logs = np.isnan(y), np.zeros(len(y))
+    radii, turn = np.sqrt((1 - np.nansum(y**2, axis=1)).clip(0)), np.arange(64) * np.pi / 32
+    for lacking, points in enumerate([[[]], [[1], [-1]], np.c_[np.cos(turn), np.sin(turn)]]):
+        rows = gaps.sum(axis=1) == lacking
+        filled = np.repeat(y[None, rows], len(points), axis=0)
+        for cells, point in zip(filled, points, strict=True):
+            cells[gaps[rows]] = np.outer(radii[rows], point).ravel()
+        if rows.any():
+            area = [1, 1 / radii[rows], np.pi / 32][lacking]
+            logs[rows] = np.log(
+                np.exp(law.logpdf(filled)).reshape(len(points), -1).sum(axis=0) * area
+            )
+    return logs
+
+
+def compositions(m, c, table):
+    y, logs = table[list("abc")].to_numpy(), np.zeros(len(table))
+    for kept in np.unique(~np.isnan(y), axis=0):
+        rows, alphas = (~np.isnan(y) == kept).all(axis=1), m.alphas[c]
+        if kept.any():  # SciPy adds the last part itself
+            pooled = alphas if kept.all() else np.r_[alphas[kept], alphas[~kept].sum()]
+            logs[rows] = stats.dirichlet(pooled).logpdf(y[rows][:, kept].T)
+    return logs
+
+
+def beta(m, c, t):
+    return stats.beta(m.alphas[c], m.betas[c])
+
+
 def gumbel_density(x, mode, width):
     z = (x - mode) / width
     return -z - np.exp(-z) - np.log(width)
@@ -146,11 +212,11 @@ def line(m, c, table):
 
 
 def poisson(m, c, t):
-    return stats.poisson(m.rates[c] * (column(t, "e") if "e" in m.family.conditions else 1))
+    return stats.poisson(m.rates[c] * (column(t, "e") if "e" in m.family.role.conditions else 1))
 
 
 def negative_binomial(m, c, t):
-    mean = m.means[c] * (column(t, "e") if m.family.exposure else 1)
+    mean = m.means[c] * (column(t, "e") if "e" in m.family.role.conditions else 1)
     return stats.nbinom(1 / m.dispersions[c], 1 / (1 + m.dispersions[c] * mean))
 
 
@@ -337,5 +403,79 @@ CASES = {
         censored(gumbel),
         loc=[0, 8],
         scale=[1, 2],
+    ),
+    "censored poisson": case(mf.Censored(mf.Poisson(**Y), 1, 12), censored(poisson), rates=[2, 9]),
+    "censored negative binomial": case(
+        mf.Censored(mf.NegativeBinomial("e", **Y), upper=70),
+        censored(negative_binomial),
+        means=[3, 40],
+        dispersions=0.2,
+    ),
+    "censored binomial": case(
+        mf.Censored(mf.Binomial("n", **Y), lower=2),
+        censored(lambda m, c, t: stats.binom(column(t, "n"), m.probabilities[c])),
+        probabilities=[0.15, 0.7],
+    ),
+    "censored regression": case(
+        mf.Censored(mf.Regression(**LINE), -1, 3),
+        censored(lambda m, c, t: stats.norm(line(m, c, t), m.sds[c])),
+        sds=[0.5, 1],
+        **LINES,
+    ),
+    "censored poisson regression": case(
+        mf.Censored(mf.Regression(**LINE, response="poisson"), upper=12),
+        censored(lambda m, c, t: stats.poisson(np.exp(line(m, c, t)))),
+        **LINES,
+    ),
+    "zero-inflated censored": case(
+        mf.ZeroInflated(mf.Censored(mf.Lognormal(**Y), 0.5, 30)),
+        inflated(censored(lognormal), False),
+        THIRD,
+        **LOGNORMALS,
+    ),
+    "zeros in a product": case(
+        mf.Product(
+            mf.ZeroInflated(mf.Lognormal(columns="a")),
+            mf.ZeroInflated(mf.Poisson(columns="b")),
+            mf.Gaussian(columns="c"),
+        ),
+        spending,
+        zero_probabilities_0=[0.5, 0.2],
+        zero_probabilities_1=[0.3, 0.4],
+        rates=[2, 6],
+        **LOGNORMALS,
+        **BELLS,
+    ),
+    "noisy product": case(
+        mf.Noise(
+            mf.Product(
+                mf.Gaussian(columns="a"),
+                mf.Categorical(["p", "q"], columns="b"),
+                mf.Poisson(columns="c"),
+            ),
+            [[-20, 20], [0, 60]],
+        ),
+        noisy_product,
+        THIRD,
+        probabilities=[[0.2, 0.8], [0.7, 0.3]],
+        rates=[2, 9],
+        **BELLS,
+    ),
+    "betas": case(mf.Beta(**AB), independent(beta, "ab"), alphas=[[2, 0.8], [20, 5]], betas=[9, 4]),
+    "censored beta": case(
+        mf.Censored(mf.Beta(**Y), 0.05, 0.95), censored(beta), alphas=[2, 20], betas=[9, 3]
+    ),
+    "dirichlet": case(mf.Dirichlet(**ABC), compositions, alphas=[[2, 6, 12], [15, 4, 3]]),
+    "degrees": case(
+        mf.VonMises(360, **AB),
+        angles,
+        means=[[20, 100], [200, 170]],
+        concentrations=[[3, 8], [6, 2]],
+    ),
+    "directions": case(
+        mf.VonMisesFisher(**ABC),
+        directions,
+        directions=[[-0.6, 0.8, 0], [2 / 3, -1 / 3, 2 / 3]],
+        concentrations=[12, 5],
     ),
 }

@@ -57,7 +57,7 @@ def random_gaussians(d, k, structure="full", seed=0, spread=2.0):
 
 
 def assert_same_model(model, other, tolerance=1e-10):
-    for name in "weights", *model.family.attributes:
+    for name in "weights", *model.lowered.attributes:
         wanted = getattr(other, name)
         atol = tolerance * min(np.abs(wanted).max(), 1)  # or small parameters would always agree
         np.testing.assert_allclose(getattr(model, name), wanted, tolerance, atol, err_msg=name)

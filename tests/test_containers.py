@@ -80,7 +80,7 @@ def wanted():
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_the_same_answers(container, wanted, tmp_path, monkeypatch):
     monkeypatch.setattr(contents, "CHUNKED_FROM", 100)
-    monkeypatch.setattr(contents, "PART_CELLS", 300)
+    monkeypatch.setattr(contents, "CHUNK_CELLS", 300)
     fit, found = answers(CONTAINERS[container](tmp_path))
     for name, answer in found.items():
         assert_allclose(answer, wanted[name], rtol=2e-3, atol=1e-4, err_msg=name)

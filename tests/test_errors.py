@@ -65,9 +65,7 @@ def curvature_matches_the_likelihood(fit, table):
     for direction in rng.normal(size=(3, len(root))):
         steps = 0.01 * np.outer([1, 0, -1], root @ direction)
         moved = information._moved(steps)[0]
-        models = [
-            mf.Mixture.of(family, {n: a[[r]] for n, a in moved.items()}, None) for r in range(3)
-        ]
+        models = [mf.Mixture.of(family, moved.of_runs([run]), None) for run in range(3)]
         up, here, down = (
             model.using().logpdf(table).sum() for model in models
         )  # `using` checks them
@@ -159,7 +157,7 @@ def test_switched_components_are_renumbered():
     from mixfit.inference.bootstrap import _match
 
     fit = mf.fit(TWO.sample(300, seed=0), k=2)
-    switched = {name: array[:, ::-1].copy() for name, array in fit.model.parameters.items()}
+    switched = fit.model.parameters.reordered([1, 0])
     _match(fit.model, switched, fit._inputs.rows)
     assert_array_equal(switched["means"], fit.model.parameters["means"])
 

@@ -49,11 +49,16 @@ def test_weights_equal_repeats(case, gaps):
 def test_blocks_add_up_to_the_whole(case, gaps):
     family, parameters = case.truth.family, case.truth.parameters
     rows = Rows(case.truth.read(case.table(700, gaps=gaps))[1])
-    first, second, third = (family.expect(parameters, block) for block in rows.blocks(301))
+    first, second, third = (
+        case.truth.lowered.e_step(parameters, block) for block in rows.blocks(301)
+    )
     with open_pass(family, rows) as passes:
         steps = [
             mf.Mixture.of(family, Problem(passes, {}).m_step(parameters, statistics), None)
-            for statistics in (family.expect(parameters, rows), first.plus(second).plus(third))
+            for statistics in (
+                case.truth.lowered.e_step(parameters, rows),
+                first.plus(second).plus(third),
+            )
         ]
     assert_same_model(*steps, 1e-9)
 
@@ -117,7 +122,7 @@ def test_score_agrees_with_finite_differences(case, gaps):
         there = Problem(passes, {}).m_step(here, passes.e_step(here))  # it keeps any structure
         for stepped in None, there:
             score = Problem(passes, {}).score(here, passes.e_step(here), stepped)
-            assert score.keys() == {"weights", *family.estimated}
+            assert score.keys() == {"weights", *case.truth.lowered.constraints}
             for name, gradient in score.items():
                 move = 1e-4 * (there[name] - here[name])
                 ends = (deepcopy(here) | {name: here[name] + sign * move} for sign in (1, -1))
@@ -140,12 +145,12 @@ def test_files_and_pickles_keep_every_bit(case, tmp_path):
 def test_each_parameter_can_be_fixed(case):
     truth, table = case.truth, case.table(800)
     free = mf.fit(table, start=truth)
-    for name in ["weights"] * (not truth.family.sets_weights) + list(truth.family.attributes):
+    for name in ["weights"] * (not truth.lowered.mixing.by_row) + list(truth.lowered.attributes):
         fit = mf.fit(table, start=truth, fixed=[name])
         assert_array_equal(getattr(fit.model, name), getattr(truth, name))
         assert truth.logpdf(table).sum() < fit.loglik < free.loglik
         assert fit.n_parameters < free.n_parameters
-    name = "effects" if truth.family.sets_weights else truth.family.attributes[0]
+    name = "effects" if truth.lowered.mixing.by_row else next(iter(truth.lowered.attributes))
     model = mf.fit(table, start=truth, fixed={name: [1]}).model
     assert_array_equal(getattr(model, name)[1], getattr(truth, name)[1])
     assert (getattr(model, name)[0] != getattr(truth, name)[0]).any() or name == "effects"
@@ -183,6 +188,6 @@ def test_it_prints_and_draws(case, tmp_path):
 def test_a_model_cannot_be_changed(case):
     with pytest.raises(AttributeError, match="cannot be changed"):
         case.truth.weights = [1]
-    for name in "weights", *case.truth.family.attributes:
+    for name in "weights", *case.truth.lowered.attributes:
         with pytest.raises(ValueError, match="read-only"):
             getattr(case.truth, name)[0] = 0

@@ -24,7 +24,7 @@ def test_one_columns_distribution_agrees_with_draws(name):
     assert (model.cdf(at) >= q - 1e-9).all() and (model.cdf(at - 1e-6) < q).all()
     assert_allclose(model.isf(1 - q), at, rtol=1e-6, atol=1e-12)
     assert (model.mean(), model.var()) == pytest.approx((x.mean(), x.var()), rel=0.02)
-    step = 1 if model.family.discrete else 1e-3
+    step = 1 if model.family.role.discrete else 1e-3
     modes = model.modes()[model.modes() > step]
     assert len(modes) or name == "exponential"  # whose only mode is 0
     for mode in modes:
@@ -135,7 +135,7 @@ def test_prediction_intervals_cover(name, column):
     y = table[target].to_numpy()
     assert ((predicted.lower < y) & (y < predicted.upper)).mean() < 0.82
     assert ((predicted.lower <= y) & (y <= predicted.upper)).mean() > 0.78
-    known = table[[c for c in model.family.inputs if c != target]].iloc[0].dropna().to_dict()
+    known = table[[c for c in model.family.role.inputs if c != target]].iloc[0].dropna().to_dict()
     one = model.condition(known).marginal(target)
     assert_allclose(predicted.iloc[0], [one.mean(), one.ppf(0.5), *one.interval(0.8)], rtol=1e-7)
 
@@ -145,7 +145,7 @@ def test_outliers_are_flagged_at_the_tail_rate(name):
     table = (
         CASES[name]
         .table(20_000, gaps=0.1)
-        .dropna(subset=list(CASES[name].truth.family.outcomes), how="all")
+        .dropna(subset=list(CASES[name].truth.family.role.outcomes), how="all")
     )
     found = CASES[name].truth.outliers(table, tail=0.02)
     assert found.flagged.mean() == pytest.approx(0.02, abs=0.004)

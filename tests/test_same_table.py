@@ -131,7 +131,7 @@ def test_the_same_table_gives_the_same_result(seed, tmp_path, monkeypatch):
             with monkeypatch.context() as patch:
                 for limit, size in {
                     "CHUNKED_FROM": 9,
-                    "PART_CELLS": 300,
+                    "CHUNK_CELLS": 300,
                     "CHUNKED_BYTES": 4000,
                 }.items():
                     patch.setattr(contents, limit, size if streamed else getattr(contents, limit))

@@ -23,7 +23,7 @@ SHAPES = {
 def test_shapes_that_limit_each_other(name):
     family = mf.Custom(name)
     given = {"loc": 0, "scale": 1} | SHAPES[name]
-    model = mf.Mixture(family, **{own: [given[own]] for own in family.ranges})
+    model = mf.Mixture(family, **{own: [given[own]] for own in family.constraints})
     assert model.logpdf([0.5]) == pytest.approx(getattr(stats, name).logpdf(0.5, **SHAPES[name]))
 
 

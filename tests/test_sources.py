@@ -34,7 +34,7 @@ SURVEY = pd.DataFrame(
 @pytest.fixture
 def streamed(monkeypatch):
     monkeypatch.setattr(contents, "CHUNKED_FROM", 10)
-    monkeypatch.setattr(contents, "PART_CELLS", 100)
+    monkeypatch.setattr(contents, "CHUNK_CELLS", 100)
 
 
 def test_spss_has_labels_and_missing_values(tmp_path):
@@ -128,7 +128,7 @@ def test_streamed_parts_are_matched_by_name(mixfit, streamed):
     mixfit("predict", "m.json", "d", "-o", "out.csv")
     assert_allclose(pd.read_csv("out.csv")[["a", "b"]], X, rtol=1e-12)
     source = as_source("d")
-    backwards = [source.opened(part).numbers([0, 1]) for part in source.parts[::-1]]
+    backwards = [source.opened(part).numbers([0, 1]) for part in source.chunks[::-1]]
     assert len(backwards) > 2
     assert_array_equal(np.concatenate(backwards[::-1]), X)
     assert "would replace" in mixfit("fit", "d", "-k", 1, "-o", "d/1.parquet", status=1).err
@@ -140,7 +140,7 @@ def test_a_streamed_formula_learns_from_every_part(terms, tmp_path, streamed):
     t = np.linspace(0, 6, 120)
     table = pd.DataFrame({"t": np.where(t < 2, np.nan, t), "u": X[:, 1], "y": np.sin(t) + X[:, 0]})
     table.to_parquet(tmp_path / "a")
-    assert len(as_source(tmp_path / "a").parts) > 2
+    assert len(as_source(tmp_path / "a").chunks) > 2
     ours, theirs = (mf.fit(d, mf.Regression(f"y ~ {terms}"), 1) for d in (tmp_path / "a", table))
     assert_allclose(ours.model.coefficients, theirs.model.coefficients, rtol=1e-6)
 
@@ -252,7 +252,7 @@ def test_workers_open_parts_from_any_folder(tmp_path, monkeypatch, streamed):
     monkeypatch.setattr(contents, "CHUNKED_BYTES", 1000)
     monkeypatch.chdir(tmp_path)
     SURVEY.to_csv("a.csv", index=False), SURVEY.to_parquet("a.parquet")
-    sent = [pickle.dumps(as_source(name).parts) for name in ("a.csv", "a.parquet")]
+    sent = [pickle.dumps(as_source(name).chunks) for name in ("a.csv", "a.parquet")]
     monkeypatch.chdir(tmp_path.parent)
     for parts in map(pickle.loads, sent):
         assert len(parts) > 1

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Left out")
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr(contents, "CHUNKED_FROM", 1000)
-    monkeypatch.setattr(contents, "PART_CELLS", 2**15)
+    monkeypatch.setattr(contents, "CHUNK_CELLS", 2**15)
     monkeypatch.setattr(contents, "CHUNKED_BYTES", 2**21)
     monkeypatch.setattr(streaming, "_MOST", 8000)
 
@@ -59,7 +59,7 @@ WRITERS = {
 def test_a_streamed_file_gives_the_fit_in_memory(name, tmp_path):
     WRITERS[name](table := sorted_table(), path := tmp_path / name)
     table = pd.concat([table] * (1 + (name == "a.csv")), ignore_index=True)
-    assert len(as_source(path).parts) > 3
+    assert len(as_source(path).chunks) > 3
     options = {"family": {"d": mf.Poisson()}, "sample_weight": "e", "labels": "known"}
     streamed, whole = (mf.fit(data, **options) for data in (path, table))
     assert_same_model(streamed.model, whole.model, 1e-3)
@@ -79,7 +79,7 @@ def test_text_is_not_parsed_for_each_step_and_errors_name_the_line(tmp_path, mon
     reads, read = [], delimited.body
     monkeypatch.setattr(delimited, "body", lambda *a, **k: reads.append(1) or read(*a, **k))
     fit = mf.fit(path, k=2)
-    assert fit.n_iter > 3 and 0 < len(reads) <= 2 * len(as_source(path).parts) + 2
+    assert fit.n_iter > 3 and 0 < len(reads) <= 2 * len(as_source(path).chunks) + 2
     fit.model.save("m.json")
     mixfit("predict", "m.json", path, "-o", "out.csv")
     assert pd.read_csv("out.csv").log_density.sum() == pytest.approx(fit.loglik)

@@ -180,7 +180,7 @@ REFUSALS = {
     "every value in column 'n' is censored": lambda: mf.fit(
         T.n, mf.Censored(mf.Gaussian(), lower=5), 1
     ),
-    "needs a continuous distribution": lambda: mf.Censored(mf.Poisson(), lower=1),
+    "needs a distribution with known tails": lambda: mf.Censored(mf.Categorical(), lower=1),
     "column 'n' is in two parts": lambda: mf.fit(
         T, mf.Product(mf.Poisson(columns="n"), mf.Gamma(columns="N")), 1
     ),

@@ -4,15 +4,14 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ._utils.checks import generator
-from ._utils.errors import DataError, counted
+from ._utils import DataError, counted, generator
 from .backends import open_pass
 from .em.history import Step
 from .em.prior import Regularization
 from .em.problem import Problem
 from .em.progress import Progress
 from .families import Family
-from .families.parameters import Degeneracy
+from .families.state import Degeneracy
 from .fitting.checkpoints import Checkpoint
 from .fitting.finishing import Finisher, refuse_start
 from .inputs.options import (
@@ -77,7 +76,7 @@ def fit(
             numbers below k are components; text names them, in sorted order. -1, None and NaN
             mean unknown.
         start: Iterate from this model, in its order of components, without a search.
-        fixed: Parameters that keep their values from `start`: `["weights"]`, or by component,
+        fixed: State that keep their values from `start`: `["weights"]`, or by component,
             `{"means": [0], "sds": True}`.
         prior: By default, a fit is regularised only where the plain likelihood collapses or has
             too few rows for its covariances, and `Fit.regularized` says so. 0 asks for the plain
@@ -155,7 +154,7 @@ def step(
         if not math.isfinite(statistics.loglik[0]):
             refuse_start(inputs, model.parameters)
         stepped = Problem(passes, read_fixed(fixed, model)).m_step(model.parameters, statistics)
-    collapsed = Degeneracy.COLLAPSED * stepped["degenerate"][0]
+    collapsed = Degeneracy.COLLAPSED * stepped.collapsed[0]
     diagnosis.emit(diagnosis.of_data(inputs) + diagnosis.of_components(inputs, stepped, collapsed))
     return inputs.model(stepped)
 

@@ -6,24 +6,36 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from ._utils import limits
-from ._utils.arrays import Array, is_tensor, on_host
-from ._utils.checks import finite_array, generator, probability
-from ._utils.errors import DataError, counted
+from ._utils import (
+    Array,
+    DataError,
+    counted,
+    finite_array,
+    generator,
+    is_tensor,
+    limits,
+    on_host,
+    probability,
+)
 from .backends import open_pass
 from .backends.base import Output
+from .data import Column, Rows
 from .data.chunks import ChunkedSource
 from .data.missing import Missing, checked, for_model, renamed
-from .data.rows import Rows
 from .data.sources import as_source, as_table
-from .data.table import Column
-from .families import Family, Product, redundancy
-from .families.parameters import Parameters, reordered
+from .families import Family, redundancy
+from .families.composite.base import Composite, factors_of
+from .families.conditioning import conditional
+from .families.constraints import Simplex
+from .families.options import following, with_options
+from .families.pieces import modelled
+from .families.protocols import Known
 from .families.redundancy import Reading, like
+from .families.state import Parameters, State
 from .io.writing import FilePath
 from .model import model_file
-from .questions import conditioning, cutoffs, rowwise
-from .questions import marginals as margins
+from .model.model import Model, model_of
+from .questions import conditioning, cutoffs, marginals, rowwise
 from .questions.cutoffs import Cutoff
 from .questions.marginals import Marginal
 from .questions.outliers import Outliers, outliers
@@ -31,6 +43,8 @@ from .questions.predictive import predictive
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_WEIGHTS = Simplex()
 
 
 class Mixture:
@@ -52,7 +66,7 @@ class Mixture:
     family: Family
     names: tuple[str, ...] | None
     missing: Missing
-    parameters: Parameters  # as the EM driver holds them: one run, settled
+    parameters: State  # as the EM driver holds them: one run with its derived values
 
     def __init__(
         self,
@@ -65,53 +79,57 @@ class Mixture:
     ) -> None:
         if not isinstance(family, Family):
             raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}")
-        own = family.parameters(**parameters)
-        k = family.count_components(own)
+        family, parsed = model_of(family).parse(parameters)
+        k = next(iter(parsed.values())).shape[1]
         limits.require(k, limits.MOST_COMPONENTS, "k")
         if names is not None:
             names = tuple(map(str, names))
             if len(names) != k or len(set(names)) != k:
                 raise DataError(f"names must be {counted(k, 'different name')}, not {names}")
-        own["weights"] = _weights(weights, k + family.extra)[None]
-        family = family.sized(own)
+        parsed["weights"] = _weights(weights, k + len(model_of(family).extras))[None]
         if isinstance(missing := checked(missing), dict):  # JSON has made text of any position
             missing = {
-                int(key) if str(key).isdecimal() and key not in family.inputs else key: codes
+                int(key) if str(key).isdecimal() and key not in family.role.inputs else key: codes
                 for key, codes in missing.items()
             }
-        self._set(family, family.derive(own), names, missing)
+        self._set(family, family.derive(parsed), names, missing)
 
     @classmethod
     def of(
         cls,
         family: Family,
-        parameters: Parameters,
+        parameters: State,
         names: tuple[str, ...] | None,
         missing: Missing = None,
     ) -> Self:
-        """The mixture for one run of settled parameters, which are trusted."""
+        """The mixture for one run of parameters, which are trusted."""
         model = cls.__new__(cls)
         model._set(family, parameters, names, missing)
         return model
 
-    def at(self, parameters: Parameters) -> Self:
-        """This model with other settled parameters."""
+    def at(self, parameters: State) -> Self:
+        """This model with other parameters."""
         return self.of(self.family, parameters, self.names, self.missing)
 
-    def _set(self, family: Family, parameters: Parameters, names: Any, missing: Missing) -> None:
-        for array in parameters.values():
+    def _set(self, family: Family, parameters: State, names: Any, missing: Missing) -> None:
+        for array in parameters.arrays:
             array.flags.writeable = False
         vars(self).update(family=family, parameters=parameters, names=names, missing=missing)
 
     @property
+    def lowered(self) -> Model:
+        """Its family as the EM driver sees it."""
+        return model_of(self.family)
+
+    @property
     def k(self) -> int:
         """The number of components, not counting an extra one for noise or zeros."""
-        return len(self.weights) - self.family.extra
+        return len(self.weights) - len(self.lowered.extras)
 
     @property
     def groups(self) -> list[Any]:
         """Each component's name, or else its number. An extra one comes last."""
-        return [*(self.names or range(self.k)), *[self.family.extra_name] * self.family.extra]
+        return [*(self.names or range(self.k)), *self.lowered.extras]
 
     @property
     def weights(self) -> Array:
@@ -120,21 +138,22 @@ class Mixture:
     @property
     def n_parameters(self) -> int:
         """How many of its numbers are free, if none is fixed."""
-        return self.family.count_with_weights(self.parameters, {})
+        return self.lowered.count_parameters(self.parameters, {})
 
     @property
     def parts(self) -> list["Mixture"]:
         """For each family in a `Product`, the mixture of its columns alone."""
-        if not isinstance(family := self.family, Product):
+        if not isinstance(family := self.family, Composite) or factors_of(family)[0] is family:
             return [self]
         parts = enumerate(family.parts)
         own = self.names, self.missing
-        return [self.of(part, family.own(self.parameters, at), *own) for at, part in parts]
+        return [self.of(part, family.part_state(self.parameters, at), *own) for at, part in parts]
 
     def __getattr__(self, name: str) -> Array:
-        if name not in self.family.attributes:
+        if name not in self.lowered.attributes:
             raise AttributeError(f"a {type(self.family).__name__} mixture has no {name!r}")
-        array = self.family.attribute(name, self.parameters)
+        attribute = self.lowered.attributes[name]
+        array = attribute.show(self.parameters[attribute.parameter][0])
         array.flags.writeable = False
         return array
 
@@ -142,7 +161,7 @@ class Mixture:
         raise AttributeError("a Mixture cannot be changed; make a new one")
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self.family.attributes]
+        return [*super().__dir__(), *self.lowered.attributes]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.of, (self.family, self.parameters, self.names, self.missing)
@@ -155,28 +174,29 @@ class Mixture:
             array = np.array2string(getattr(self, name), precision=4, separator=", ", threshold=50)
             return f"{name}={' '.join(array.split())}"
 
-        shown = ", ".join(map(show, ["weights", *self.family.reported]))
+        brief = (name for name, attribute in self.lowered.attributes.items() if attribute.brief)
+        shown = ", ".join(map(show, ["weights", *brief]))
         for name in filter(vars(self).get, ("names", "missing")):
             shown += f", {name}={vars(self)[name]}"
         return f"Mixture({self.family!r}, {shown})"
 
-    def _arguments(self) -> dict[str, Any]:
-        own = self.family.arguments(self.parameters)
-        return {"weights": self.weights, "names": self.names, "missing": self.missing, **own}
+    def _saved(self, state: State) -> Parameters:
+        """The arguments that give these parameters back, bit for bit."""
+        attributes = self.lowered.attributes.items()
+        return {name: a.save(state[a.parameter][0]) for name, a in attributes if a.save}
 
     def contents(self) -> dict[str, Any]:
         """What its file holds."""
-        return model_file.contents(self.family, self._arguments())
+        others = {"weights": self.weights, "names": self.names, "missing": self.missing}
+        return model_file.contents(self.family, others | self._saved(self.parameters))
 
     def using(self, family: Family | None = None, **options: Any) -> "Mixture":
         """The same components with other options for their family, as in `using(trials=20)`."""
         family = family or self.family
-        if type(family) is not type(self.family):
-            raise DataError(f"the model's family is {self.family!r}, not {family!r}")
-        family = family.following(self.family).with_options(**options)
-        names = self.family.arguments(self.parameters)
-        own = {name: self.family.attribute(name, self.parameters) for name in names}
-        missing = renamed(self.missing, self.family.inputs, family.inputs)
+        family = with_options(following(family, self.family), **options)
+        saved = (name for name, attribute in self.lowered.attributes.items() if attribute.save)
+        own = {name: getattr(self, name) for name in saved}
+        missing = renamed(self.missing, self.family.role.inputs, family.role.inputs)
         return Mixture(family, self.weights, names=self.names, missing=missing, **own)
 
     def arranged(
@@ -189,10 +209,10 @@ class Mixture:
         places = list(range(self.k)) if order is None else cutoffs.places(self.groups, order)
         if sorted(places) != list(range(self.k)):
             raise DataError(f"order must have each of the {counted(self.k, 'component')} once")
-        own = reordered(self.parameters, [*places, self.k])
+        own = self.parameters.reordered([*places, self.k])
         if names is None and self.names:
             names = [self.names[place] for place in places]
-        arguments = self.family.arguments(own)
+        arguments = self._saved(own)
         return Mixture(
             self.family, own["weights"][0], names=names, missing=self.missing, **arguments
         )
@@ -216,13 +236,15 @@ class Mixture:
 
     def read(self, data: Any) -> Reading:
         """Data as the family's values, with what any redundant columns add to them."""
-        table = for_model(as_table(data, self.family.ragged), self.family.inputs, self.missing)
+        table = for_model(
+            as_table(data, self.family.role.ragged), self.family.role.inputs, self.missing
+        )
         return redundancy.read(self.family, self.parameters, table)
 
     def _predict(
         self, data: Any, output: Output, prior: Any, n_jobs: int | None, device: Any
     ) -> Array:
-        if isinstance(source := as_source(data, self.family.ragged), ChunkedSource):
+        if isinstance(source := as_source(data, self.family.role.ragged), ChunkedSource):
             shape = (0, *np.shape(prior))
             one = partial(
                 self._predict,
@@ -236,7 +258,7 @@ class Mixture:
         table = reading.table
         with open_pass(self.family, Rows(reading.values), n_jobs, device) as rows:
             result, impossible = rows.predict(self.parameters, output)
-        if reading.empty is not None and not self.family.sets_weights:
+        if reading.empty is not None and not self.lowered.mixing.by_row:
             result[reading.empty] = like(result, prior)
         for view in reading.oblique_views():
             with open_pass(view.family, Rows(view.values), n_jobs) as rows:
@@ -274,15 +296,15 @@ class Mixture:
         """
         table = None
         if given is not None:
-            table = for_model(as_table(given), self.family.conditions, self.missing)
-        drawn, labels = rowwise.draw(self.family, self.parameters, table, n, generator(seed))
+            table = for_model(as_table(given), self.family.role.conditions, self.missing)
+        drawn, labels = rowwise.draw(self.lowered, self.parameters, table, n, generator(seed))
         rows = rowwise.assembled(self.family, drawn, table)
         return (rows, labels) if return_labels else rows
 
     def uncertainty(self, data: Any) -> Any:
         """Each row's probability of not belonging to its likeliest component: (n,)."""
-        shares = self.predict_proba(data)
-        return 1 - (shares.amax(dim=1) if is_tensor(shares) else shares.max(axis=1))
+        proba = self.predict_proba(data)
+        return 1 - (proba.amax(dim=1) if is_tensor(proba) else proba.max(axis=1))
 
     def outliers(self, data: Any, tail: float = 0.01, seed: Any = 0) -> Outliers:
         """Each row's score, and whether it is among the least likely `tail` of the model's rows.
@@ -295,19 +317,19 @@ class Mixture:
 
     def cdf(self, x: Any) -> Any:
         """P(X ≤ x), for a number or an array."""
-        return self._margin().mixed("cdf", _numbers("x", x)).clip(0, 1)[()]
+        return self._marginal().mixed("cdf", _numbers("x", x)).clip(0, 1)[()]
 
     def sf(self, x: Any) -> Any:
         """P(X > x), which keeps its digits far out."""
-        return self._margin().mixed("sf", _numbers("x", x)).clip(0, 1)[()]
+        return self._marginal().mixed("sf", _numbers("x", x)).clip(0, 1)[()]
 
     def ppf(self, q: Any) -> Any:
         """The inverse of `cdf`."""
-        return self._margin().quantile(_numbers("q", q, shares=True))
+        return self._marginal().quantile(_numbers("q", q, probabilities=True))
 
     def isf(self, q: Any) -> Any:
         """The inverse of `sf`."""
-        return self._margin().quantile(_numbers("q", q, shares=True), upper=True)
+        return self._marginal().quantile(_numbers("q", q, probabilities=True), upper=True)
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
         """The central range that holds this share of the values."""
@@ -316,11 +338,11 @@ class Mixture:
 
     def modes(self) -> Array:
         """Where the density peaks, in ascending order. There may be fewer than components."""
-        return self._margin().modes()
+        return self._marginal().modes()
 
     def mean(self) -> Any:
         """A number, or one for each column."""
-        return self._moment(lambda margin: margin.mixed("mean"))
+        return self._moment(lambda marginal: marginal.mixed("mean"))
 
     def var(self) -> Any:
         """A number, or one for each column."""
@@ -330,11 +352,13 @@ class Mixture:
         """A number, or one for each column."""
         return np.sqrt(self.var())
 
-    def _margin(self) -> Marginal:
-        return margins.margin(self.family, self.parameters)
+    def _marginal(self) -> Marginal:
+        return marginals.marginal(self.family, self.parameters)
 
     def _moment(self, function: Callable[[Marginal], Any]) -> Any:
-        return np.squeeze(list(map(function, margins.margins(self.family, self.parameters))))[()]
+        return np.squeeze(list(map(function, marginals.marginals(self.family, self.parameters))))[
+            ()
+        ]
 
     def cutoff(
         self,
@@ -355,17 +379,16 @@ class Mixture:
             value: Or give the cutoff, to learn its error rates.
         """
         aims = specificity, sensitivity, value
-        return cutoffs.cutoff(self._margin(), self.groups, negative, positive, *aims)
+        return cutoffs.cutoff(self._marginal(), self.groups, negative, positive, *aims)
 
     # Some of the columns.
 
     def marginal(self, columns: Any) -> "Mixture":
         """The mixture of one column or a list of them, by name or position."""
         wanted: list[Any] = [columns] if np.isscalar(columns) else list(columns)
-        wanted = conditioning.find(conditioning.modelled(self.family, self.parameters), wanted)
-        return self._settled(
-            *conditioning.restricted(self.family, self.parameters, wanted, {}), wanted
-        )
+        wanted = conditioning.find(modelled(self.family, self.parameters), wanted)
+        family, parameters = conditional(self.family, self.parameters, wanted, Known({}))
+        return self._narrowed(family, parameters | {"weights": self.parameters["weights"]}, wanted)
 
     def condition(self, given: Mapping[Column, Any] | None = None, /, **named: Any) -> "Mixture":
         """The mixture of the other columns, in a row that has these values.
@@ -377,12 +400,13 @@ class Mixture:
             raise DataError("give columns with their values, as in condition({'height': 170})")
         cells: dict[Any, Any] = {**(given or {}), **named}
         known = {column: _single(on_host(cell)) for column, cell in cells.items()}
-        kept = [c for c in conditioning.modelled(self.family, self.parameters) if c not in known]
-        return self._settled(*conditioning.conditioned(self.family, self.parameters, known), kept)
+        kept = [c for c in modelled(self.family, self.parameters) if c not in known]
+        return self._narrowed(*conditioning.conditioned(self.family, self.parameters, known), kept)
 
-    def _settled(self, family: Family, parameters: Parameters, kept: list[Column]) -> "Mixture":
+    def _narrowed(self, family: Family, parameters: Parameters, kept: list[Column]) -> "Mixture":
         own = {
-            name: np.array(parameters[name], order="C") for name in ("weights", *family.estimated)
+            name: np.array(parameters[name], order="C")
+            for name in ("weights", *model_of(family).constraints)
         }
         missing = self.missing
         if isinstance(missing, dict) and not all(isinstance(key, str) for key in missing):
@@ -403,21 +427,23 @@ class Mixture:
 
         table = as_table(data).on_host()
         tail = (1 - probability("level", level)) / 2
-        margin, determined = predictive(self.family, self.parameters, table, column, self.missing)
-        lacking = np.isnan(margin.weights[:, 0])
+        marginal, determined = predictive(self.family, self.parameters, table, column, self.missing)
+        lacking = np.isnan(marginal.weights[:, 0])
         if component is not None:
             known = cutoffs.places(self.groups, on_host(component))
             if np.ndim(component) and len(known) != table.n_rows:
                 raise DataError("component must be one for all the rows, or one for each")
-            margin = margin._replace(weights=np.eye(len(self.weights))[known] + 0 * margin.weights)
+            marginal = marginal._replace(
+                weights=np.eye(len(self.weights))[known] + 0 * marginal.weights
+            )
         rows = np.arange(table.n_rows)
-        shares = {"median": 0.5, "lower": tail, "upper": 1 - tail}
-        quantiles = {name: margin.quantile(q, rows=rows) for name, q in shares.items()}
+        probabilities = {"median": 0.5, "lower": tail, "upper": 1 - tail}
+        quantiles = {name: marginal.quantile(q, rows=rows) for name, q in probabilities.items()}
         index = data.index if isinstance(data, pd.DataFrame | pd.Series) else None
-        frame = pd.DataFrame({"mean": margin.mixed("mean", rows=rows), **quantiles}, index)
+        frame = pd.DataFrame({"mean": marginal.mixed("mean", rows=rows), **quantiles}, index)
         frame.loc[lacking] = np.nan
         frame.loc[~np.isnan(determined)] = determined[~np.isnan(determined), None].repeat(4, axis=1)
-        return frame.rename_axis(columns=margin.name or None)
+        return frame.rename_axis(columns=marginal.name or None)
 
     def save(self, path: FilePath) -> None:
         """Write a JSON file, atomically, that `load` reads back bit for bit."""
@@ -437,12 +463,12 @@ def _single(cell: Any) -> Any:
     return cell[()] if isinstance(cell, np.ndarray) else cell
 
 
-def _numbers(name: str, given: Any, shares: bool = False) -> Array:
+def _numbers(name: str, given: Any, probabilities: bool = False) -> Array:
     try:
         array = np.asarray(on_host(given), float)
     except (TypeError, ValueError):
         raise DataError(f"{name} must be a number or an array of them") from None
-    if shares and ((array < 0) | (array > 1)).any():
+    if probabilities and ((array < 0) | (array > 1)).any():
         raise DataError(
             f"{name} must lie between 0 and 1, not {array[(array < 0) | (array > 1)][0]:g}"
         )
@@ -457,9 +483,4 @@ def _weights(given: Any, k: int) -> Array:
         raise DataError(
             f"weights must have the shape ({k},), like the components, not {weights.shape}"
         )
-    if weights.min() < 0:
-        raise DataError(f"weights cannot be negative, but one is {weights.min():g}")
-    excess = abs(weights.sum() - 1)
-    if excess > 1e-6:
-        raise DataError(f"weights must add to 1, not {weights.sum():.8g}")
-    return weights if excess < 1e-12 else weights / weights.sum()  # a saved model keeps its bits
+    return _WEIGHTS.checked("weights", weights)

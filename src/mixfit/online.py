@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 
 from . import api
-from ._utils.checks import real_number
-from ._utils.errors import DataError
+from ._utils import DataError, real_number
 from .backends import open_pass
-from .data.rows import Rows
+from .data import Rows
 from .em.prior import Regularization
 from .em.problem import Problem
 from .families import Family
-from .families.parameters import Statistics
+from .families.state import Statistics
 from .fitting.finishing import refuse_start
 from .inference.replicates import simulated
 from .inputs.options import DataOptions, PerRow
@@ -102,9 +101,10 @@ class Online:
                 problem = problem.with_prior(Regularization(regularized), model.k, inputs.summary)
                 count = self.seen + mass
                 count *= 1 if inputs.rows.are_counted else inputs.n_rows / mass
-            stepped, _ = problem.step(model.parameters, statistics.times(count), repeatable=False)
+            update = problem.update(model.parameters, statistics.times(count), repeatable=False)
+            stepped = problem.model.stepped(model.parameters, update, {}, 1.0)
         self.regularized = regularized
-        self._statistics = statistics._replace(sums=family.recentred(statistics))
+        self._statistics = model.lowered.recentred(statistics)
         self.model = inputs.model(stepped)
         self.seen, self._first_seen = self.seen + mass, self._first_seen or mass
         return self.model
@@ -117,4 +117,4 @@ class Online:
         drawn = simulated(model, Rows(like.values[rng.integers(len(like), size=count)]), rng)
         with open_pass(model.family, drawn) as passes:
             statistics = passes.e_step(model.parameters).times(1 / count)
-        return statistics._replace(sums=model.family.recentred(statistics))
+        return model.lowered.recentred(statistics)

@@ -3,22 +3,23 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ._utils import limits
-from ._utils.checks import generator
-from ._utils.errors import DataError, counted, listed
+from ._utils import DataError, counted, generator, limits, listed
 from .backends import open_pass
 from .data.missing import checked, declare
 from .data.sources import as_source
 from .data.weights import QUESTION, UNCLEAR
 from .em.progress import Progress
-from .em.screening import FOLDS, Screening
+from .em.screening import Screening
+from .em.tuning import FOLDS
 from .families import Family, Gaussian
-from .families.composite.base import leaves
 from .families.elliptical import CODES
+from .families.options import takes, variant, with_options
+from .families.pieces import leaves
 from .fitting.ranking import Ranking
 from .inputs.base import Inputs, count_components
 from .inputs.options import Columns, DataOptions, Device, FitOptions, PerRow, Seed
 from .inputs.reading import read_inputs, with_columns
+from .model.model import model_of
 from .results import diagnosis
 from .results.selection import CRITERIA, Entry, Selection
 
@@ -94,7 +95,7 @@ def select(
             raise DataError(f"the held-out likelihood needs at least {least} rows")
     limits.require(n_rivals * len(ks), limits.MOST_CANDIDATES, "the candidates")
     for rival in (rival for rivals in groups for rival in rivals):
-        rival.family.require_room(ks[-1], rival.rows.values.shape[1])
+        model_of(rival.family).require_room(ks[-1], rival.rows.values.shape[1])
 
     entries, rng = list[Entry](), generator(seed)
     steering = options.settings, options.regularization, options.automatic, options.effort
@@ -120,10 +121,10 @@ def select(
 
 def with_structures(family: Family) -> list[Family]:
     """A family in each covariance structure that differs for its columns, if it has any."""
-    widths = [leaf.width for leaf in leaves(family) if leaf.takes("covariance")]
+    widths = [leaf.role.width for leaf in leaves(family) if takes(leaf, "covariance")]
     if not widths:
         return [family]
-    return [family.with_options(covariance=code) for code in ("EV" if max(widths) == 1 else CODES)]
+    return [with_options(family, covariance=code) for code in ("EV" if max(widths) == 1 else CODES)]
 
 
 def _read_rivals(data: object, given: DataOptions, families: Rivals) -> list[list[Inputs]]:
@@ -134,12 +135,14 @@ def _read_rivals(data: object, given: DataOptions, families: Rivals) -> list[lis
         raise DataError(f"families must be such as mixfit.Gaussian() or 'VVV', not {families!r}")
     whole = [family for family in listing if isinstance(family, Family)]
     whole = whole if given.columns is None else with_columns(whole, given.columns)
-    table = declare(as_source(data, any(family.ragged for family in whole)), checked(given.missing))
+    table = declare(
+        as_source(data, any(family.role.ragged for family in whole)), checked(given.missing)
+    )
     given = given._replace(missing=None)  # the table has the codes now
     groups = list[list[Inputs]]()
     for mapping in (family for family in listing if not isinstance(family, Family)):
         inputs = read_inputs(table, given, mapping).without_redundant().weighted(given.weight_type)
-        named = inputs.family.outcomes or inputs.rows.values.shape[1] > 1
+        named = inputs.family.role.outcomes or inputs.rows.values.shape[1] > 1
         rivals = with_structures(inputs.family if named else Gaussian(columns=0))
         groups.append([inputs.rival(family) for family in rivals])
     while whole:
@@ -169,15 +172,11 @@ def _require_comparable(one: Inputs, other: Inputs) -> None:
 
 
 def _is_variant(family: Family, other: Family) -> bool:
-    options = family.variant()
-    return options.keys() == other.variant().keys() and other.with_options(**options) == family
+    options = variant(family)
+    return options.keys() == variant(other).keys() and with_options(other, **options) == family
 
 
 def _basis(inputs: Inputs) -> tuple[object, ...]:
     """What a likelihood is of: which columns, in what way, and which rows."""
-    table, measure = inputs.table, inputs.family.measure()
-    if None in measure:
-        positions = inputs.family.used(inputs.family.positions(table))
-        measure = dict.fromkeys(positions, measure[None])
-    by_position = {table.find(column): kind for column, kind in measure.items()}
-    return by_position, inputs.n_rows, None if inputs.empty is None else inputs.empty.tobytes()
+    left_out = None if inputs.empty is None else inputs.empty.tobytes()
+    return inputs.family.role.measure(inputs.table), inputs.n_rows, left_out

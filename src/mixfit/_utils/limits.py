@@ -12,6 +12,11 @@ MOST_MODEL_BYTES = 2**30
 MOST_MODEL_DEPTH = 16
 
 
+def require_room(numbers: int, family: str, k: int, structured: bool) -> None:
+    remedy = "use fewer columns or components" + (", or covariance='diag'" if structured else "")
+    require(numbers, MOST_NUMBERS, f"the numbers in a {family} mixture with k = {k}", remedy)
+
+
 def require(count: float, most: int, what: str, remedy: str = "") -> None:
     if count > most:
         message = f"{what}: {count:,.0f} is past the limit of {most:,}"

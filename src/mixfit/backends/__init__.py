@@ -3,10 +3,9 @@
 import importlib.util
 from functools import partial
 
-from .._utils.arrays import is_tensor
-from .._utils.errors import DataError
+from .._utils import DataError, is_tensor
+from ..data import Rows
 from ..data.cache import Sampled
-from ..data.rows import Rows
 from ..families import Family
 from .base import Pass
 from .chunked import ChunkedPass

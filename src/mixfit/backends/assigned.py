@@ -4,10 +4,10 @@ from typing import NoReturn
 
 import numpy as np
 
-from .._utils.arrays import Array
-from ..data.rows import Rows
-from ..families.base import Family
-from ..families.parameters import Parameters, Statistics
+from .._utils import Array
+from ..data import Rows
+from ..families import Family
+from ..families.state import State, Statistics
 from .base import Output, Pass
 
 
@@ -18,16 +18,16 @@ class AssignedPass(Pass):
         super().__init__(family, rows)
         self._resp = resp
 
-    def e_step(self, parameters: Parameters) -> Statistics:
-        joint, summarise = self.family.log_joint(parameters, self.rows.columns)
+    def e_step(self, parameters: State) -> Statistics:
+        joint, summarise = self.model.log_joint(parameters, self.rows.columns)
         possible = np.where(joint > -np.inf, joint, -700)
         loglik = np.einsum("rkt,rkt->r", self._resp, possible)
-        return Statistics(loglik, self._resp.sum(axis=2), summarise(self._resp))
+        return Statistics(loglik, self._resp.sum(axis=2), *summarise(self._resp))
 
     def of_runs(self, runs: Array) -> Pass:
         return AssignedPass(self.family, self.rows, self._resp[runs])
 
-    def predict(self, parameters: Parameters, output: Output) -> NoReturn:
+    def predict(self, parameters: State, output: Output) -> NoReturn:
         raise TypeError("its rows are assigned already")
 
     def over(self, rows: Rows) -> NoReturn:

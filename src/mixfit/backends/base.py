@@ -5,10 +5,11 @@ import sys
 from abc import ABC, abstractmethod
 from typing import Literal, Self
 
-from .._utils.arrays import Array, on_host
-from ..data.rows import Rows
-from ..families.base import Family
-from ..families.parameters import Parameters, Statistics
+from .._utils import Array, on_host
+from ..data import Rows
+from ..families import Family
+from ..families.state import State, Statistics
+from ..model.model import model_of
 
 Output = Literal["logpdf", "proba", "label"]
 
@@ -17,17 +18,17 @@ class Pass(ABC):
     """A family and its rows, with whatever it takes to go through them."""
 
     def __init__(self, family: Family, rows: Rows) -> None:
-        self.family, self.rows = family, rows
+        self.family, self.model, self.rows = family, model_of(family), rows
 
     @abstractmethod
-    def e_step(self, parameters: Parameters) -> Statistics:
+    def e_step(self, parameters: State) -> Statistics:
         """The E-step on all the rows."""
 
     @abstractmethod
-    def predict(self, parameters: Parameters, output: Output) -> tuple[Array, bool]:
+    def predict(self, parameters: State, output: Output) -> tuple[Array, bool]:
         """One of the `Predictions` for every row, and whether any row has zero density."""
 
-    def predict_on_host(self, parameters: Parameters, output: Output) -> Array:
+    def predict_on_host(self, parameters: State, output: Output) -> Array:
         """Log-densities or probabilities as a float64 array, even for rows in a tensor."""
         return on_host(self.predict(parameters, output)[0]).astype(float, copy=False)
 
@@ -41,7 +42,7 @@ class Pass(ABC):
 
     def of(self, family: Family) -> "Pass":
         """This pass for another family that reads the same values."""
-        return self._replace(family=family)
+        return self._replace(family=family, model=model_of(family))
 
     def _replace(self, **attributes: object) -> Self:
         other = copy.copy(self)

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from .._utils.arrays import Array
-from ..data.cache import CachedChunks, Sampled, for_each_part
-from ..data.rows import Rows
-from ..families.base import Family
-from ..families.parameters import Parameters, Statistics
+from .._utils import Array
+from ..data import Rows
+from ..data.cache import CachedChunks, Sampled, for_each_chunk
+from ..families import Family
+from ..families.state import State, Statistics
 from .base import Output, Pass
 
 Opener = Callable[[Family, Rows], Pass]
 
 
-def _on_a_worker(opener: Opener, family: Family, parameters: Parameters, rows: Rows) -> Statistics:
+def _on_a_worker(opener: Opener, family: Family, parameters: State, rows: Rows) -> Statistics:
     with opener(family, rows) as passes:
         return passes.precise().e_step(parameters)
 
@@ -24,20 +24,20 @@ class ChunkedPass(Pass):
     def __init__(self, local: Pass, rows: Sampled, opener: Opener) -> None:
         super().__init__(local.family, rows)
         self._local, self._opener = local, opener
-        self._remote = not isinstance(rows.held, CachedChunks)
+        self._remote = not isinstance(rows.cached, CachedChunks)
 
     def __exit__(self, *_: object) -> None:
         self._local.__exit__()
 
-    def e_step(self, parameters: Parameters) -> Statistics:
+    def e_step(self, parameters: State) -> Statistics:
         remote = partial(_on_a_worker, self._opener, self.family, parameters)
         step = remote if self._remote else partial(self._e_step_here, parameters)
-        return reduce(Statistics.plus, for_each_part(self.rows, step))
+        return reduce(Statistics.plus, for_each_chunk(self.rows, step))
 
-    def _e_step_here(self, parameters: Parameters, rows: Rows) -> Statistics:
+    def _e_step_here(self, parameters: State, rows: Rows) -> Statistics:
         return self.over(rows).precise().e_step(parameters)
 
-    def predict(self, parameters: Parameters, output: Output) -> tuple[Array, bool]:
+    def predict(self, parameters: State, output: Output) -> tuple[Array, bool]:
         return self._local.of(self.family).predict(parameters, output)
 
     def over(self, rows: Rows) -> Pass:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NoReturn
 
-from .._utils.arrays import Array
-from ..data.rows import Rows
-from ..families.parameters import Parameters, Statistics, of_runs
+from .._utils import Array
+from ..data import Rows
+from ..families.state import State, Statistics
 from .base import Output, Pass
 
 
@@ -16,14 +16,14 @@ class SeparatePass(Pass):
         super().__init__(each[0].family, each[0].rows)
         self._each = each
 
-    def e_step(self, parameters: Parameters) -> Statistics:
-        runs = (of_runs(parameters, slice(r, r + 1)) for r in range(len(self._each)))
+    def e_step(self, parameters: State) -> Statistics:
+        runs = (parameters.of_runs(slice(r, r + 1)) for r in range(len(self._each)))
         return Statistics.joined([one.e_step(p) for one, p in zip(self._each, runs, strict=True)])
 
     def of_runs(self, runs: Array) -> Pass:
         return SeparatePass([self._each[run] for run in runs])
 
-    def predict(self, parameters: Parameters, output: Output) -> NoReturn:
+    def predict(self, parameters: State, output: Output) -> NoReturn:
         raise TypeError("each run has its own rows")
 
     def over(self, rows: Rows) -> Pass:

@@ -6,16 +6,14 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.checks import whole_number
-from ..data.rows import Rows
-from ..families.base import Family
-from ..families.parameters import Parameters, Predictions, Statistics
+from .._utils import Array, whole_number
+from ..data import Rows
+from ..families import Family
+from ..families.state import Predictions, State, Statistics
 from .base import Output, Pass
 
 Result = TypeVar("Result")
@@ -37,39 +35,49 @@ class ThreadedPass(Pass):
     def __init__(self, family: Family, rows: Rows, n_jobs: int | None) -> None:
         super().__init__(family, rows)
         self._threads = count_threads(n_jobs)
-        self._pool = ThreadPoolExecutor(self._threads)  # starts no thread until it has work
+        self._pools: list[ThreadPoolExecutor] = []  # made when first needed, and shared by copies
+        self._block_counts: dict[int, int] = {}  # by the number of components in all runs
 
     def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(wait=False)
+        for pool in self._pools:
+            pool.shutdown(wait=False)
+
+    def _replace(self, **attributes: object) -> Self:
+        return super()._replace(_block_counts={}, **attributes)
 
     def of_runs(self, runs: Array) -> Pass:
         rows = self.rows.of_runs(runs)
         return self if rows is self.rows else self.over(rows)
 
-    def e_step(self, parameters: Parameters) -> Statistics:
-        expect, count = partial(self.family.expect, parameters), self._count_blocks(parameters)
+    def e_step(self, parameters: State) -> Statistics:
+        size, e_step = parameters["weights"].size, self.model.e_step
+        if not (count := self._block_counts.get(size)):
+            count = self._block_counts[size] = self._count_blocks(parameters)
         if count == 1:
-            return expect(self.rows)
-        return self._reduce(lambda block: expect(self.rows[block]), Statistics.plus, count)
+            return e_step(parameters, self.rows)
+        return self._reduce(
+            lambda block: e_step(parameters, self.rows[block]), Statistics.plus, count
+        )
 
-    def predict(self, parameters: Parameters, output: Output) -> tuple[Array, bool]:
+    def predict(self, parameters: State, output: Output) -> tuple[Array, bool]:
         logpdf, proba, label = (len(self.rows) * (name == output) for name in Predictions._fields)
         k = parameters["weights"].shape[1]
         out = Predictions(np.empty(logpdf), np.empty((proba, k)), np.empty(label, np.int64))
 
         def write(block: slice) -> bool:
             views = Predictions(*(array[block] for array in out))
-            return self.family.predict(parameters, self.rows[block], views)
+            return self.model.predict(parameters, self.rows[block], views)
 
-        impossible = self._reduce(write, operator.or_, self._count_blocks(parameters))
-        return getattr(out, output), impossible
+        if (count := self._count_blocks(parameters)) == 1:
+            return getattr(out, output), self.model.predict(parameters, self.rows, out)
+        return getattr(out, output), self._reduce(write, operator.or_, count)
 
-    def _count_blocks(self, parameters: Parameters) -> int:
+    def _count_blocks(self, parameters: State) -> int:
         n, d = self.rows.values.shape
-        work = n * self.family.row_cost(parameters)
+        work = n * self.model.row_cost(parameters)
         count = min(work // _LEAST_WORK, 1 + n // _LEAST_ROWS, _ENOUGH_BLOCKS)
         kept = n * (d + parameters["weights"].size) // 2
-        if max(kept, n * d) >= _MOST_VALUES and self.family.is_fused(self.rows[:: n // 256 + 1]):
+        if max(kept, n * d) >= _MOST_VALUES and self.model.is_fused(self.rows[:: n // 256 + 1]):
             kept = n * d
         count = max(count, kept // _MOST_VALUES, work // _MOST_WORK)
         return count + count % 2 or 1
@@ -101,7 +109,8 @@ class ThreadedPass(Pass):
                 with lock:
                     waiting.clear()
 
-        helpers = [self._pool.submit(drain) for _ in range(min(self._threads, count) - 1)]
+        self._pools[:] = self._pools or [ThreadPoolExecutor(self._threads)]
+        helpers = [self._pools[0].submit(drain) for _ in range(min(self._threads, count) - 1)]
         drain()
         for helper in helpers:
             helper.result()

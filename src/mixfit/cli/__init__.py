@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from .. import __version__
-from .._utils.errors import DataError, FitWarning
+from .._utils import DataError, FitWarning
 from . import demos, fitting, predicting, presenting
 from .common import clients, tell
 

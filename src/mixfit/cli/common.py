@@ -13,12 +13,11 @@ from typing import Annotated, Any, TextIO
 import typer
 from typer.models import OptionInfo
 
-from .._utils.errors import DataError, counted
-from .._utils.text import printable
+from .._utils import DataError, counted, printable
+from ..data import Table
 from ..data.chunks import ChunkedSource, head_of
 from ..data.missing import checked, declare
 from ..data.sources import line_range, read_table
-from ..data.table import Table
 from ..io.contents import Options
 from ..io.numerals import form
 from ..io.store import Store
@@ -108,7 +107,7 @@ def read(file: Path, flags: Mapping[str, Any]) -> Table | ChunkedSource:
     missing, scheduler = flags["missing"] or (), flags.get("scheduler")
     size = counted(head_of(table).width, "column")
     if isinstance(table, ChunkedSource):
-        tell(f"reading {size} from {table.source}, in {counted(len(table.parts), 'part')}")
+        tell(f"reading {size} from {table.source}, in {counted(len(table.chunks), 'chunk')}")
     else:
         tell(f"read {counted(table.n_rows, 'row')} and {size} from {table.source}")
     table = _on_cluster(table, scheduler) if scheduler else table

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from .._utils.arrays import Array
+from .._utils import Array
 from ..api import fit, watch
 from ..families import Binomial, Gaussian
 from ..inference.summary import Summary, estimates_table

@@ -12,7 +12,7 @@ from typing import Any
 import typer
 
 from .. import api
-from .._utils.errors import DataError
+from .._utils import DataError
 from ..data.chunks import head_of
 from ..inputs.options import FitOptions
 from ..mixture import Mixture, load

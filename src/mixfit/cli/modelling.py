@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import families
-from .._utils.errors import DataError, listed
-from ..data.table import Column, Table
-from ..families import FAMILIES, Family
+from .._utils import DataError, listed
+from ..data import Column, Table
+from ..families import FAMILIES, NAMES, Family
 from ..families.automatic import choose, usable_columns
-from ..families.composite.base import Composite
+from ..families.options import takes, with_options
 from ..mixture import Mixture
 from .common import number_or_name, tell, with_sizes
 
-_NEED_MORE = Composite, families.Custom, families.Regression  # they need more than a name
 _ALIASES = {
     "normal": "gaussian",
     "t": "student-t",
@@ -22,7 +21,6 @@ _ALIASES = {
     "negbin": "negative-binomial",
 }
 _WIDER = {"binomial": "beta-binomial", "poisson": "negative-binomial"}
-NAMES = [name for name, kind in FAMILIES.items() if not issubclass(kind, _NEED_MORE)]
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Modelling:
         limits = _set(ends | {"event": self.event, "step": self.step})
         claimed = [*claimed, *typed.values(), *ends.values(), self.event]
         if self.covariates:
-            claimed += families.Covariates(families.Gaussian(), self.covariates).conditions
+            claimed += families.Covariates(families.Gaussian(), self.covariates).role.conditions
         whole = [name for name in self.families if "=" not in name]
         implied = "binomial" if self.trials else "poisson" if self.exposure else None
         if self.formula and levels:
@@ -79,11 +77,13 @@ class Modelling:
             wider = [_WIDER[implied]] if implied and choosing else []
             built = [_named(name) for name in whole or [implied or "gaussian", *wider]]
             columns = None if intervals else self._columns_for(built, table, claimed)
-            built = [family.with_options(columns=columns) for family in built]
+            built = [with_options(family, columns=columns) for family in built]
         for name in options:
-            if not any(family.takes(name) for family in built):
+            if not any(takes(family, name) for family in built):
                 raise DataError(f"--{name} does not apply to a {built[0].label()} mixture")
-        built = [f.with_options(**{n: v for n, v in options.items() if f.takes(n)}) for f in built]
+        built = [
+            with_options(f, **{n: v for n, v in options.items() if takes(f, n)}) for f in built
+        ]
         return [self._wrapped(family, limits) for family in built]
 
     def adjusted(self, start: Mixture, table: Table) -> Mixture:
@@ -132,7 +132,7 @@ class Modelling:
             hint = "" if columns else "; choose others with -c"
             tell(f"modelling {'; '.join(choice.chosen)}{hint}")
         family = choice.family
-        return family if choice.chosen else family.with_options(columns=range(table.width))
+        return family if choice.chosen else with_options(family, columns=range(table.width))
 
     def _columns_for(
         self, built: list[Family], table: Table, claimed: Sequence[object], told: bool = True
@@ -140,7 +140,7 @@ class Modelling:
         if self.columns:
             return matching(table, self.columns, claimed)
         kinds, notes = usable_columns(table, table.unclaimed(claimed))
-        if not all(family.itemised for family in built):
+        if not all(family.role.itemised for family in built):
             if text := [at for at, kind in kinds.items() if kind != "numbers"]:
                 notes.append(f"Left out, as not numbers: {listed(map(table.column_name, text))}.")
             kinds = {at: kind for at, kind in kinds.items() if at not in text}

@@ -8,14 +8,11 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from .._utils.arrays import Array
-from .._utils.checks import generator
-from .._utils.errors import counted
-from ..data.array_table import Overlay
+from .._utils import Array, counted, generator
+from ..data import Overlay, Table
 from ..data.chunks import ChunkedSource, head_of
 from ..data.missing import for_model
 from ..data.sources import as_table
-from ..data.table import Table
 from ..data.taken import Taken
 from ..families.automatic import columns_read
 from ..inputs.base import lacking
@@ -85,7 +82,7 @@ def _with_predictions(
     if seen is table:
         for said in Taken.of(reading.table, columns_read(model.family, reading.table)).sentences():
             common.tell(said)
-    empty = None if model.family.sets_weights else reading.empty
+    empty = None if model.lowered.mixing.by_row else reading.empty
     empty = np.zeros(table.n_rows, bool) if empty is None else empty
     if empty.any() and seen is table:
         common.tell(f"{counted(empty.sum(), 'row')} {lacking(model.family)} got no group")
@@ -136,11 +133,13 @@ def sample(
     check_name(output)
     mixture = common.with_sizes(load(model), trials, exposure)
     family = mixture.family
-    table = for_model(as_table(str(given)), family.conditions, mixture.missing) if given else None
+    table = (
+        for_model(as_table(str(given)), family.role.conditions, mixture.missing) if given else None
+    )
     count = 1000 if n is None and table is None else n
-    drawn, labels = rowwise.draw(family, mixture.parameters, table, count, generator(seed))
-    drawn |= family.drawn_conditions(len(labels))
-    names = [name for name in family.conditions if name not in drawn]
+    drawn, labels = rowwise.draw(mixture.lowered, mixture.parameters, table, count, generator(seed))
+    drawn |= family.role.drawn_conditions(len(labels))
+    names = [name for name in family.role.conditions if name not in drawn]
     columns = {name: table.cells(table.find(name)) for name in names if table} | drawn
     heading = "mixfit_group" if "group" in columns else "group"
     columns[heading] = np.array(mixture.groups, str)[labels]

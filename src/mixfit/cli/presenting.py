@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from .. import api
-from .._utils.errors import counted
+from .._utils import counted
 from ..data.weights import QUESTION, UNCLEAR
 from ..inference.bootstrap import Bootstrap
 from ..inference.summary import Summarized, Summary, estimates_table
@@ -33,8 +33,8 @@ def show(model: common.ModelFile, as_json: common.AsJson = False) -> None:
         _print_json(_of_model(mixture))
         return
     above = [f"{counted(mixture.k, 'component')}, {mixture.family.label()}"]
-    if mixture.family.inputs:
-        above.append(f"Columns: {', '.join(map(str, mixture.family.inputs))}")
+    if mixture.family.role.inputs:
+        above.append(f"Columns: {', '.join(map(str, mixture.family.role.inputs))}")
     _print(Summary(above, estimates_table(mixture), []))
 
 
@@ -120,7 +120,7 @@ def _of_model(model: Mixture) -> dict[str, object]:
     family = model.family
     facts = {"k": model.k, "family": describe(family), "names": model.names}
     facts |= {"weights": model.weights}
-    return facts | {name: family.attribute(name, model.parameters) for name in family.attributes}
+    return facts | {name: getattr(model, name) for name in model.lowered.attributes}
 
 
 def _of_fit(result: Fit, answers: dict[str, Any], errors: bool) -> dict[str, object]:

@@ -10,8 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from .._utils.errors import DataError
-from .._utils.text import printable
+from .._utils import DataError, printable
 from ..io.numerals import form
 from ..io.writing import replacing
 

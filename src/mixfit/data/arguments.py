@@ -4,9 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._utils import limits
-from .._utils.arrays import Array, on_host
-from .._utils.errors import DataError, counted, listed
+from .._utils import Array, DataError, counted, limits, listed, on_host
 from .levels import answers, count_levels, distinct, is_missing, record
 from .missing import USUAL_CODES
 from .rows import UNKNOWN

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._utils.arrays import Array
+from .._utils import Array
 from ..io.store import Store
 from . import sampling
 from .chunks import ChunkedSource, Result, release
@@ -19,7 +19,7 @@ from .table import Table
 
 Digest = TypeVar("Digest")
 
-_KEPT_BYTES = 2**16  # a part this small stays in memory, as merged repeats often are
+_KEPT_BYTES = 2**16  # a chunk this small stays in memory, as merged repeats often are
 _CERTAIN = 2000  # about so many of a sample's rows are the columns' extremes
 _LABELLED = 400  # and so many have each known label
 
@@ -34,14 +34,14 @@ class _Place(NamedTuple):
 
 
 class CachedChunks:
-    """Rows in a temporary file, from which they are mapped a part at a time."""
+    """Rows in a temporary file, from which they are mapped a chunk at a time."""
 
     def __init__(self) -> None:
         self._store = Store()
-        self._parts = list[tuple[Array | _Place | None, ...]]()
+        self._chunks = list[tuple[Array | _Place | None, ...]]()
 
     def add(self, rows: Rows) -> None:
-        self._parts.append(tuple(map(self._stored, (rows.values, rows.weights, rows.labels))))
+        self._chunks.append(tuple(map(self._stored, (rows.values, rows.weights, rows.labels))))
 
     def _stored(self, array: Array | None) -> Array | _Place | None:
         if array is None or _is_mapped(array):
@@ -62,8 +62,8 @@ class CachedChunks:
             return np.asarray(np.memmap(file, place.dtype, "r", place.offset, *place[2:]))
 
     def __iter__(self) -> Iterator[Rows]:
-        for part in self._parts:
-            arrays = list(map(self._mapped, part))
+        for chunk in self._chunks:
+            arrays = list(map(self._mapped, chunk))
             yield Rows(*arrays)
             release(arrays[0])
 
@@ -81,14 +81,14 @@ class RemoteChunks:
         self._tasks = tasks
 
     def map(self, function: Callable[[Rows], Result]) -> list[Result]:
-        """In the parts' order. A task costs the scheduler time, so each thread gets only one."""
+        """In the chunks' order. A task costs the scheduler time, so each thread gets only one."""
         from distributed import futures_of, get_client
 
-        client, parts = get_client(), futures_of(self._tasks)
-        owners, threads = client.who_has(parts), client.nthreads()
+        client, chunks = get_client(), futures_of(self._tasks)
+        owners, threads = client.who_has(chunks), client.nthreads()
         by_worker = defaultdict(list)
-        for place, part in enumerate(parts):  # one that was lost goes by itself
-            by_worker[next(iter(owners.get(part.key, ())), place)].append((place, part))
+        for place, chunk in enumerate(chunks):  # one that was lost goes by itself
+            by_worker[next(iter(owners.get(chunk.key, ())), place)].append((place, chunk))
         batches = [
             local[first::count]
             for worker, local in by_worker.items()
@@ -97,19 +97,19 @@ class RemoteChunks:
         ]
         done = client.gather(client.map(partial(_for_each, function), batches, pure=False))
         results = dict(chain.from_iterable(done))
-        return [results[place] for place in range(len(parts))]
+        return [results[place] for place in range(len(chunks))]
 
 
 def _for_each(
-    function: Callable[[Rows], Result], parts: list[tuple[int, Rows]]
+    function: Callable[[Rows], Result], chunks: list[tuple[int, Rows]]
 ) -> list[tuple[int, Result]]:
-    return [(place, function(rows)) for place, rows in parts]
+    return [(place, function(rows)) for place, rows in chunks]
 
 
-def hold(
+def cache_chunks(
     source: ChunkedSource, prepare: Callable[[Table], tuple[Rows, Digest]]
 ) -> tuple[CachedChunks | RemoteChunks, list[Digest]]:
-    """Go through the parts once. Their rows are kept, and their digests returned."""
+    """Go through the chunks once. Their rows are kept, and their digests returned."""
     if not source.remote:
         cached, digests = CachedChunks(), []
         for rows, digest in map(prepare, source.tables()):
@@ -123,11 +123,11 @@ def hold(
 
     assert isinstance(source, Tasks)
     prepared = source.each(prepare)
-    kept, found = ([task(partial(_picked, place), part) for part in prepared] for place in (0, 1))
+    kept, found = ([task(partial(_picked, place), chunk) for chunk in prepared] for place in (0, 1))
     both = dask.persist(*kept, *found)
     digests = dask.compute(*both[len(kept) :])
     pairs = [pair for pair in zip(both, digests, strict=False) if pair[1] is not None]
-    tasks = [part for part, digest in pairs if digest.n_rows]
+    tasks = [chunk for chunk, digest in pairs if digest.n_rows]
     return RemoteChunks(tasks), [digest for _, digest in pairs]
 
 
@@ -139,7 +139,7 @@ def _picked(place: int, results: list[Any]) -> Any:
 class Sampled(Rows):
     """A weighted sample that stands for cached rows wherever a pass is not needed."""
 
-    held: CachedChunks | RemoteChunks = field(kw_only=True)
+    cached: CachedChunks | RemoteChunks = field(kw_only=True)
     partial: bool = field(kw_only=True)  # False if it has every row
     scale: float = field(default=1.0, kw_only=True)  # by which the cached weights are multiplied
 
@@ -148,32 +148,36 @@ class Sampled(Rows):
         return self.partial
 
 
-def for_each_part(rows: Rows, function: Callable[[Rows], Result]) -> Iterable[Result]:
+def for_each_chunk(rows: Rows, function: Callable[[Rows], Result]) -> Iterable[Result]:
     """Apply a function to all the rows that these are, or stand for."""
     if not isinstance(rows, Sampled):
         return [function(rows)]
     scaled = partial(_on_scaled, function, rows.scale)
-    return map(scaled, rows.held) if isinstance(rows.held, CachedChunks) else rows.held.map(scaled)
+    return (
+        map(scaled, rows.cached)
+        if isinstance(rows.cached, CachedChunks)
+        else rows.cached.map(scaled)
+    )
 
 
 def _on_scaled(function: Callable[[Rows], Result], scale: float, rows: Rows) -> Result:
     return function(rows if scale == 1 else replace(rows, weights=scale * rows.weights_or_ones()))
 
 
-def sample_of(rows: Rows, parts: int, size: int) -> tuple[Array, Array]:
-    """The places of a sample's rows from one part, and weights that add to the part's.
+def sample_of(rows: Rows, chunks: int, size: int) -> tuple[Array, Array]:
+    """The places of a sample's rows from one chunk, and weights that add to the chunk's.
 
     Extreme rows and some labelled ones are sure of a place, so that rare groups are seen.
     """
     n, d = rows.values.shape
-    quota = size // parts + 100
+    quota = size // chunks + 100
     if n <= quota:
         return np.arange(n), rows.weights_or_ones()
-    count = max(_CERTAIN // (2 * d * parts), 8 if d < 50 else 1)
+    count = max(_CERTAIN // (2 * d * chunks), 8 if d < 50 else 1)
     sure = [_extremes(column, rows.weights, count) for column in rows.values.T[: _CERTAIN // 2]]
     rng = np.random.default_rng(n)
     drawn = sampling.stratified(rows, quota, rng)
-    sure.append(sampling.labelled(rows, _LABELLED // parts + 5, rng))
+    sure.append(sampling.labelled(rows, _LABELLED // chunks + 5, rng))
     return sampling.representing(rows, np.unique(np.concatenate(sure)), drawn)
 
 

@@ -12,8 +12,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError
+from .._utils import Array, DataError
 from .._utils.lazy import lazy
 from ..io import contents
 from ..io.contents import Cell
@@ -38,7 +37,7 @@ class ChunkedSource:
         shared: bool = True,
     ) -> None:
         """`shared` is False if only this process can open the chunks."""
-        self.parts, self._whole, self.source, self.shared = chunks, whole, source, shared
+        self.chunks, self._whole, self.source, self.shared = chunks, whole, source, shared
         self._heads = chunks  # in which the first rows are looked for
         self._codes: Codes | None = None
         self._census: list[Census] | None = None
@@ -47,7 +46,7 @@ class ChunkedSource:
     def with_codes(self, codes: Codes) -> Self:
         other, before = copy.copy(self), self.head.codes
         vars(other).update(_codes=codes, head=self.head.with_codes(codes))
-        other.head.chunks, other.head.census = other, other.census
+        other.head.chunked_source, other.head.census = other, other.census
         if _words(codes) != _words(before):  # which no longer count against a column of numbers
             other._census = None
         return other
@@ -81,7 +80,7 @@ class ChunkedSource:
         """Those that have rows. The next is read while one is in use."""
         with ThreadPoolExecutor(1) as reader:
             coming = None
-            for chunk in [*self.parts, None]:
+            for chunk in [*self.chunks, None]:
                 ready, coming = coming, chunk is not None and reader.submit(self.opened, chunk)
                 if ready and (table := ready.result()).n_rows:
                     yield prepared(self._codes, self.census, table)
@@ -99,7 +98,7 @@ class ChunkedSource:
         if (table := self._first()) is None:
             raise DataError("the data is empty: it has no rows")
         table = prepared(self._codes, self.census, table)
-        table.source, table.chunks = self.source, self
+        table.source, table.chunked_source = self.source, self
         return table
 
     def census(self) -> list[Census]:
@@ -184,6 +183,6 @@ def from_mapped(array: Array) -> Table | ChunkedSource:
     """A memory-mapped array is never copied whole."""
     if array.size < contents.CHUNKED_FROM or array.ndim > 2:
         return ArrayTable(np.asarray(array))
-    size = contents.PART_CELLS * len(array) // array.size + 1
+    size = contents.CHUNK_CELLS * len(array) // array.size + 1
     chunks = [partial(_rows_of, array, start, start + size) for start in range(0, len(array), size)]
     return ChunkedSource(chunks, partial(_rows_of, array, 0, len(array)))

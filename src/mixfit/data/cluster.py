@@ -9,8 +9,7 @@ import dask
 import numpy as np
 from dask.delayed import Delayed
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError
+from .._utils import Array, DataError
 from .chunks import ChunkedSource, Result, prepared
 from .sources import in_memory
 from .table import Table
@@ -65,7 +64,7 @@ class Tasks(ChunkedSource):
             source = ChunkedSource([whole], whole, source.source)
         if not source.shared:
             raise DataError(f"workers cannot open {source.source}: save it unpacked, and in UTF-8")
-        tasks = cls([task(chunk) for chunk in source.parts], source.whole, source.source)
+        tasks = cls([task(chunk) for chunk in source.chunks], source.whole, source.source)
         vars(tasks)["_first"] = source._first
         return tasks
 
@@ -84,7 +83,7 @@ class Tasks(ChunkedSource):
         """For each chunk, a task that gives a list of the result, or an empty one."""
         census = self._census and partial(_itself, self._census)
         work = partial(_unless_empty, function, self._codes, census)
-        return [task(work, chunk) for chunk in self.parts]
+        return [task(work, chunk) for chunk in self.chunks]
 
     def map(self, function: Callable[[Table], Result]) -> list[Result]:
         return [result for found in dask.compute(*self.each(function)) for result in found]
@@ -96,7 +95,7 @@ class Tasks(ChunkedSource):
         """A lazy Dask array."""
         import dask.array as da
 
-        sizes = getattr(self.collection, "chunks", [[np.nan] * len(self.parts)])[0]
+        sizes = getattr(self.collection, "chunks", [[np.nan] * len(self.chunks)])[0]
         blocks = (task(_or, results, like) for results in self.each(function))
         shapes = [(size, *like.shape[1:]) for size in sizes]
         pairs = zip(blocks, shapes, strict=True)

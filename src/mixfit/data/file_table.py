@@ -6,8 +6,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError
+from .._utils import Array, DataError
 from ..io.columns import Text, from_arrow, written_rows
 from ..io.contents import Cell, Contents
 from ..io.numerals import odd_unit

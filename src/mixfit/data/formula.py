@@ -15,9 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._utils import limits
-from .._utils.arrays import Array
-from .._utils.errors import DataError, listed
+from .._utils import Array, DataError, limits, listed
 from .array_table import ArrayTable
 from .levels import Level, as_levels, encode, observed_levels
 from .table import LARGEST, Table
@@ -132,21 +130,23 @@ class Formula:
             complete &= ~np.isnan(cells)
         return coded, numbers, codes, complete
 
-    def part_with_rows(self, table: Table, levels: Levels) -> Table:
+    def chunk_with_rows(self, table: Table, levels: Levels) -> Table:
         """The table, or a later chunk if all the rows of this first one lack a predictor."""
-        if not table.chunks:
+        if not table.chunked_source:
             return table
-        later = (chunk.standing_for(table.names or ()) for chunk in table.chunks.tables())
+        later = (chunk.standing_for(table.names or ()) for chunk in table.chunked_source.tables())
         chunks = itertools.chain([table], later)
         return next((chunk for chunk in chunks if self._read(chunk, levels)[3].any()), table)
 
     def learn(self, table: Table, levels: Levels) -> dict[str, Any] | None:
         """The state of the transforms, from all the chunks. None if the table is all there is."""
         learners = {e: f for e, f in self._factors.items() if not f.calls.isdisjoint(_LEARNERS)}
-        if not (table.chunks and learners):
+        if not (table.chunked_source and learners):
             return None
-        most = _MOST_LEARNT // len(table.chunks.parts) // len(self.variables) + 1
-        found = table.chunks.map(functools.partial(_complete_rows, self, levels, most, table.names))
+        most = _MOST_LEARNT // len(table.chunked_source.chunks) // len(self.variables) + 1
+        found = table.chunked_source.map(
+            functools.partial(_complete_rows, self, levels, most, table.names)
+        )
         numbers = {name: np.concatenate([chunk[name] for chunk in found]) for name in found[0]}
         state = dict[str, Any]()
         for expression, factor in learners.items():

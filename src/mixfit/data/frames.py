@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import narwhals as nw
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError
+from .._utils import Array, DataError
 from ..io.contents import Cell
 from .levels import as_level
 from .table import Column, Kind, Table

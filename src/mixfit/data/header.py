@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
-from .._utils.errors import DataError, counted, listed
+from .._utils import DataError, counted, listed
 
 Column = str | int  # a name or a position
 

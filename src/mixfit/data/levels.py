@@ -9,9 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .._utils import limits
-from .._utils.arrays import Array
-from .._utils.errors import DataError, listed
+from .._utils import Array, DataError, limits, listed
 from .._utils.limits import MOST_LEVELS
 from ..io.contents import Cell
 from ..io.numerals import MARKERS, form
@@ -96,8 +94,8 @@ def distinct(table: Table, position: int, most: int = _MOST_SPELLINGS) -> tuple[
 def count_levels(table: Table, position: int, most: int = _MOST_SPELLINGS) -> Counter[Cell]:
     """In all the chunks, and with whatever stands for a missing cell."""
     cells = count_cells(table, position, most)
-    if cells is not None and table.chunks:
-        cells = table.chunks.count_cells(position)
+    if cells is not None and table.chunked_source:
+        cells = table.chunked_source.count_cells(position)
     if cells is None:
         raise _too_many(table, position)
     counts = Counter[Cell]()

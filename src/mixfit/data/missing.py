@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from .._utils.errors import DataError, counted, listed
+from .._utils import DataError, counted, listed
 from ..io.contents import Code
 from ..io.numerals import form
 from .chunks import ChunkedSource, head_of

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import kernels
-from .._utils.arrays import Array, on_host
+from .._utils import Array, on_host
 
 UNKNOWN = -1  # the label of a row whose component is hidden
 
@@ -46,12 +46,14 @@ class Rows:
         return replace(self, values=self.values[:, span])
 
     @cached_property
-    def has_gaps(self) -> bool:
+    def has_missing(self) -> bool:
         return len(self) > 0 and math.isnan(self.values.min())
 
     def complete(self) -> "Rows":
         """Without the rows that have a missing value."""
-        return self[np.flatnonzero(~np.isnan(self.values).any(axis=1))] if self.has_gaps else self
+        return (
+            self[np.flatnonzero(~np.isnan(self.values).any(axis=1))] if self.has_missing else self
+        )
 
     @property
     def total_weight(self) -> float:
@@ -94,7 +96,7 @@ class Rows:
                 if np.isnan(first).any():
                     first = np.where(np.isnan(first), np.fmin.reduce(values), first)
                 centred = np.subtract(values.T, first[:, None], order="C")
-                if block.has_gaps:
+                if block.has_missing:
                     weights = weights * ~np.isnan(centred)
                     centred = np.nan_to_num(centred)
                 weighted = centred * weights
@@ -119,7 +121,7 @@ class Rows:
     def on_host(self) -> "Rows":
         return replace(self, values=on_host(self.values))
 
-    def margins(self) -> tuple[Array, Array]:
+    def weights_and_labels(self) -> tuple[Array, Array]:
         """The weights (1, n) and labels as compiled code takes them."""
         return (
             _NO_WEIGHTS if self.weights is None else self.weights[None],
@@ -128,7 +130,7 @@ class Rows:
 
     def for_kernel(self) -> tuple[Array, Array, Array]:
         """The values as float64, the weights and the labels. This may copy: use on blocks."""
-        return np.asarray(on_host(self.values), np.float64), *self.margins()
+        return np.asarray(on_host(self.values), np.float64), *self.weights_and_labels()
 
     @cached_property
     def columns(self) -> Array:
@@ -165,8 +167,8 @@ class Reweighted(Rows):
         rows, by_run = super().__getitem__(index), self.by_run[:, index].copy()
         return Reweighted(rows.values, rows.weights, rows.labels, by_run=by_run)
 
-    def margins(self) -> tuple[Array, Array]:
-        return self.by_run, super().margins()[1]
+    def weights_and_labels(self) -> tuple[Array, Array]:
+        return self.by_run, super().weights_and_labels()[1]
 
     def of_runs(self, runs: Array) -> Rows:
         return replace(self, by_run=self.by_run[runs])

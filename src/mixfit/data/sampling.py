@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .rows import UNKNOWN, Rows
 
 

@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils import limits
-from .._utils.arrays import Array, is_tensor
-from .._utils.errors import DataError
+from .._utils import Array, DataError, is_tensor, limits
 from ..io import contents
 from ..io.contents import Chunks, Contents, Options
 from ..io.reading import name_of, read_file

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError
+from .._utils import Array, DataError
 from .rows import Rows
 from .sampling import uniform
 
@@ -105,7 +104,7 @@ class DataSummary:
         return self._distinct == 2
 
     @cached_property
-    def usual_gaps(self) -> Array:
+    def usual_spacings(self) -> Array:
         """The median spacing of a column's distinct values."""
         return self._spacings[np.arange(len(self._spacings)), (self._distinct - 1) // 2]
 
@@ -129,7 +128,7 @@ class DataSummary:
         counts = np.einsum("t,tj->j", self.sampled.weights_or_ones(), self._present)
         half = self._spacings[:, 0] / 2
         rounded = (self._distinct < counts) & (self._distinct > 2) & (self.variances > half**2)
-        least = np.maximum(np.minimum(half, 1e-4 * self.usual_gaps), half / np.sqrt(self.count))
+        least = np.maximum(np.minimum(half, 1e-4 * self.usual_spacings), half / np.sqrt(self.count))
         finest = np.where(rounded, half, least)
         return np.where((self._present.sum(axis=0) < 2) & (len(self.sample) > 1), 0, finest)
 

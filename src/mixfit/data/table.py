@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, Self, Type
 
 import numpy as np
 
-from .._utils.arrays import Array, is_tensor, on_host
-from .._utils.errors import DataError, counted, listed
+from .._utils import Array, DataError, counted, is_tensor, listed, on_host
 from .._utils.lazy import lazy
 from ..io import numerals
 from ..io.contents import Cell, Code
@@ -72,7 +71,7 @@ class Table(Header, ABC):
     # If it is a chunk: where it starts, its name in messages, and what all the chunks hold.
     first_row, part = 0, ""
     census: TakeCensus | None = None
-    chunks: "ChunkedSource | None" = None  # the source, if this is its head
+    chunked_source: "ChunkedSource | None" = None  # the source, if this is its head
 
     def __repr__(self) -> str:
         size = f"{counted(self.n_rows, 'row')} and {counted(self.width, 'column')}"
@@ -220,7 +219,7 @@ class Table(Header, ABC):
         mark = self.mark(position)
         return self._once(("numerals", text[0], mark), lambda: text[0].numerals(mark))
 
-    def bounded(self, position: int) -> Numerals:
+    def censored_numbers(self, position: int) -> Numerals:
         """A column whose cells may be such as `<0.5`."""
         column = self.stored(position)
         if isinstance(column, np.ndarray) and column.dtype.kind not in "fiub":
@@ -270,7 +269,7 @@ class Table(Header, ABC):
             return block if self.codes is Table.codes else self._blanked(block, positions)
         values = np.empty((self.n_rows, len(positions)), order="F")
         for column, position in zip(values.T, positions, strict=True):
-            column[:], sides, _ = self.bounded(position)
+            column[:], sides, _ = self.censored_numbers(position)
             if sides is not None:
                 cause = "is censored, such as <0.5; only a Censored family of one column takes it"
                 self.refuse(int((sides != 0).argmax()), position, f"the cell {cause}")

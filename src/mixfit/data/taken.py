@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from .._utils.errors import counted, listed
+from .._utils import counted, listed
 from .header import Column
 from .levels import is_spelled_missing
 from .table import Table
@@ -43,7 +43,7 @@ class Taken(NamedTuple):
         titled = {"Missing cells": self.missing, "Other spellings": self.respelled}
         return [f"{title}: {_by_column(cells)}" for title, cells in titled.items() if cells]
 
-    def doubts(self, table: Table) -> list[str]:
+    def warnings(self, table: Table) -> list[str]:
         """A warning of cells such as `-` among answers, which may have been answers too."""
         found = []
         for key, counts in self.missing.items():

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.arrays import Array, on_host
-from .._utils.errors import DataError
+from .._utils import Array, DataError, on_host
 from .array_table import ArrayTable
 from .table import LARGEST, Column, Kind, Table
 

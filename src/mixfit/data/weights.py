@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError
+from .._utils import Array, DataError
 from .rows import Rows, number_rows
 
 FREQUENCY, SAMPLING, UNCLEAR = "frequency", "sampling", "unclear"

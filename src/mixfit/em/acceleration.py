@@ -1,12 +1,12 @@
 """Extrapolating EM's step with a quasi-Newton correction."""
 
-import math
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from .. import kernels
-from .._utils.arrays import Array
-from ..families.parameters import Parameters, Statistics
+from .._utils import Array
+from ..families.state import Parameters, State, Statistics
 from . import tuning
 from .problem import Problem
 
@@ -18,10 +18,13 @@ class QuasiNewton:
     and tied values stay so without its knowing of them.
     """
 
-    def __init__(self, problem: Problem, starts: Parameters) -> None:
+    def __init__(self, problem: Problem, starts: State) -> None:
         self._problem = problem
-        self._shapes = {
-            name: starts[name].shape[1:] for name in ("weights", *problem.family.estimated)
+        names = "weights", *problem.model.constraints
+        ends = pairwise(accumulate((starts[name][0].size for name in names), initial=0))
+        # Where each parameter lies in a flat vector, and its shape.
+        self._layout = {
+            n: (slice(*at), (-1, *starts[n].shape[1:])) for n, at in zip(names, ends, strict=True)
         }
         runs, length = self._flatten(starts).shape
         affordable = tuning.SECANT_BYTES // (24 * runs * length)
@@ -33,55 +36,54 @@ class QuasiNewton:
             np.zeros((runs, length)),
             np.zeros((runs, 3)),
         )
-        self._floored = np.zeros(starts["weights"].shape, bool)  # variances at their floor
+        self._floored = {name: np.zeros_like(mask) for name, mask in starts.floored.items()}
         # For each run, the gain thought to be left, or None if its latest point is a plain step.
         self.predicted: list[float | None] = [None] * runs
 
     def keep(self, runs: Array) -> None:
         self._state = tuple(array[runs] for array in self._state)
-        self._floored = self._floored[runs]
+        self._floored = {name: mask[runs] for name, mask in self._floored.items()}
 
     def propose(
-        self, point: Parameters, statistics: Statistics, stepped: Parameters, moved: list[bool]
-    ) -> Parameters:
+        self, point: State, statistics: Statistics, stepped: State, moved: list[bool]
+    ) -> State:
         """The next point, after the pass at `point` and the M-step that followed it."""
         secants, moves = kernels.secants, np.array(moved)
         parts = self._flatten(point, self._problem.score(point, statistics, stepped), stepped)
         base, _, _, direction, pace = self._state
         secants.update(parts.reshape(base.shape), moves, *self._state)
-        np.copyto(self._floored, stepped["degenerate"], where=moves[:, None])
-        sizes = pace[:, secants.REACH]
-        sizes *= ~self._floored.any(axis=1)  # at the floor there is no gradient to follow
+        sizes = pace[:, secants.STEP_SIZE]
+        for name, floored in self._floored.items():
+            np.copyto(floored, stepped.floored[name], where=moves[:, None])
+            sizes *= ~np.logical_or.reduce(floored, axis=1)  # a floor has no gradient to follow
         near = stepped if moves.all() else self._unflatten(base[:, secants.STEPPED])
         while True:
-            proposal = self._projected(near, base[:, secants.STEPPED] + sizes[:, None] * direction)
-            invalid = proposal["degenerate"] | ~(proposal["weights"] >= 0)
-            outside = invalid.any(axis=1) & (sizes > 0)
+            proposal = self._clipped(near, base[:, secants.STEPPED] + sizes[:, None] * direction)
+            valid = np.logical_and.reduce(proposal["weights"] >= 0, axis=1)
+            for floored in proposal.floored.values():
+                valid &= ~np.logical_or.reduce(floored, axis=1)
+            outside = ~valid & (sizes > 0)
             if not outside.any():
                 break
             shorter = sizes / tuning.BACKTRACK_FACTOR
             sizes[outside] = np.where(sizes > tuning.SHORTEST_EXTRAPOLATION, shorter, 0)[outside]
         self.predicted = [gain if size > 0 else None for size, _, gain in pace.tolist()]
-        proposal = self._problem.family.constrain(proposal, stepped, self._problem.fixed)
-        proposal["degenerate"] |= self._floored
-        return proposal
+        proposal = self._problem.model.projected(proposal, stepped, self._problem.fixed)
+        return proposal.also_floored(self._floored)
 
     def _flatten(self, *parts: Parameters) -> Array:
-        arrays = [part[name] for part in parts for name in self._shapes]
-        return np.concatenate([array.reshape(len(array), -1) for array in arrays], axis=1)
+        runs = len(parts[0]["weights"])
+        return np.concatenate(
+            [p[name].reshape(runs, -1) for p in parts for name in self._layout], 1
+        )
 
     def _unflatten(self, flat: Array) -> Parameters:
-        parameters, start = {}, 0
-        for name, shape in self._shapes.items():
-            stop = start + math.prod(shape)
-            parameters[name] = flat[:, start:stop].reshape(-1, *shape).copy()
-            start = stop
-        return parameters
+        return {
+            name: flat[:, at].copy().reshape(shape) for name, (at, shape) in self._layout.items()
+        }
 
-    def _projected(self, near: Parameters, flat: Array) -> Parameters:
-        family, parameters = self._problem.family, self._unflatten(flat)
-        weights = parameters["weights"]
-        parameters["weights"] = self._problem.weights_from(
-            weights, weights
-        )  # undo rounding's drift
-        return family.derive(family.restrain(parameters, near))
+    def _clipped(self, near: Parameters, flat: Array) -> State:
+        model, parameters = self._problem.model, self._unflatten(flat)
+        weights = parameters["weights"]  # which rounding has made drift
+        parameters["weights"] = model.mixing.normalized(weights, weights, self._problem.fixed)
+        return model.clipped(parameters, near)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import overload
 
 from ..data.missing import Missing
-from ..families.base import Family
-from ..families.parameters import Parameters, reordered
+from ..families import Family
+from ..families.state import State
 from ..mixture import Mixture
 
 _MOST_STEPS, _MOST_BYTES = 2000, 2**24
@@ -18,7 +18,7 @@ class Step:
 
     iteration: int
     loglik: float
-    _parts: tuple[Family, Parameters, tuple[str, ...] | None, Missing] = field(repr=False)
+    _parts: tuple[Family, State, tuple[str, ...] | None, Missing] = field(repr=False)
 
     @property
     def model(self) -> Mixture:
@@ -36,12 +36,12 @@ class History(Sequence[Step]):
         for index, step in enumerate(self._steps if components else []):
             family, parameters, names, missing = step._parts
             self._steps[index] = replace(
-                step, _parts=(family, reordered(parameters, components), names, missing)
+                step, _parts=(family, parameters.reordered(components), names, missing)
             )
 
     def append(self, step: Step) -> None:
         if not self._steps:
-            size = sum(array.nbytes for array in step._parts[1].values())
+            size = sum(array.nbytes for array in step._parts[1].arrays)
             self._capacity = max(2, min(_MOST_STEPS, _MOST_BYTES // size))
         elif (self._steps[-1].iteration - self._steps[0].iteration) % self._every:
             self._steps.pop()  # it was kept only while it was the latest

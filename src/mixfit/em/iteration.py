@@ -5,10 +5,10 @@ from collections.abc import Container
 
 import numpy as np
 
-from ..families.parameters import Parameters, Statistics, joined, of_runs
+from ..families.state import State, Statistics
 from .acceleration import QuasiNewton
 from .problem import Problem
-from .run import Run, Settings
+from .run import Run, Settings, best_points
 
 _MOST_TRACE_BYTES = 2**18  # for each step
 
@@ -17,11 +17,12 @@ class Runs:
     """A batch of runs that iterate together, at one pass and one trip through Python a step."""
 
     def __init__(
-        self, problem: Problem, starts: Parameters, settings: Settings, traced: bool = False
+        self, problem: Problem, starts: State, settings: Settings, traced: bool = False
     ) -> None:
-        starts = dict(starts)  # a run may be marked as degenerate, and the caller's must not be
+        # A run may be marked as collapsed, and the caller's must not be.
+        starts = State(starts, starts.derived, dict(starts.floored))
         self.problem, self.point = problem, starts
-        traced = traced and sum(array.nbytes for array in starts.values()) < _MOST_TRACE_BYTES
+        traced = traced and sum(array.nbytes for array in starts.arrays) < _MOST_TRACE_BYTES
         count = len(starts["weights"])
         self.runs = [Run(starts, index, trace=[] if traced else None) for index in range(count)]
         self.active = list(self.runs)
@@ -37,11 +38,7 @@ class Runs:
         """Take every active run to its next point."""
         accelerator = self._accelerator
         if self._statistics is not None:
-            with np.errstate(all="ignore"):  # a point that is not finite is rejected below
-                point = self.problem.m_step(self.point, self._statistics)
-                if accelerator:
-                    point = accelerator.propose(self.point, self._statistics, point, self._moved)
-            self.point = point
+            self.point = self._next_point(self._statistics)
         before = self.problem.passes.noise
         self._statistics = self.problem.e_step(self.point)
         if (rounding := self.problem.passes.noise) != before:  # a GPU has changed its precision
@@ -61,23 +58,31 @@ class Runs:
                 run.batch, run.index = self.point, index
                 if run.trace is not None:
                     run.trace.append((self.point, index, loglik))
-            elif not extrapolated and run.n_iter >= 0 and self.point["degenerate"][index].any():
+            elif not extrapolated and run.n_iter >= 0 and self.point.collapsed[index].any():
                 # Its next step collapses, and rounding errors spoil that: it is at no maximum.
-                flags = run.batch["degenerate"] = run.batch["degenerate"].copy()
-                flags[run.index] = self.point["degenerate"][index]
+                for name, floored in self.point.floored.items():
+                    marks = run.batch.floored[name] = run.batch.floored[name].copy()
+                    marks[run.index] = floored[index]
             self._moved.append(moves)
             over |= run.finished
         if over:
             self.keep({run for run in self.active if not run.finished})
+
+    @np.errstate(all="ignore")  # a point that is not finite is rejected by `advance`
+    def _next_point(self, statistics: Statistics) -> State:
+        stepped = self.problem.m_step(self.point, statistics)
+        if not self._accelerator:
+            return stepped
+        return self._accelerator.propose(self.point, statistics, stepped, self._moved)
 
     def finish(self) -> list[Run]:
         while self.active:
             self.advance()
         return self.runs
 
-    def ends(self) -> Parameters:
+    def ends(self) -> State:
         """Each run's best point."""
-        return joined([run.parameters for run in self.runs])
+        return best_points(self.runs)
 
     def keep(self, runs: Container[Run]) -> None:
         """Go on with only these of the active runs."""
@@ -87,7 +92,7 @@ class Runs:
         self.active = [self.active[index] for index in kept]
         if kept and self._statistics is not None:
             rows = np.array(kept)
-            self.point, self._statistics = of_runs(self.point, rows), self._statistics.of_runs(rows)
+            self.point, self._statistics = self.point.of_runs(rows), self._statistics.of_runs(rows)
             self._moved = [self._moved[index] for index in kept]
             self.problem = self.problem.of_runs(rows)
             if self._accelerator:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import kernels
-from .._utils.arrays import Array
+from .._utils import Array
 from ..backends import Pass
-from ..data.rows import number_rows, standardised
-from ..families.parameters import Parameters
+from ..data import number_rows, standardised
+from ..families.state import State
 from . import directions, tuning
 
 NO_GROUP = -1
@@ -24,7 +24,7 @@ class Assignment(NamedTuple):
     losses: Array  # (k,) the log-likelihood lost if a component were removed
 
     @classmethod
-    def of(cls, passes: Pass, parameters: Parameters) -> "Assignment":
+    def of(cls, passes: Pass, parameters: State) -> "Assignment":
         rows, weights = passes.rows, parameters["weights"][0]
         places, start = np.empty((len(rows), 2), np.int32), 0
         losses = rows.total_weight * np.log(1 + 1e-12 - weights)  # the others' weights would grow
@@ -32,9 +32,11 @@ class Assignment(NamedTuple):
             responsibilities = passes.over(block).predict(parameters, "proba")[0]
             part = places[start : start + len(block)]
             start += len(block)
-            kernels.clusters.rank_shares(responsibilities, block.weights_or_ones(), part, losses)
+            kernels.clusters.rank_components(
+                responsibilities, block.weights_or_ones(), part, losses
+            )
         logpdf = passes.predict(parameters, "logpdf")[0].clip(-1e100)
-        k = len(weights) - passes.family.extra
+        k = len(weights) - len(passes.model.extras)
         places[places == k] = NO_GROUP
         return cls(places[:, 0].copy(), places[:, 1], logpdf, losses[:k])
 

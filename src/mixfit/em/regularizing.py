@@ -4,29 +4,29 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._utils.errors import counted
-from ..data.summary import DataSummary
-from ..families.composite.base import Leaf, located
+from .._utils import counted
+from ..data import DataSummary
 from ..families.elliptical import shrinkage
 from ..families.elliptical.shrinkage import Shrinkable
 from ..families.elliptical.spreads import variances
-from ..families.parameters import Degeneracy, Parameters
+from ..families.pieces import Piece
+from ..families.state import Degeneracy, State
 from . import tuning
-from .prior import Prior, Regularization
+from .prior import Prior, Regularization, shrinkable
 from .problem import Problem
 
 COLLAPSING = Regularization("the plain likelihood lets components collapse")
 
 
-def needed(problem: Problem, parameters: Parameters, summary: DataSummary) -> Regularization | None:
+def needed(problem: Problem, parameters: State, summary: DataSummary) -> Regularization | None:
     """The prior that one run needs, if it is degenerate or has too few rows for its covariances."""
-    if (prior := problem.prior) and prior.made_up:
-        return _stronger(prior, problem.flaws(parameters, summary).max())
+    if (prior := problem.prior) and prior.pseudo_rows:
+        return _stronger(prior, problem.degeneracy(parameters, summary).max())
     if not problem.may_regularize:
         return None
     if few := for_few_rows(problem, parameters, summary):
         return few
-    worst = problem.flaws(parameters, summary).max()
+    worst = problem.degeneracy(parameters, summary).max()
     if worst == Degeneracy.SPURIOUS:
         return Regularization("the plain likelihood gives a component to a few chance rows")
     if worst == Degeneracy.COLLAPSED or (
@@ -37,25 +37,25 @@ def needed(problem: Problem, parameters: Parameters, summary: DataSummary) -> Re
 
 
 def _stronger(prior: Prior, worst: int) -> Regularization | None:
-    """More made-up rows, if those that it has do not keep a component from collapsing."""
-    choice, weight = prior.choice, tuning.MADE_UP_GROWTH * prior.made_up_weight
+    """More pseudo-rows, if those that it has do not keep a component from collapsing."""
+    choice, weight = prior.choice, tuning.PSEUDO_ROW_GROWTH * prior.pseudo_weight
     if worst and not choice.firm:
         return choice._replace(firm=True)
-    room = weight < prior.summary.count / prior.k * tuning.MOST_MADE_UP
+    room = weight < prior.summary.count / prior.k * tuning.MOST_PSEUDO_ROWS
     if worst == Degeneracy.COLLAPSED and choice.strength is None and room:
-        return choice._replace(made_up=weight)
+        return choice._replace(pseudo_rows=weight)
     return None
 
 
-def rounding_gain(problem: Problem, parameters: Parameters, summary: DataSummary) -> float:
+def rounding_gain(problem: Problem, parameters: State, summary: DataSummary) -> float:
     """How much of a sound run's log-likelihood is owed to rounding, and so should not count.
 
     A regularised component may be as narrow as the rounding. So may a plain one, in a column that
     hardly varies, and it would then beat every regularised rival.
     """
     gain = 0.0
-    for leaf, family in _free_spreads(problem, summary):
-        part, columns = leaf.own(parameters), leaf.summary
+    for piece, family in _free_spreads(problem, parameters):
+        part, columns = piece.state, piece.summary(summary)
         covariances = family.covariances(part)
         constant = (columns.variances < columns.steps**2 / 12)[: covariances.shape[2]].any()
         if problem.prior or (problem.automatic and constant):
@@ -65,13 +65,15 @@ def rounding_gain(problem: Problem, parameters: Parameters, summary: DataSummary
     return gain
 
 
-def _splits_a_flag(problem: Problem, parameters: Parameters, summary: DataSummary) -> bool:
+def _splits_a_flag(problem: Problem, parameters: State, summary: DataSummary) -> bool:
     """Whether a component has all but one value of a column that has two.
 
     A few stray rows keep it from collapsing, but its narrowness there outweighs the other columns.
     """
-    for leaf, family in _free_spreads(problem, summary):
-        part, columns = leaf.own(parameters), leaf.summary
+    for piece, family in _free_spreads(problem, parameters):
+        part, columns = piece.state, piece.summary(summary)
+        if not columns.two_valued.any():
+            continue
         spreads = variances(family.covariances(part))
         flags = np.flatnonzero(columns.two_valued[: spreads.shape[2]])
         narrowest = spreads[..., flags] / family.rescaled(columns.steps, part)[..., flags] ** 2
@@ -81,23 +83,22 @@ def _splits_a_flag(problem: Problem, parameters: Parameters, summary: DataSummar
     return False
 
 
-def _free_spreads(problem: Problem, summary: DataSummary) -> Iterator[tuple[Leaf, Shrinkable]]:
+def _free_spreads(problem: Problem, state: State) -> Iterator[tuple[Piece, Shrinkable]]:
     """The parts whose spreads can be shrunk, and are neither fixed nor given a ridge."""
-    for leaf in located(problem.family, summary):
-        names = (leaf.prefix + name for name in leaf.family.spreads)
-        free = not all(np.all(problem.fixed.get(name, False)) for name in names)
-        if free and isinstance(leaf.family, Shrinkable) and not leaf.family.options().get("ridge"):
-            yield leaf, leaf.family
+    for piece, family in shrinkable(problem.model, state):
+        masks = (problem.fixed.get(piece.prefix + name, False) for name in piece.spreads)
+        if not all(np.all(mask) for mask in masks) and not getattr(family, "ridge", None):
+            yield piece, family
 
 
 def for_few_rows(
-    problem: Problem, parameters: Parameters, summary: DataSummary
+    problem: Problem, parameters: State, summary: DataSummary
 ) -> Regularization | None:
     """Equal weights tell whether any fit could have enough rows, before a search."""
     if not problem.may_regularize:
         return None
-    for leaf, family in _free_spreads(problem, summary):
-        part = leaf.own(parameters)
+    for piece, family in _free_spreads(problem, parameters):
+        part = piece.state
         d, together = family.directions(part)
         counts = summary.count * part["weights"][0] / part["weights"].sum()
         counts = counts.sum(keepdims=True) if together else counts

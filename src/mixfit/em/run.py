@@ -1,10 +1,14 @@
 """One run's progress, and the rule that stops it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
-from ..families.parameters import Parameters, of_runs
+import numpy as np
+
+from ..families.state import State
 from . import tuning
 
 
@@ -19,29 +23,29 @@ class Settings(NamedTuple):
 class Run:
     """A run's best point so far: row `index` of `batch`."""
 
-    batch: Parameters
+    batch: State
     index: int
     loglik: float = -math.inf
     n_iter: int = -1  # the start is visited like any other point
     converged: bool = False
     finished: bool = False
-    trace: list[tuple[Parameters, int, float]] | None = None  # each point so far, if kept
+    trace: list[tuple[State, int, float]] | None = None  # each point so far, if kept
     _gain: float = math.nan  # of the last step, if it was a plain one
     _calm: int = 0  # steps in a row with less than `tol` left to gain
 
     @property
-    def parameters(self) -> Parameters:
-        return of_runs(self.batch, slice(self.index, self.index + 1))
+    def parameters(self) -> State:
+        return self.batch.of_runs(slice(self.index, self.index + 1))
 
     @property
     def total_gain(self) -> float:
         """The log-likelihood gained along its trace."""
         return self.loglik - self.trace[0][2] if self.trace else 0.0
 
-    def path(self) -> list[tuple[Parameters, float]]:
+    def path(self) -> list[tuple[State, float]]:
         """The points that are known, with their log-likelihoods, up to the present one."""
         points = self.trace or [(self.batch, self.index, self.loglik)]
-        return [(of_runs(batch, slice(at, at + 1)), loglik) for batch, at, loglik in points]
+        return [(batch.of_runs(slice(at, at + 1)), loglik) for batch, at, loglik in points]
 
     def visit(
         self, loglik: float, predicted: float | None, noise: float, settings: Settings
@@ -74,3 +78,10 @@ class Run:
 def _aitken(before: float, gain: float) -> float:
     """The gain still to come if gains keep shrinking by the ratio of the last two."""
     return gain * gain / (before - gain) if gain < before < math.inf else math.inf
+
+
+def best_points(runs: Sequence[Run]) -> State:
+    """One batch of the runs' best points. Neighbours often share a batch, and go together."""
+    groups = (list(group) for _, group in groupby(runs, key=lambda run: id(run.batch)))
+    parts = [group[0].batch.of_runs(np.array([run.index for run in group])) for group in groups]
+    return State.joined(parts) if parts[1:] else parts[0]

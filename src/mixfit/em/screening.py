@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Array
+from .._utils import Array
 from ..backends import Pass
-from ..data.rows import Rows
-from ..data.summary import DataSummary
+from ..data import DataSummary, Rows
 from ..families import Family
 from . import tuning
 from .history import Step
@@ -48,16 +47,6 @@ class Screening:
     def _problem(self, passes: Pass, k: int, summary: DataSummary) -> Problem:
         return Problem(passes, {}, self.automatic).with_prior(self.prior, k, summary)
 
-    def explored(
-        self, candidate: Candidate, passes: Pass, summary: DataSummary, rng: np.random.Generator
-    ) -> Search:
-        """The very search that a fit of this candidate alone would make."""
-        k = candidate.k
-        problem = self._problem(passes.of(self.families[candidate.family]), k, summary)
-        search = Search.explored(problem, k, summary, self.settings, self.effort, rng, self.tick)
-        search.confirm()
-        return search.mended()
-
     def screen(self, passes: Pass, summary: DataSummary) -> Iterator[tuple[Candidate, Search]]:
         """A search for each candidate, after one round.
 
@@ -83,7 +72,7 @@ class Screening:
                     starts += subsample.partitions.grown(smaller[index], k, grown_count)
                 starts = starts if k > 1 else fresh
                 search.attempt(starts, tuning.SCREENING_REVIEWS)
-                search = search.mended(starts, tuning.SCREENING_REVIEWS)
+                search = search.regularized(starts, tuning.SCREENING_REVIEWS)
                 smaller[index] = search.assignment()
                 lent["last"] = smaller[index].labels
                 if (loglik := search.bic_loglik()) > best:
@@ -94,7 +83,9 @@ class Screening:
         """For each fold, each candidate's log-likelihood on rows that its search never saw."""
         weights = passes.rows.weights_or_ones()
         summary = summary.counting(summary.count * (1 - 1 / FOLDS))
-        slight = Regularization.asked(tuning.HELD_OUT_PRIOR if self.families[0].discrete else None)
+        slight = Regularization.asked(
+            tuning.HELD_OUT_PRIOR if self.families[0].role.discrete else None
+        )
         folded = replace(self, prior=self.prior or slight)
         for out in _folds(passes.rows, self.rng):
             training, test = (replace(passes.rows, weights=part) for part in (weights - out, out))

@@ -1,7 +1,7 @@
 """Finding the highest maximum that is not degenerate.
 
 `explore` makes short runs from fresh starts, and then from split-and-merge moves of the best.
-`confirm` adds long runs, `mended` adds a prior if one is needed, and `winner` gives the result.
+`confirm` adds long runs, `regularized` adds any prior that is needed, and `winner` ends it.
 """
 
 import math
@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Array
-from ..data.summary import DataSummary
-from ..families.parameters import Degeneracy, Parameters, joined
+from .._utils import Array
+from ..data import DataSummary
+from ..families.state import Degeneracy, State
+from ..model.judging import overfitting_penalty
 from . import tuning
 from .iteration import Runs
 from .partitions import Assignment
@@ -21,7 +22,7 @@ from .problem import Problem
 from .regularizing import COLLAPSING, for_few_rows, needed
 from .run import Run, Settings
 from .short_runs import Outcome, short_runs
-from .starts import equal_components, from_partitions
+from .starts import from_partitions
 from .subsample import Subsample, unexplained
 
 
@@ -45,21 +46,21 @@ class Search:
         effort: float,
         tick: Callable[[], None],
     ) -> None:
-        self._blank = equal_components(problem.family, subsample.rows, k)
+        self._blank = problem.model.neutral(subsample.rows, k)
         prior = for_few_rows(problem, self._blank, subsample.whole_summary)
         self.problem = problem.with_prior(prior, k, subsample.whole_summary)
         self.n_parameters, self.sampled = problem.count_parameters(self._blank), subsample.sampled
         self._k, self._subsample = k, subsample
         self._settings, self._effort, self._tick = settings, effort, tick
         self._on_subsample = self.problem.over(subsample.rows)
-        self._trivial = k + problem.family.extra == 1 or self.problem.all_labelled
+        self._trivial = k + len(problem.model.extras) == 1 or self.problem.all_labelled
         self._rivals: list[Outcome] = []  # the best few that differ, best first
         self._ends: list[Outcome] = []  # every run that reached a maximum or degenerated
         self._traced: list[Outcome] = []  # one as good as the best, with a longer history to show
         self._starts_tried = 0
         self._agreed = False  # see `_starts_agree`
 
-        self._pass_work = len(subsample.rows) * problem.family.row_cost(self._blank)
+        self._pass_work = len(subsample.rows) * problem.model.row_cost(self._blank)
         affordable = tuning.ROUND_WORK / self._pass_work  # runs
         enough = min(tuning.BASE_STARTS + self.n_parameters, tuning.MOST_STARTS)
         self._n_starts = math.ceil(effort * min(max(affordable, tuning.FEWEST_STARTS), enough))
@@ -99,10 +100,10 @@ class Search:
         starts = [self._starts(partitions.fresh(k, count) + partitions.bimodal(k))]
         starts += [rival.run.parameters for rival in self._rivals]  # `attempt` may have cut short
         self._rivals = []
-        self._round(joined(starts), self._reviews)
+        self._round(State.joined(starts), self._reviews)
         self._agreed = self._starts_agree()
         if self._agreed:  # then only a component that can be narrow could still find a clump
-            if not self.problem.family.spreads and self._effort <= 1:
+            if not self.problem.model.spreads and self._effort <= 1:
                 return
             self._patience = max(self._patience - 1, 1)
         rounds_left = self._patience
@@ -127,7 +128,7 @@ class Search:
         if self._trivial or agreed or costly or self.problem.prior:
             return
         partitions, k = self._subsample.partitions, self._k
-        if self.problem.family.spreads:
+        if self.problem.model.spreads:
             rounds, count, unsure = 1, min(self._n_starts, affordable), False
         else:
             wanted = tuning.LONG_BASE_STARTS + self.n_parameters**2 // tuning.LONG_SQUARE_DIVISOR
@@ -142,7 +143,7 @@ class Search:
             starts += partitions.random(k, third)
             unsure = self._round(self._starts(starts), tuning.LONG_REVIEWS)
 
-    def mended(
+    def regularized(
         self, partitions: Sequence[Array] = (), reviews: int = tuning.MOST_REVIEWS
     ) -> "Search":
         """This search or, if its best run needs a prior, one that has it.
@@ -156,15 +157,17 @@ class Search:
         if choice and self.sampled:  # a rare group has too few rows here, so all the rows decide
             enough_rows = tuning.COMMON_ROWS * (subsample.rows.values.shape[1] + 1)
             common = parameters["weights"] * subsample.summary.count > enough_rows
-            if not self.problem.flaws(parameters, summary)[common].any():
+            if not self.problem.degeneracy(parameters, summary)[common].any():
                 return self
         collapsed = sum(end.degeneracy == Degeneracy.COLLAPSED for end in self._ends)
         suspect = self.problem.may_regularize and 2 * collapsed > self._starts_tried
-        if not choice and (not suspect or self.problem.flaws(parameters, summary).any()):
+        if not choice and (not suspect or self.problem.degeneracy(parameters, summary).any()):
             return self
         other = self.with_prior(choice or COLLAPSING)
         assert other.problem.prior
-        if not choice and other.problem.prior.made_up:  # such rows count against any narrow group
+        if (
+            not choice and other.problem.prior.pseudo_rows
+        ):  # such rows count against any narrow group
             return self
         margin = tuning.EVIDENCE_PER_ROW * (subsample.rows.total_weight + tuning.EVIDENCE_BASE_ROWS)
         to_beat = other._on_subsample.e_step(parameters).loglik[0] + margin
@@ -173,7 +176,7 @@ class Search:
             other.attempt(partitions, reviews)
         else:
             other.explore()
-            other = other.mended()
+            other = other.regularized()
         helps = not other._best.degeneracy or other._best.degeneracy < self._best.degeneracy
         return other if helps and (choice or other._best.run.loglik > to_beat) else self
 
@@ -202,7 +205,9 @@ class Search:
 
         subsample = self._subsample.redrawn(max(growth, 1), outliers)
         larger = Search(self.problem, self._k, subsample, self._settings, self._effort, self._tick)
-        larger._round(joined([rival.run.parameters for rival in self._rivals]), larger._reviews)
+        larger._round(
+            State.joined([rival.run.parameters for rival in self._rivals]), larger._reviews
+        )
         rounds_left = larger._patience
         for _ in range(tuning.MOST_ROUNDS):
             fit = larger.assignment()
@@ -240,10 +245,10 @@ class Search:
     def _best(self) -> Outcome:
         return self._rivals[0]
 
-    def _starts(self, partitions: Sequence[Array]) -> Parameters:
+    def _starts(self, partitions: Sequence[Array]) -> State:
         return from_partitions(self._on_subsample, self._blank, partitions)
 
-    def _round(self, starts: Parameters, reviews: int) -> bool:
+    def _round(self, starts: State, reviews: int) -> bool:
         """Make short runs, record their outcomes, and say whether one is the new best."""
         old, tol = self._rivals[:1], tuning.RANKING_TOL * self._subsample.scale
         to_beat = old[0].penalized + tol if old and not old[0].degeneracy else -math.inf
@@ -269,13 +274,15 @@ class Search:
                 self._rivals = [*self._rivals, outcome][: tuning.MOST_RIVALS]
         return better
 
-    def _assess(self, parameters: Parameters) -> tuple[Array, Array]:
+    def _assess(self, parameters: State) -> tuple[Array, Array]:
         """Each run's worst degeneracy, and its overfitting penalty."""
         subsample, weights = self._subsample, parameters["weights"]
-        degeneracies = self.problem.flaws(parameters, subsample.summary).max(axis=1)
+        degeneracies = self.problem.degeneracy(parameters, subsample.summary).max(axis=1)
         penalties = np.zeros(len(weights))
         if not self.problem.prior:  # with one, runs maximise the evidence, which does not overfit
-            penalties += self.problem.family.luck(parameters, subsample.summary.count)
+            penalties += overfitting_penalty(
+                self.problem.model, parameters, subsample.summary.count
+            )
         if self.sampled:
             small = min(tuning.SMALL_FRACTION / self._k, tuning.SMALL_ROWS / len(subsample.rows))
             clump_gain = tuning.CLUMP_PENALTY + self.n_parameters / self._k

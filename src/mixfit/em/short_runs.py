@@ -5,11 +5,11 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .._utils.arrays import Array
-from ..families.parameters import Degeneracy, Parameters, joined
+from .._utils import Array
+from ..families.state import Degeneracy, State
 from . import tuning
 from .iteration import Runs
-from .run import Run
+from .run import Run, best_points
 
 
 class Outcome(NamedTuple):
@@ -27,12 +27,12 @@ class Outcome(NamedTuple):
         return self.key > (-best.degeneracy, best.penalized - tuning.RANKING_TOL)
 
     def without_parameters(self) -> "Outcome":
-        return self._replace(run=Run({}, 0, self.run.loglik))
+        return self._replace(run=Run(State({}, {}, {}), 0, self.run.loglik))
 
 
 def short_runs(
     runs: Runs,
-    assess: Callable[[Parameters], tuple[Array, Array]],
+    assess: Callable[[State], tuple[Array, Array]],
     reviews: int,
     tol: float,
     to_beat: float,
@@ -56,7 +56,7 @@ def short_runs(
             if runs.active:
                 runs.advance()
         tick()
-        worst, penalties = assess(joined([run.parameters for run in running]))
+        worst, penalties = assess(best_points(running))
         current = [
             Outcome(0 if kind == Degeneracy.ATOM else kind, run.loglik - penalty, run)
             for run, kind, penalty in zip(running, worst.tolist(), penalties.tolist(), strict=True)

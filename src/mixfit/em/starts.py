@@ -5,59 +5,48 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._utils.arrays import Array
+from .._utils import Array
 from ..backends.assigned import AssignedPass
-from ..data.rows import UNKNOWN, Rows
-from ..families.base import Family
-from ..families.parameters import Parameters, Statistics, of_runs
+from ..data import UNKNOWN, Rows
+from ..families.state import State, Statistics
 from . import tuning
 from .problem import Problem
 
 
-def equal_components(family: Family, rows: Rows, k: int) -> Parameters:
-    weights = np.full((1, k + family.extra), 1 / (k + family.extra))
-    return family.derive(family.neutral(rows, k) | {"weights": weights})
-
-
-def from_partitions(problem: Problem, blank: Parameters, partitions: Sequence[Array]) -> Parameters:
-    """One run for each partition, from `equal_components`. Known labels overrule a partition.
+def from_partitions(problem: Problem, blank: State, partitions: Sequence[Array]) -> State:
+    """One run for each partition, from `Model.neutral`. Known labels overrule a partition.
 
     Rows in no group go to the last component, which is the extra one if there is any.
     """
     rows, k = problem.rows, blank["weights"].shape[1]
     groups = [_agreeing(partition % k, rows, k) for partition in partitions]
     borrowed = tuning.BORROWED_ROW / max(len(rows), rows.total_weight)
-    fit = _from_labels if problem.family.is_fused(rows) else _from_assigned
+    fit = _from_labels if problem.model.is_fused(rows) else _from_assigned
     with np.errstate(all="ignore"):
         return fit(problem, blank, groups, borrowed)
 
 
-def _from_labels(
-    problem: Problem, blank: Parameters, groups: list[Array], borrowed: float
-) -> Parameters:
+def _from_labels(problem: Problem, blank: State, groups: list[Array], borrowed: float) -> State:
     """By a pass for each partition, which needs no memory for rows by components."""
     rows = problem.rows
     parts = [
-        problem.over(Rows(rows.values, rows.weights, known)).e_step_with_made_up(blank)
+        problem.over(Rows(rows.values, rows.weights, known)).e_step_with_pseudo_rows(blank)
         for known in groups
     ]
-    _, counts, sums = Statistics.joined(parts)
+    _, counts, sums, _ = Statistics.joined(parts)
     counts, *sums = (s + borrowed * s.sum(axis=1, keepdims=True) for s in (counts, *sums))
     statistics = Statistics(np.zeros(len(parts)), counts, sums)
-    return problem.m_step(of_runs(blank, [0] * len(parts)), statistics, repeatable=False)
+    return problem.m_step(blank.of_runs([0] * len(parts)), statistics, repeatable=False)
 
 
-def _from_assigned(
-    problem: Problem, blank: Parameters, groups: list[Array], borrowed: float
-) -> Parameters:
+def _from_assigned(problem: Problem, blank: State, groups: list[Array], borrowed: float) -> State:
     """From the family's estimate, by the M-steps that it needs, for all partitions at once."""
     family, rows, k = problem.family, problem.rows, blank["weights"].shape[1]
     responsibilities = np.zeros((len(groups), k, rows.columns.shape[1]))
     members = np.array(groups)[:, None] == np.arange(k)[:, None]
     responsibilities[..., : len(rows)] = (members + borrowed) * rows.weights_or_ones()
     problem = replace(problem, passes=AssignedPass(family, rows, responsibilities))
-    blanks = of_runs(blank, [0] * len(groups))
-    point = family.derive(family.guess(blanks, rows.columns, responsibilities))
+    point = problem.model.initialize(rows.columns, responsibilities)
     last: Array | float = -np.inf
     for _ in range(family.start_steps):
         statistics = problem.e_step(point)
@@ -65,7 +54,7 @@ def _from_assigned(
             break
         point = problem.m_step(point, statistics, repeatable=False)
         last = statistics.loglik
-    return family.derive(family.loosened(point))
+    return problem.model.softened(point)
 
 
 def _agreeing(partition: Array, rows: Rows, k: int) -> Array:

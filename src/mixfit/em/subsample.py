@@ -5,16 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._utils.arrays import Array
+from .._utils import Array
 from ..backends import Pass
-from ..data import sampling
-from ..data.rows import Rows
-from ..data.summary import DataSummary
-from ..families.base import Family
-from ..families.parameters import Parameters
+from ..data import DataSummary, Rows, sampling
+from ..families import Family
+from ..families.state import State
+from ..model.model import model_of
 from . import tuning
 from .partitions import Partitions
-from .starts import equal_components
 
 
 class Subsample:
@@ -33,7 +31,8 @@ class Subsample:
         self._whole = rows
         self.whole_summary = summary
         self._rng = rng
-        cost = family.row_cost(equal_components(family, Rows(rows.values[:2]), k))
+        model = model_of(family)
+        cost = model.row_cost(model.neutral(Rows(rows.values[:2]), k))
         size = min(max(tuning.SAMPLE_WORK // cost, tuning.SMALLEST_SAMPLE), tuning.LARGEST_SAMPLE)
         size = max(size, tuning.LARGE_MODEL_ROWS * cost // rows.values.shape[1])
         self._cover(size * max(effort, 1) ** 0.5, np.empty(0, int))
@@ -61,7 +60,7 @@ class Subsample:
             if len(self.rows) < len(whole):
                 self.certain = np.flatnonzero(whole.weights_or_ones()).searchsorted(certain)
         with np.errstate(all="ignore"):
-            features = self._family.features(self.rows.for_kernel()[0])
+            features = self._family.role.features(self.rows.for_kernel()[0])
         self.partitions = Partitions(features, self.rows.weights_or_ones(), self._rng)
 
     def _draw(self, certain: Array) -> Rows:
@@ -74,7 +73,7 @@ class Subsample:
         return replace(rows[indices].on_host(), weights=weights)
 
 
-def unexplained(passes: Pass, parameters: Parameters) -> Array:
+def unexplained(passes: Pass, parameters: State) -> Array:
     """The rows of lowest density, lowest first, if a tail cannot account for them; else none.
 
     A rare group that a sample missed shows up here.

@@ -92,8 +92,11 @@ AVERAGE_ROWS, SMALLEST_ROWS = 5, 3
 FLAG_VARIANCE, FLAG_FRACTION = 1 / 24, 1 / 4  # of the squared step; of the column's variance
 COMMON_ROWS = 5  # times (columns + 1): a sample cannot judge a component with fewer
 EVIDENCE_PER_ROW, EVIDENCE_BASE_ROWS = 0.02, 500  # to displace a sound maximum: 10, and 0.02 a row
-MADE_UP_GROWTH, MOST_MADE_UP = 5, 0.5  # while they fail to stop a collapse; of a component's rows
-FAR_LOG_DENSITY = 10  # for each column: further off, made-up rows would drag a component
+PSEUDO_ROW_GROWTH, MOST_PSEUDO_ROWS = (
+    5,
+    0.5,
+)  # while they fail to stop a collapse; of a component's rows
+FAR_LOG_DENSITY = 10  # for each column: further off, pseudo-rows would drag a component
 LONE_ROWS, SCARCE_ROWS = 1.5, 2.5  # in one component and on average: too few, whatever the prior
 SHRINKAGE_STEPS, SHRINKAGE_TOL = 50, 0.1  # to tune the shrinkage to a given start
 

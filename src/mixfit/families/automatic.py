@@ -8,18 +8,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.errors import DataError, listed
+from .._utils import Array, DataError, listed
 from .._utils.limits import MOST_LEVELS
+from ..data import Column, Table
 from ..data.levels import count_levels, is_missing
-from ..data.table import Column, Kind, NestedError, Table
+from ..data.roles.base import Claimed
+from ..data.table import Kind, NestedError
 from ..io.numerals import count
 from .base import Family
-from .composite.base import Composite
+from .composite.base import Wrapper, parts_of
 from .composite.censored import Censored
 from .composite.covariates import Covariates
 from .composite.product import Product
+from .composite.zeros import ZeroInflated, ZeroInflatedEach
+from .discrete.binomial import Binomial
 from .discrete.categorical import Categorical
-from .elliptical import Gaussian
+from .discrete.poisson import Poisson
+from .elliptical.gaussian import Gaussian
+from .options import with_options
+from .tails import Censorable
 
 _KEY = re.compile(
     r"(.*[ _.])?id|index|row|year|date|unnamed: ?0|__index_level_\d+__", re.IGNORECASE
@@ -35,7 +42,7 @@ class Choice(NamedTuple):
 
 
 def choose(
-    table: Table, claimed: Sequence[Any], overrides: Mapping[Any, Any], columns: Any = None
+    table: Table, claimed: Claimed, overrides: Mapping[Any, Any], columns: Any = None
 ) -> Choice:
     """Numbers share one Gaussian and the rest are categorical, but for identifiers and dates.
 
@@ -43,14 +50,16 @@ def choose(
     `columns`, all of those and no others are modelled.
     """
     parts, taken = _overridden(table, overrides, claimed)
-    conditions = [name for part in parts for name in part.conditions]
+    conditions = [name for part in parts for name in part.role.conditions]
     if columns is None:
         offered = table.unclaimed([*claimed, *conditions])
         kinds, left_out = usable_columns(
             table, [at for at in offered if at not in taken], bool(parts)
         )
     else:
-        offered = table.locate(Gaussian(columns=columns).outcomes or (), [*claimed, *conditions])
+        offered = table.locate(
+            Gaussian(columns=columns).role.outcomes or (), [*claimed, *conditions]
+        )
         kinds = {at: table.kind(at) for at in offered if at not in taken}
         left_out = []
     censored = [at for at in kinds if table.is_censored(at)]
@@ -63,49 +72,66 @@ def choose(
         if positions:
             parts.insert(0, family(columns=list(map(table.key, positions))))
     if not parts:
-        hint = (
-            " If a file's cells were not split, give its separator."
-            * (table.width == 1)
-            * bool(table.separator)
-        )
+        unsplit = table.width == 1 and table.separator
+        hint = " If a file's cells were not split, give its separator." if unsplit else ""
         raise DataError(" ".join(["no column is left to model.", *left_out]) + hint)
-    chosen = [f"{_title(part)}: {listed(part.column_labels(0), 20)}" for part in parts]
+    chosen = [f"{_title(part)}: {listed(part.role.labels(0), 20)}" for part in parts]
     return Choice(parts[0] if len(parts) == 1 else Product(*parts), chosen, left_out)
 
 
-def with_censoring(family: Family, table: Table, claimed: Sequence[Any]) -> Family:
-    """A continuous family of one column is censored if its cells are, as `<0.5` is."""
-    if isinstance(family, Covariates):
-        return replace(
-            family, family=with_censoring(family.family, table, [*claimed, *family.conditions])
-        )
-    if getattr(family, "has_tails", False):
-        [first, *others] = family.positions(table, claimed)
+def with_censoring(family: Family, table: Table, claimed: Claimed) -> Family:
+    """A family of one column is censored if its cells are, as `<0.5` is."""
+    if isinstance(family, Covariates | ZeroInflated | ZeroInflatedEach):
+        inner = with_censoring(family.family, table, [*claimed, *family.role.conditions])
+        return family if inner is family.family else replace(family, family=inner)
+    if isinstance(family, Censorable) and family.has_tails:
+        [first, *others] = family.role.positions(table, claimed)
         if not others and table.is_censored(first):
             return Censored(family)
     return family
 
 
-def columns_read(family: Family, table: Table, claimed: Sequence[Any] = ()) -> list[int]:
+def wider_family(family: Family, cells: Array) -> str | None:
+    """The name of one whose single component might fit what takes several of this family's."""
+    if type(family) is Gaussian and len(cells) and cells.min() >= 0:
+        skewed = cells.mean() - np.median(cells) > 0.2 * cells.std() > 0.1 * cells.mean()
+        if skewed and not (cells % 1).any():
+            return "negative-binomial"
+        return "lognormal" if skewed and cells.all() else None
+    wider: dict[type, str] = {Poisson: "negative-binomial", Binomial: "beta-binomial"}
+    return wider.get(type(family))
+
+
+def _named(family: Family, table: Table, claimed: Claimed) -> Family:
+    """With the columns of any product in it divided among the parts."""
+    if isinstance(family, Wrapper):
+        inner = _named(family.family, table, [*claimed, *family.role.conditions])
+        return family if inner is family.family else replace(family, family=inner)
+    return family.named(table, claimed) if isinstance(family, Product) else family
+
+
+def columns_read(family: Family, table: Table, claimed: Claimed = ()) -> list[int]:
     """Those that a family models, and those that it is conditional on."""
-    if isinstance(family, Product) and not family.outcomes:  # a part takes what the others leave
-        family = family.bound(table, claimed)
-    modelled = family.positions(table, [*claimed, *family.conditions])
-    return list(dict.fromkeys([*modelled, *map(table.find, family.conditions)]))
+    role = family.role if family.role.outcomes else _named(family, table, claimed).role
+    modelled = role.positions(table, [*claimed, *role.conditions])
+    return list(dict.fromkeys([*modelled, *map(table.find, role.conditions)]))
 
 
-def values_meant(family: Family, table: Table, claimed: Sequence[Any]) -> dict[int, set[Any]]:
+def values_meant(family: Family, table: Table, claimed: Claimed) -> dict[int, set[object]]:
     """By column, what is no code for missing: a level, a limit, or -9 for "below the limit"."""
     if isinstance(family, Censored):
-        limits = {end for end in (family.lower, family.upper) if isinstance(end, float)}
+        limits: set[object] = {
+            end for end in (family.lower, family.upper) if isinstance(end, float)
+        }
         limits |= set() if family.lower is None else {-7, -8, -9}
-        return dict.fromkeys(family.positions(table, claimed), limits)
+        return dict.fromkeys(family.role.positions(table, claimed), limits)
     if isinstance(family, Categorical) and family.levels:
-        positions = family.positions(table, claimed)
+        positions = family.role.positions(table, claimed)
         return dict(zip(positions, map(set, cycle(family.levels)), strict=False))
-    parts = family.parts if isinstance(family, Composite) else ()
-    named = (part for part in parts if part.outcomes or not isinstance(family, Product))
-    found = (values_meant(part, table, [*claimed, *family.conditions]) for part in named)
+    named = (
+        part for part in parts_of(family) if part.role.outcomes or not isinstance(family, Product)
+    )
+    found = (values_meant(part, table, [*claimed, *family.role.conditions]) for part in named)
     return {position: values for own in found for position, values in own.items()}
 
 
@@ -144,7 +170,7 @@ def _title(family: Family) -> str:
 
 
 def _overridden(
-    table: Table, overrides: Mapping[Any, Any], claimed: Sequence[Any]
+    table: Table, overrides: Mapping[Any, Any], claimed: Claimed
 ) -> tuple[list[Family], list[int]]:
     parts, taken = [], []
     for key, family in overrides.items():
@@ -157,9 +183,9 @@ def _overridden(
             raise DataError(
                 f"the family for {key!r} must be such as mixfit.Poisson(), not {family!r}"
             )
-        if family.outcomes is None:
-            family = family.with_options(columns=list(map(table.key, positions)))
-        if family.positions(table) != positions:
+        if family.role.outcomes is None:
+            family = with_options(family, columns=list(map(table.key, positions)))
+        if family.role.positions(table) != positions:
             raise DataError(f"the family for {key!r} names other columns: {family!r}")
         parts.append(with_censoring(family, table, ()))
     return parts, taken

@@ -1,22 +1,24 @@
-"""The M-step where there is no closed form: one safeguarded Newton step a pass.
+"""The M-step where there is no closed form: one safeguarded Newton step for each E-step.
 
+This is the EM gradient algorithm (Lange 1995): θ ← θ + H⁻¹ ∇Q, where H is minus Q's Hessian.
 Gradients (..., p) and curvatures (..., p, p) are in the free coordinates of p parameters.
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
 from .. import kernels
-from .._utils.arrays import Array
-from .parameters import Fixed, Parameters
-from .ranges import Range
+from .._utils import Array
+from .constraints import Range
+from .state import Fixed, NewtonStep, Parameters, Update
 
 # Lengths of a step, in units that change a component's density by about a factor of e.
 LONGEST = 2.0
 TRUSTED = 0.2  # the quadratic holds this far; the driver checks that a longer step goes uphill
-_STEP_SIZE = 1e-4  # for differences: rounding and truncation then cost the curvature alike
+STEP_SIZE = 1e-4  # for differences: rounding and truncation then cost the curvature alike
 
 
 def direction(gradient: Array, curvature: Array, free: Array | bool = True) -> Array:
@@ -31,46 +33,43 @@ def direction(gradient: Array, curvature: Array, free: Array | bool = True) -> A
     return steps.reshape(gradient.shape)
 
 
-def shortened(step: Array, length: Array, parameters: Parameters) -> Array:
-    """A step (runs, k, ...) of this `length`, cut to the longest allowed and by any stride."""
-    factor = LONGEST / np.maximum(length, LONGEST)
-    if "stride" in parameters:
-        factor = (factor.T * parameters["stride"].T).T
-    return step * factor[..., None]
+def shortened(step: Array, length: Array, sizes: Array | float) -> Array:
+    """A step (runs, k, ...) of this `length`, cut to the longest allowed, times each run's size."""
+    return step * ((LONGEST / np.maximum(length, LONGEST)).T * sizes).T
 
 
 def step(
     ranges: Mapping[str, Range],
     parameters: Parameters,
-    slopes: tuple[Array, Array],
-    units: Array,
+    gradient: Array,
+    curvature: Array,
     fixed: Fixed,
     trusted: float = TRUSTED,
-) -> Parameters:
-    """The next value of parameters (runs, k, d), each column by itself."""
-    gradient, curvature = slopes
-    free = np.ones(gradient.shape, bool)
-    for i, (name, own) in enumerate(ranges.items()):
-        value = parameters[name]
-        free[..., i] = np.where(gradient[..., i] > 0, value < own.most, value > own.least)
+) -> Update:
+    """For parameters (runs, k, d), each column by itself."""
+    free, units = np.empty(gradient.shape, bool), np.empty(gradient.shape)
+    for i, (name, allowed) in enumerate(ranges.items()):
+        value, units[..., i] = parameters[name], allowed.units(parameters)
+        free[..., i] = np.where(gradient[..., i] > 0, value < allowed.most, value > allowed.least)
         if name in fixed:
             free[:, fixed[name], :, i] = False
     change = direction(gradient, curvature, free)
     length = np.abs(change / units).max(axis=3)
-    change = shortened(change, length, parameters)
-    stepped = {"bold": (length > trusted).any(axis=2)}
-    for i, (name, own) in enumerate(ranges.items()):
-        old = parameters[name]
-        new = own.limited(own.bound(own.free(old) + change[..., i]), old)
-        stepped[name] = np.where(change[..., i] == 0, old, new)
-    return stepped
+
+    def moved(i: int, name: str, sizes: Array | float) -> Array:
+        allowed, old, by = ranges[name], parameters[name], shortened(change[..., i], length, sizes)
+        new = allowed.limited(allowed.from_free(allowed.to_free(old) + by), old)
+        return np.where(by == 0, old, new)
+
+    untrusted = (length > trusted).any(axis=(1, 2))
+    return {name: NewtonStep(partial(moved, i, name), untrusted) for i, name in enumerate(ranges)}
 
 
 def natural(ranges: Mapping[str, Range], parameters: Parameters, gradient: Array) -> Parameters:
     """A gradient in the parameters themselves."""
     return {
-        name: gradient[..., i].reshape(parameters[name].shape) / own.slope(parameters[name])
-        for i, (name, own) in enumerate(ranges.items())
+        name: gradient[..., i] / allowed.slope(parameters[name])
+        for i, (name, allowed) in enumerate(ranges.items())
     }
 
 
@@ -84,33 +83,32 @@ def differences(
     function: Callable[[Parameters], Array],
     ranges: Mapping[str, Range],
     parameters: Parameters,
-    units: Array,
     here: Array,
-    shares: Array,
+    weights: Array,
     curved: bool = True,
 ) -> tuple[Array, Array, Array]:
-    """Slopes of Σ share × a function (runs, k, n), which is `here` now, of one column's parameters.
+    """The gradient and curvature of Σ weight × a function (runs, k, n) of one column's parameters.
 
-    The third result is Σ share × the squares of the rows' own gradients.
+    The function is `here` now. The third result is Σ weight × the squares of the rows' gradients.
     """
-    names, step_sizes = list(ranges), _STEP_SIZE * units
-    p = len(names)
-    gradient, squares = np.zeros(step_sizes.shape), np.zeros(step_sizes.shape)
-    curvature = np.zeros((*step_sizes.shape, p))
+    names, p = list(ranges), len(ranges)
+    sizes = np.empty((*here.shape[:2], 1, p))
+    for i, allowed in enumerate(ranges.values()):
+        sizes[..., i] = STEP_SIZE * allowed.units(parameters)
+    gradient, squares = np.zeros(sizes.shape), np.zeros(sizes.shape)
+    curvature = np.zeros((*sizes.shape, p))
 
     def change(sign: int, *coordinates: int) -> Array:
         moved = dict(parameters)
         for i in coordinates:
-            own, old = ranges[names[i]], parameters[names[i]]
-            moved[names[i]] = own.bound(
-                own.free(old) + sign * step_sizes[..., i].reshape(old.shape)
-            )
-        return np.where(shares > 0, function(moved) - here, 0)
+            allowed, old = ranges[names[i]], parameters[names[i]]
+            by = sign * sizes[..., i].reshape(old.shape)
+            moved[names[i]] = allowed.from_free(allowed.to_free(old) + by)
+        return np.where(weights > 0, function(moved) - here, 0)
 
     def summed(*factors: Array) -> Array:
-        return np.einsum(",".join(["rkt"] * (1 + len(factors))) + "->rk", shares, *factors)[
-            ..., None
-        ]
+        subscripts = ",".join(["rkt"] * (1 + len(factors)))
+        return np.einsum(f"{subscripts}->rk", weights, *factors)[..., None]
 
     rises = []
     for i in range(p):
@@ -118,14 +116,12 @@ def differences(
         rises.append(summed(up))
         gradient[..., i] = (rises[i] - summed(down)) / 2
         if curved:
-            squares[..., i], curvature[..., i, i] = (
-                summed(up, up),
-                2 * (gradient[..., i] - rises[i]),
-            )
-    for i, j in combinations(range(p * curved), 2):
+            squares[..., i] = summed(up, up)
+            curvature[..., i, i] = 2 * (gradient[..., i] - rises[i])
+    for i, j in combinations(range(p if curved else 0), 2):
         curvature[..., i, j] = curvature[..., j, i] = rises[i] + rises[j] - summed(change(1, i, j))
     return (
-        gradient / step_sizes,
-        curvature / (step_sizes[..., None] * step_sizes[..., None, :]),
-        squares / step_sizes**2,
+        gradient / sizes,
+        curvature / (sizes[..., None] * sizes[..., None, :]),
+        squares / sizes**2,
     )

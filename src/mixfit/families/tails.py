@@ -1,37 +1,57 @@
-"""What `Censored` needs from a family of one continuous value."""
+"""What `Censored` needs from a family of one value, and the tails that several share."""
 
-from collections.abc import Mapping
-from typing import Any, Protocol, runtime_checkable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .parameters import Parameters, Sums
-from .ranges import Range
+from .._utils import Array
+from . import newton
+from .constraints import Range
+from .state import Parameters, State, Sums
 
 UNDERFLOW = 1e-280  # a smaller tail is taken from a series, in logarithms
 
 
-@runtime_checkable
-class Tailed(Protocol):
-    @property
-    def has_tails(self) -> bool: ...
+class Intervals(NamedTuple):
+    """A block's distinct censored rows."""
+
+    columns: Array  # (m, n): the family's conditions, then the lower and upper ends
+    log_probability: Callable[[Parameters], Array]  # (runs, k, n)
+    logs: Array  # that, at the present parameters
+    responsibilities: Array
 
     @property
-    def ranges(self) -> Mapping[str, Range]: ...
+    def counts(self) -> Array:
+        return self.responsibilities.sum(axis=2)[..., None]
 
-    def log_tail(self, parameters: Parameters, x: Array, upper: bool) -> Array:
-        """ln P(X > x) or ln P(X ≤ x) for finite x (n,), accurate far out: (runs, k, n)."""
+    def slopes(
+        self, ranges: Mapping[str, Range], state: State, curved: bool = False
+    ) -> tuple[Array, Array, Array]:
+        """Those of the expected log-probability, as `newton.differences` gives them."""
+        weights = self.responsibilities
+        return newton.differences(self.log_probability, ranges, state, self.logs, weights, curved)
 
-    def units(self, parameters: Parameters) -> Array:
-        """A change in each free coordinate (runs, k, 1, p) that matters."""
 
-    def implied(self, parameters: Parameters, counts: Array, *slopes: Array) -> Sums:
-        """What censored rows add to the statistics, from the slopes of their log-probability.
+class Censorable(ABC):
+    @property
+    def has_tails(self) -> bool:
+        return True
 
-        By Fisher's identity the gradient is linear in their expected statistics, so a family with
-        a closed M-step solves for those. The rows, whose shares add to `counts`, have already
-        counted as missing.
+    @abstractmethod
+    def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
+        """ln P(X > x) or ln P(X ≤ x) for finite x (n,), accurate far out: (runs, k, n).
+
+        `given` (m, n) are the rows' conditions, such as their exposure.
+        """
+
+    @abstractmethod
+    def censored_sums(self, state: State, intervals: Intervals) -> Sums:
+        """What censored rows add to the family's sums, in which they have counted as missing.
+
+        By Fisher's identity, the gradient of their log-probability is linear in their expected
+        statistics. So a family with a closed M-step solves for those.
         """
 
 
@@ -47,5 +67,43 @@ def normal_tail(z: Array, upper: bool) -> Array:
     return log_ndtr(-z if upper else z)
 
 
-def beside(*units: Any) -> Array:
-    return np.stack(np.broadcast_arrays(*units), axis=-1)
+def gamma_tail(shapes: Array, x: Array, upper: bool) -> Array:
+    """For a scale of one."""
+    from scipy.special import gammainc, gammaincc, gammaln, hyp1f1
+
+    a, z = np.broadcast_arrays(shapes, x)
+    tails = gammaincc(a, z) if upper else gammainc(a, z)
+    logs, far = np.log(tails), tails < UNDERFLOW
+    if far.any():
+        a, z = a[far], z[far]
+        series = _upper_fraction(a, z) if upper else hyp1f1(1, a + 1, z) / a
+        logs[far] = a * np.log(z) - z - gammaln(a) + np.log(series)
+    return logs
+
+
+def _upper_fraction(a: Array, z: Array) -> Array:
+    """Legendre's continued fraction for Γ(a, z) e^z / z^a. Far out, few terms are needed."""
+    rest = np.zeros(z.shape)
+    for n in range(12, 0, -1):
+        rest = n * (n - a) / (z + 2 * n + 1 - a - rest)
+    return 1 / (z + 1 - a - rest)
+
+
+def beta_tail(a: Array, b: Array, x: Array, upper: bool) -> Array:
+    from scipy.special import betainc, betaln, hyp2f1
+
+    a, b, x = np.broadcast_arrays(*((b, a, 1 - x) if upper else (a, b, x)))
+    tails = betainc(a, b, x)
+    logs, far = np.log(tails), (tails < UNDERFLOW) & (x > 0)
+    if far.any():
+        a, b, x = a[far], b[far], x[far]
+        series = hyp2f1(1 - b, 1, a + 1, x / (x - 1)) / (a * (1 - x))
+        logs[far] = a * np.log(x) + b * np.log1p(-x) - betaln(a, b) + np.log(series)
+    return logs
+
+
+def binomial_tail(p: Array, trials: Array, x: Array, upper: bool) -> Array:
+    """More than x succeed if the next after x, of the trials' sorted uniforms, is below p."""
+    x = np.floor(x)
+    logs = beta_tail(np.maximum(x + 1, 0.5), np.maximum(trials - x, 0.5), p, not upper)
+    return np.where((x < 0) | (x >= trials), np.where((x < 0) == upper, 0, -np.inf), logs)

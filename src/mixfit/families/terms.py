@@ -1,13 +1,12 @@
 """The compiled sums that most families' passes are made of, on arrays (runs, k, ...)."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from .. import kernels
-from .._utils.arrays import Array
-from .parameters import lines
+from .._utils import Array
+from .state import lines
 
 
 def add_linear(terms: Array, slopes: Array, intercepts: Array | None, joint: Array) -> None:
@@ -24,29 +23,31 @@ def linear(terms: Array, slopes: Array, intercepts: Array | None = None) -> Arra
     return out
 
 
-def sums(terms: Array, shares: Array) -> list[Array]:
-    """Σ share × term, and Σ share, over the rows that have each term: both (runs, k, m)."""
-    shape = *shares.shape[:2], len(terms)
-    return [array.reshape(shape) for array in kernels.linear.sums(terms, lines(shares))]
+def sums(terms: Array, weights: Array) -> list[Array]:
+    """Σ weight × term, and Σ weight, over the rows that have each term: both (runs, k, m)."""
+    shape = *weights.shape[:2], len(terms)
+    return [array.reshape(shape) for array in kernels.linear.sums(terms, lines(weights))]
 
 
-def column_moments(columns: Array, shares: Array) -> tuple[Array, Array]:
+def column_moments(columns: Array, weights: Array) -> tuple[Array, Array]:
     """Each column's mean and variance (runs, k, d), over the cells that are present."""
-    columns, flat = np.ascontiguousarray(columns), lines(shares)
-    totals, counts = sums(columns, shares)
+    columns, flat = np.ascontiguousarray(columns), lines(weights)
+    totals, counts = sums(columns, weights)
     means = np.divide(totals, counts, out=np.ones(counts.shape), where=counts > 0)
-    squares = kernels.gaps.diagonal_moments(columns, lines(means), lines(means), flat, flat)[2]
+    squares = kernels.missing.diagonal_moments(columns, lines(means), lines(means), flat, flat)[2]
     squares = squares.reshape(means.shape)
     return means, np.divide(squares, counts, out=np.ones(counts.shape), where=counts > 0)
 
 
-def products(terms: Array, shares: Array) -> Array:
-    """Σ share × each product of two terms, none missing: (runs, k, m, m). No share is negative."""
-    m, flat, none = len(terms), lines(shares), np.empty(0, np.int32)
+def products(terms: Array, weights: Array) -> Array:
+    """Σ weight × products of two terms, none missing: (runs, k, m, m). No weight is negative."""
+    m, flat, none = len(terms), lines(weights), np.empty(0, np.int32)
     zeros = np.zeros((len(flat), m))
     precisions = np.empty((len(flat), 0, 0))
-    scatter = kernels.gaps.full_moments(terms, none, none, zeros, precisions, zeros, flat, flat)[1]
-    return symmetric(scatter, m).reshape(*shares.shape[:2], m, m)
+    scatter = kernels.missing.full_moments(terms, none, none, zeros, precisions, zeros, flat, flat)[
+        1
+    ]
+    return symmetric(scatter, m).reshape(*weights.shape[:2], m, m)
 
 
 @cache
@@ -65,9 +66,9 @@ def log_ways(counts: Array) -> Array:
     return kernels.linear.count_constants(counts, np.empty((0, 0)))
 
 
-def poisson_constants(counts: Array, exposures: Any) -> Array:
+def poisson_constants(counts: Array, exposures: Array | float) -> Array:
     """Each row's Σ (y ln exposure − ln y!): (1, n). The exposures are (1, n), or just 1."""
-    return kernels.linear.count_constants(counts, np.atleast_2d(np.float64(exposures)))
+    return kernels.linear.count_constants(counts, np.array(exposures, float, copy=None, ndmin=2))
 
 
 def add_rising(a: Array, y: Array, joint: Array, sign: float = 1.0) -> None:
@@ -75,9 +76,9 @@ def add_rising(a: Array, y: Array, joint: Array, sign: float = 1.0) -> None:
     kernels.dispersion.add_rising(a.ravel(), y, sign, lines(joint))
 
 
-def rising_slopes(a: Array, y: Array, shares: Array) -> Array:
-    """Σ share × two derivatives of ln Γ(a + y) − ln Γ(a) in ln a: (2, runs, k, 1)."""
-    return kernels.dispersion.rising_slopes(a.ravel(), y, lines(shares)).reshape(2, *a.shape)
+def rising_slopes(a: Array, y: Array, weights: Array) -> Array:
+    """Σ weight × two derivatives of ln Γ(a + y) − ln Γ(a) in ln a: (2, runs, k, 1)."""
+    return kernels.dispersion.rising_slopes(a.ravel(), y, lines(weights)).reshape(2, *a.shape)
 
 
 def add_gamma_mixture(a: Array, y: Array, m: Array, joint: Array) -> None:
@@ -86,12 +87,12 @@ def add_gamma_mixture(a: Array, y: Array, m: Array, joint: Array) -> None:
     kernels.dispersion.add_tail(a.ravel(), y, lines(m), lines(joint))
 
 
-def gamma_mixture_slopes(a: Array, y: Array, m: Array, shares: Array) -> Array:
-    """Σ share × the derivatives of that plus y ln m, in ln m and ln a, as `newton.paired` takes.
+def gamma_mixture_slopes(a: Array, y: Array, m: Array, weights: Array) -> Array:
+    """Σ weight × the derivatives of that plus y ln m, in ln m and ln a, as `newton.paired` takes.
 
-    Each m is replaced by the share times the expected u.
+    Each m is replaced by the weight times the expected u.
     """
-    slopes = kernels.dispersion.tail_slopes(a.ravel(), y, lines(m), lines(shares))
+    slopes = kernels.dispersion.tail_slopes(a.ravel(), y, lines(m), lines(weights))
     slopes = slopes.reshape(5, *a.shape)
-    slopes[1::3] += rising_slopes(a, y, shares)
+    slopes[1::3] += rising_slopes(a, y, weights)
     return slopes

@@ -1,14 +1,15 @@
 """Wild values: a few rows so far beyond the rest that no tail, however heavy, accounts for them."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.errors import listed
-from ..data.summary import DataSummary
-from .parameters import Parameters
+from .._utils import Array, listed
+from ..data import DataSummary
+from .protocols import Distribution
+from .state import Parameters
+
+FAR = "Far from all the other data"
 
 _MOST = 3  # rows at one end of a column; more are a group
 _NEXT = 30  # rows, which show how heavy the tail is
@@ -25,7 +26,7 @@ def in_columns(cells: Array, summary: DataSummary, positive: bool) -> list[str]:
         with np.errstate(all="ignore"):
             ends = x, 1 / x if positive else -x
         found += [_beyond_gap(end, summary, cells.shape[1]) for end in ends]
-    return _warnings(found, summary)
+    return warnings(found, summary)
 
 
 def in_counts(counts: Array, sizes: Array | None, summary: DataSummary) -> list[str]:
@@ -33,35 +34,37 @@ def in_counts(counts: Array, sizes: Array | None, summary: DataSummary) -> list[
     found = []
     for x, sample in zip(counts.T, summary.sample.T, strict=False):
         if sizes is None:
-            expected = _median(sample)
+            expected: Array | float = _median(sample)
         else:  # a median would be zero for rare events, so pool all but the largest counts
             kept = np.argsort(sample)[: np.count_nonzero(~np.isnan(sample))][:-_MOST]
             expected = sizes * sample[kept].sum() / (summary.sample[kept, -1].sum() or 1)
         found += _unexpected(x, expected, summary, counts.shape[1])
-    return _warnings(found, summary)
+    return warnings(found, summary)
 
 
-def in_regression(family: Any, parameters: Parameters, summary: DataSummary) -> list[str]:
+def in_regression(
+    distributions: Callable[[Array], Distribution], parameters: Parameters, summary: DataSummary
+) -> list[str]:
     """Warnings for a Poisson regression, whose values are the count, exposure and matrix."""
     values, sample = summary.rows.values, summary.sample
     sample = sample[~np.isnan(sample[:, 0])]
-    logs = family.kind.link(sample[:, 0], sample[:, 1])  # on this scale a wild count pulls little
+    logs = np.log((sample[:, 0] + 0.5) / sample[:, 1])  # on this scale a wild count pulls little
     pooled = np.linalg.lstsq(sample[:, 2:], logs)[0]
     expected = values[:, 1] * np.exp((values[:, 2:] @ pooled).clip(max=300))
     rows = np.concatenate(_unexpected(values[:, 0], expected, summary, 1))
     # Far predictors make far counts. That is no fault if a component of many rows agrees.
-    each, y = family.distributions(parameters, values[rows]), values[rows, :1]
+    each, y = distributions(values[rows]), values[rows, :1]
     likely = np.minimum(each.cdf(y), each.sf(y - 1)) > 1e-6
     large = parameters["weights"][0] * summary.count > 5 * (len(pooled) + 1)
-    return _warnings([rows[~(likely & large).any(axis=1)]], summary)
+    return warnings([rows[~(likely & large).any(axis=1)]], summary)
 
 
-def _median(sample: Array) -> Any:
+def _median(sample: Array) -> float:
     present = sample[~np.isnan(sample)]
-    return np.median(present) if len(present) else np.float64(np.nan)
+    return float(np.median(present)) if len(present) else np.nan
 
 
-def _unexpected(x: Array, expected: Any, summary: DataSummary, tests: int) -> list[Array]:
+def _unexpected(x: Array, expected: Array | float, summary: DataSummary, tests: int) -> list[Array]:
     excess = (x - expected) / (np.abs(expected) + 1)
     ends = (_beyond_gap(sign * excess, summary, tests) for sign in (1, -1))
     expected = np.broadcast_to(np.abs(expected), x.shape)
@@ -96,10 +99,10 @@ def _beyond_gap(x: Array, summary: DataSummary, tests: int) -> Array:
     return rows[:0]
 
 
-def _warnings(found: Iterable[Array], summary: DataSummary) -> list[str]:
+def warnings(found: Iterable[Array], summary: DataSummary) -> list[str]:
     if not (rows := sorted({row for own in found for row in own.tolist()})):
         return []
     return [
-        f"Far from all the other data: {listed(map(summary.row_name, rows))}. So few rows "
+        f"{FAR}: {listed(map(summary.row_name, rows))}. So few rows "
         "distort a component or take one for themselves; correct or remove them."
     ]

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .._utils.errors import DataError
-from ..data.cache import for_each_part
-from ..data.rows import Rows
+from .._utils import DataError
+from ..data import Rows
+from ..data.cache import for_each_chunk
 from ..em.history import Step
-from ..families.parameters import Parameters
+from ..families.state import State
 from ..inputs.base import Inputs
 from ..inputs.options import FitOptions
 from ..io.writing import FilePath
@@ -33,12 +33,12 @@ class Checkpoint:
         model = inputs.family, inputs.k, inputs.weight_type, start and start.contents()
         seed = options.seed if isinstance(options.seed, int) else None
         described = model_file.plain([*model, options.fixed, options.prior, options.effort, seed])
-        sums = list(for_each_part(inputs.for_one_pass, _checksum))
+        sums = list(for_each_chunk(inputs.for_one_pass, _checksum))
         self._mark = hashlib.sha256(json.dumps([described, sums]).encode()).hexdigest()
         self.steps = 0
         self.reason: str | None = None  # why the search chose a prior, if it did
 
-    def resumed(self) -> Parameters | None:
+    def resumed(self) -> State | None:
         """The point that an earlier call reached, after so many `steps`."""
         if not self._path.exists():
             return None
@@ -51,9 +51,9 @@ class Checkpoint:
         self.steps, self.reason = int(saved["steps"]), saved.get("regularized")
         return Mixture(self._inputs.family, **document["parameters"]).parameters
 
-    def save(self, parameters: Parameters, steps: int) -> None:
+    def save(self, parameters: State, steps: int) -> None:
         began = time.monotonic()
-        contents = self._inputs.model(dict(parameters)).contents()
+        contents = self._inputs.model(parameters).contents()
         state = {"fit": self._mark, "steps": steps, "regularized": self.reason}
         model_file.write(self._path, contents | {"checkpoint": state})
         self._due = time.monotonic() + max(_SECONDS, (time.monotonic() - began) / _SHARE)

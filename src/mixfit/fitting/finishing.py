@@ -8,9 +8,10 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from .._utils.errors import DataError
+from .._utils import DataError
 from ..backends import open_pass
-from ..data.rows import UNKNOWN
+from ..data import UNKNOWN
+from ..em import tuning
 from ..em.history import History, Step
 from ..em.iteration import Runs
 from ..em.prior import Regularization
@@ -18,16 +19,14 @@ from ..em.problem import Problem
 from ..em.regularizing import for_few_rows, needed, rounding_gain
 from ..em.run import Run, Settings
 from ..em.search import Maximum, Search
-from ..families.parameters import Degeneracy, Parameters, reordered
+from ..families.state import Degeneracy, State
 from ..inputs.base import Inputs
 from ..inputs.options import FitOptions
+from ..model import judging
 from ..results import diagnosis
 from ..results.fit import Fit
 
 Watcher = Callable[[Step], object]
-
-_TUNING = Settings(max_iter=50, tol=0.1, accelerate=True)
-_CHECKS = 10  # steps between looks for a collapse
 
 
 class _Attempt(NamedTuple):
@@ -60,12 +59,14 @@ class Finisher:
     def from_start(
         self,
         problem: Problem,
-        start: Parameters,
+        start: State,
         maxima: Sequence[Maximum] | None = None,
         steps_before: int = 0,
     ) -> Fit:
-        summary, k = self.inputs.summary, start["weights"].shape[1] - problem.family.extra
-        even = start | {"weights": np.ones(start["weights"].shape)}
+        summary, k = self.inputs.summary, start["weights"].shape[1] - len(problem.model.extras)
+        even = State(
+            start | {"weights": np.ones(start["weights"].shape)}, start.derived, start.floored
+        )
         problem = problem.with_prior(for_few_rows(problem, even, summary), k, summary)
         rest = Run(start, 0), maxima, steps_before
         return self._retried(lambda prior: _Attempt(problem.with_prior(prior, k, summary), *rest))
@@ -79,7 +80,7 @@ class Finisher:
             return fit
         other = self._finish(second := attempt(prior))
         # No prior helps where all the rows are one value.
-        worst = second.problem.flaws(other.model.parameters, summary).max()
+        worst = second.problem.degeneracy(other.model.parameters, summary).max()
         return other if worst < Degeneracy.COLLAPSED else fit
 
     def _finish(self, attempt: _Attempt) -> Fit:
@@ -87,7 +88,7 @@ class Finisher:
         problem, begun, maxima, steps_before = attempt
         sort = maxima is not None and inputs.rows.labels is None
         order = _order(inputs, begun.parameters) if sort else None
-        earlier = [(reordered(point, order), loglik) for point, loglik in begun.path()]
+        earlier = [(point.reordered(order), loglik) for point, loglik in begun.path()]
         start = earlier.pop()[0]
         if problem.prior and problem.prior.is_tuning:  # the steps so far had another objective
             problem, earlier = _fixing_prior(problem, start, searched=maxima is not None), []
@@ -96,15 +97,19 @@ class Finisher:
         runs = Runs(problem, start, settings._replace(max_iter=steps_left))
         [run] = runs.runs
 
-        def points() -> Iterator[tuple[Parameters, float]]:
+        def points() -> Iterator[tuple[State, float]]:
             yield from earlier
             while runs.active:
                 before = run.n_iter
                 runs.advance()
                 if run.n_iter > before:
                     yield run.batch, run.loglik
-                    due = settings.tol and run.n_iter and run.n_iter % _CHECKS == 0
-                    if due and problem.flaws(run.batch, summary).max() == Degeneracy.COLLAPSED:
+                    due = (
+                        settings.tol
+                        and run.n_iter
+                        and run.n_iter % tuning.COLLAPSE_CHECK_STEPS == 0
+                    )
+                    if due and problem.degeneracy(run.batch, summary).max() == Degeneracy.COLLAPSED:
                         return  # a collapse is for good, and may take thousands of steps to end
 
         history, summary = History(), inputs.summary
@@ -141,15 +146,15 @@ def _judged(
     if prior or problem.passes.precise() is not problem.passes:
         loglik = float(problem.passes.precise().e_step(parameters).loglik[0])
     n_parameters = problem.count_parameters(parameters)
-    degeneracy = problem.flaws(parameters, summary)[0]
-    made_up = prior.made_up_weight if prior else 0
-    of_components = diagnosis.of_components(inputs, parameters, degeneracy, made_up)
+    degeneracy = problem.degeneracy(parameters, summary)[0]
+    pseudo_rows = prior.pseudo_weight if prior else 0
+    of_components = diagnosis.of_components(inputs, parameters, degeneracy, pseudo_rows)
     warnings = [
         *diagnosis.of_data(inputs),
         *(of_components or (diagnosis.of_twins(inputs, parameters) if run.converged else ())),
         *(diagnosis.of_width(inputs, parameters) if prior and not prior.choice.strength else ()),
         *diagnosis.of_identity(inputs, parameters, n_parameters),
-        *inputs.family.concerns(parameters, summary),
+        *judging.concerns(problem.model, parameters, summary),
     ]
     if run.finished and not run.converged and options.tol > 0:
         warnings.append(diagnosis.unconverged(options.settings, last.iteration))
@@ -168,23 +173,24 @@ def _judged(
     )
 
 
-def _fixing_prior(problem: Problem, start: Parameters, searched: bool) -> Problem:
+def _fixing_prior(problem: Problem, start: State, searched: bool) -> Problem:
     """With the shrinkage fixed at what suits the groups to which a start leads."""
     assert problem.prior
     if not searched:
-        start = Runs(problem, start, _TUNING).finish()[0].parameters
+        settings = Settings(tuning.SHRINKAGE_STEPS, tuning.SHRINKAGE_TOL, accelerate=True)
+        start = Runs(problem, start, settings).finish()[0].parameters
     with np.errstate(all="ignore"):
-        return replace(problem, prior=problem.prior.held_at(start, problem.passes.e_step(start)))
+        return replace(problem, prior=problem.prior.fixed_at(start, problem.passes.e_step(start)))
 
 
-def _order(inputs: Inputs, parameters: Parameters) -> list[int] | None:
+def _order(inputs: Inputs, parameters: State) -> list[int] | None:
     """The components by location, or None if they are in that order already."""
     order = np.lexsort(inputs.family.location(parameters)[0].T[::-1]).tolist()
     order += range(len(order), parameters["weights"].shape[1])
     return None if order == sorted(order) else order
 
 
-def refuse_start(inputs: Inputs, parameters: Parameters) -> NoReturn:
+def refuse_start(inputs: Inputs, parameters: State) -> NoReturn:
     """Name the first row to which a start gives zero probability, by halving."""
     with open_pass(inputs.family, inputs.rows) as passes:
         if math.isfinite(passes.e_step(parameters).loglik[0]):  # a sample need not have the row

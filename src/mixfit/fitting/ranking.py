@@ -5,19 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from .._utils.checks import generator
+from .._utils import generator
 from ..backends import Pass
+from ..em import tuning
 from ..em.progress import Progress
 from ..em.screening import Candidate, Screening, until_hopeless
 from ..inputs.base import Inputs
 from ..inputs.options import FitOptions
+from ..model.judging import overfitting_penalty
 from ..results.fit import Fit
 from ..results.selection import Entry
 from .finishing import Finisher, Watcher
-
-_CONTENTION = 10.0  # within so much of the best, as BIC counts, a model could be preferred
-_FEWEST_CONTENDERS = 3
-_LARGE = 500  # parameters
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Ranking:
         gained = 0.0  # the most that a whole search has added to a short one
         while True:
             ranked = sorted(entries, key=lambda candidate: entries[candidate].rank(self.criterion))
-            close = ranked if everyone else ranked[:_FEWEST_CONTENDERS]
+            close = ranked if everyone else ranked[: tuning.FEWEST_CONTENDERS]
             close = close + [
                 c for c in ranked if self._could_win(entries[c], entries[ranked[0]], gained)
             ]
@@ -56,7 +54,7 @@ class Ranking:
         size = entry.fit.n_parameters
         shortfall = min(max(size / 3, 1.5 * gained), 3 * size) if self.criterion != "heldout" else 0
         behind = entry.loss(self.criterion) - leader.loss(self.criterion)
-        return not entry.fit.degenerate and behind < _CONTENTION + shortfall
+        return not entry.fit.degenerate and behind < tuning.CONTENTION + shortfall
 
     def _held_out(self) -> dict[Candidate, float]:
         logliks = defaultdict[Candidate, float](float)
@@ -72,7 +70,7 @@ class Ranking:
         for candidate, search in self.screening.screen(self.passes, self.rivals[0].summary):
             watchers: list[Watcher] = [self.bar.stepped]
             rough = replace(self.options, tol=self.screening.rough(search).tol)
-            costly = search.sampled or search.n_parameters > _LARGE
+            costly = search.sampled or search.n_parameters > tuning.LARGE_MODEL
             if entries and costly and self.criterion != "heldout":
                 leader = min(entries.values(), key=lambda entry: entry.rank(self.criterion))
                 watchers += self._giving_up(leader, candidate.k, search.n_parameters)
@@ -86,9 +84,8 @@ class Ranking:
         """Stop a fit that cannot catch the leader: spare components take hundreds of passes."""
         # ICL is at least BIC, so BIC's penalty is safe for it.
         penalty = 2 if self.criterion == "aic" else math.log(leader.fit.total_weight)
-        goal = (penalty * n_parameters - leader.loss(self.criterion) - _CONTENTION) / 2
-        # One more component than the leader has may be a true one, which is slow to come apart.
-        horizon = 300 if k <= leader.fit.model.k + 1 else 10
+        goal = (penalty * n_parameters - leader.loss(self.criterion) - tuning.CONTENTION) / 2
+        horizon = tuning.NEAR_HORIZON if k <= leader.fit.model.k + 1 else tuning.FAR_HORIZON
         return [] if leader.fit.degenerate else [until_hopeless(goal, horizon)]
 
     def _thorough(self, candidate: Candidate, screened: Fit) -> Fit:
@@ -102,7 +99,10 @@ class Ranking:
         if fit.regularized or screened.regularized or screened.degenerate:
             return fit
         start = screened.model.parameters
-        penalties = [family.luck(f.model.parameters, summary.count) for f in (fit, screened)]
+        penalties = [
+            overfitting_penalty(problem.model, f.model.parameters, summary.count)
+            for f in (fit, screened)
+        ]
         overfit = penalties[1] - penalties[0]
         if not fit.degenerate and screened.loglik - fit.loglik <= max(overfit, 0):
             return fit

@@ -8,22 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.checks import probability
-from .._utils.errors import DataError, counted
+from .._utils import Array, DataError, counted, probability
 from ..backends.separate import SeparatePass
 from ..backends.threads import count_threads
-from ..data.rows import Rows
+from ..data import Rows
 from ..em.iteration import Runs
 from ..em.progress import Progress
-from ..families.parameters import Parameters, joined, of_runs, reordered
+from ..families.state import State
 from ..inputs.base import Inputs
 from ..inputs.options import FitOptions
 from ..mixture import Mixture
 from ..questions.cutoffs import Cutoff
 from . import replicates
 from .estimates import Estimates, Interval, flattened
-from .summary import Summarized, Summary, quantities
+from .summary import Summarized, Summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,9 +40,7 @@ class Bootstrap(Summarized):
         warnings: What is doubtful.
     """
 
-    def __init__(
-        self, model: Mixture, parameters: Parameters, n_failed: int, parametric: bool
-    ) -> None:
+    def __init__(self, model: Mixture, parameters: State, n_failed: int, parametric: bool) -> None:
         self._model, self._parameters, self._parametric = model, parameters, parametric
         self.remarks: Sequence[str] = ""  # the observed information's, on each estimate
         self.n_failed, self._count = n_failed, len(parameters["weights"])
@@ -57,7 +53,7 @@ class Bootstrap(Summarized):
 
     @cached_property
     def models(self) -> list[Mixture]:
-        runs = (of_runs(self._parameters, slice(run, run + 1)) for run in range(self._count))
+        runs = (self._parameters.of_runs(slice(run, run + 1)) for run in range(self._count))
         return list(map(self._model.at, runs))
 
     def interval(self, function: Callable[[Mixture], "ArrayLike"], level: float = 0.95) -> Interval:
@@ -92,8 +88,8 @@ class Bootstrap(Summarized):
 
     def tabulated(self, level: float = 0.95) -> Estimates:
         model = self._model
-        [fitted] = flattened(quantities(model, model.parameters))
-        values = flattened(quantities(model, self._parameters))
+        [fitted] = flattened(model.lowered.quantities(model.parameters))
+        values = flattened(model.lowered.quantities(self._parameters))
         numbers = _percentiles(fitted, values, level)
         still = np.ptp(values, axis=0) <= 1e-15 * np.abs(fitted)
         # Replicates stay on the ridge or the boundary that they start on, and so would look sure.
@@ -133,14 +129,14 @@ def bootstrap(
     rows, sampling = inputs.rows.weighty().on_host(), inputs.summary.sampling
     if parametric:
         rows = replicates.spelled_out(rows, sampling)
-    elif not sampling and model.family.repeats:
+    elif not sampling and model.family.role.repeats:
         rows = rows.collapsed()
     n_values = rows.values.size + sum(array.size for array in model.parameters.values()) * 30
     size = min(max(_BATCH_VALUES // n_values, 1), _BATCH_RUNS)
     sizes = [len(part) for part in np.array_split(range(count), -(-count // size))]
     quick, stopped = options.converging, list[bool]()
 
-    def batch(size: int, rng: np.random.Generator) -> tuple[Parameters, Array]:
+    def batch(size: int, rng: np.random.Generator) -> tuple[State, Array]:
         with quick.problem(model.family, rows, model.k, inputs.summary) as problem:
             if parametric:
                 each = [
@@ -149,11 +145,11 @@ def bootstrap(
                 problem = replace(problem, passes=SeparatePass(each))
             else:
                 problem = problem.over(replicates.resampled(rows, sampling, size, rng))
-            runs = Runs(problem, of_runs(model.parameters, [0] * size), quick.settings)
+            runs = Runs(problem, model.parameters.of_runs([0] * size), quick.settings)
             while runs.active and not stopped:
                 runs.advance()
             ends = runs.ends()
-            degenerate = problem.flaws(ends, inputs.summary).any(axis=1)
+            degenerate = problem.degeneracy(ends, inputs.summary).any(axis=1)
         return ends, np.array([run.converged for run in runs.runs]) & ~degenerate
 
     parts = []
@@ -170,27 +166,24 @@ def bootstrap(
         raise DataError(
             "the replicates collapse or do not converge; use a simpler model or a prior"
         )
-    parameters = of_runs(joined([ends for ends, _ in parts]), usable)
+    parameters = State.joined([ends for ends, _ in parts]).of_runs(usable)
     if not options.fixed and rows.labels is None:
         _match(model, parameters, inputs.summary.sampled)
     return Bootstrap(model, parameters, int((~usable).sum()), parametric)
 
 
-def _match(model: Mixture, parameters: Parameters, sample: Rows) -> None:
+def _match(model: Mixture, parameters: State, sample: Rows) -> None:
     """Renumber each run's components, in place, to share the most rows with the model's."""
     some = sample[:: len(sample) // (_MATCHED_ROWS + 20 * model.k) + 1]
 
-    @np.errstate(all="ignore")
-    def responsibilities(batch: Parameters) -> Array:
-        joint = model.family.log_joint(batch, some.columns)[0][..., : len(some)]
-        odds = np.nan_to_num(np.exp(joint - joint.max(axis=1, keepdims=True)))
-        return (odds / (odds.sum(axis=1, keepdims=True) + 1e-300))[:, : model.k]
+    def responsibilities(batch: State) -> Array:
+        return model.lowered.by_unit(batch, Rows(some.values))[1][:, : model.k]
 
     # Square roots give Hellinger's affinity, which is greatest where nothing has changed.
     original = np.sqrt(responsibilities(model.parameters)) * some.weights_or_ones()
     count = len(parameters["weights"])
     for start in range(0, count, 64):
-        batch = of_runs(parameters, slice(start, start + 64))
+        batch = parameters.of_runs(slice(start, start + 64))
         overlaps = original @ np.sqrt(responsibilities(batch)).mT
         kept = (overlaps.argmax(axis=2) == np.arange(model.k)).all(axis=1)
         for run in np.flatnonzero(~kept):
@@ -198,5 +191,6 @@ def _match(model: Mixture, parameters: Parameters, sample: Rows) -> None:
 
             order = [*linear_sum_assignment(overlaps[run], maximize=True)[1], model.k]
             place = slice(start + run, start + run + 1)
-            for name, array in reordered(of_runs(parameters, place), order).items():
-                parameters[name][place] = array
+            moved = parameters.of_runs(place).reordered(order)
+            for array, new in zip(parameters.arrays, moved.arrays, strict=True):
+                array[place] = new

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._utils.arrays import Array
+from .._utils import Array
 from ..data.arguments import per_row
 from ..data.levels import encode, observed_levels
 from ..inputs.base import Inputs

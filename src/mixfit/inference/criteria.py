@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Array
+from .._utils import Array
 from ..backends import Pass, open_pass
-from ..data.rows import UNKNOWN, Rows, number_rows
-from ..families.parameters import Parameters
+from ..data import UNKNOWN, Rows, number_rows
+from ..families.state import State
 from ..mixture import Mixture
 
 
@@ -19,7 +19,7 @@ class Separation(NamedTuple):
     sums: Array  # (k, k) of the responsibilities, over the rows assigned to each component
 
 
-def posteriors(passes: Pass, parameters: Parameters) -> Iterator[tuple[Rows, Array]]:
+def posteriors(passes: Pass, parameters: State) -> Iterator[tuple[Rows, Array]]:
     """Blocks of the rows, with their responsibilities (n, k). A labelled row is certain."""
     k = parameters["weights"].shape[1]
     for block in passes.rows.blocks(2**19 // k + 1):
@@ -30,7 +30,7 @@ def posteriors(passes: Pass, parameters: Parameters) -> Iterator[tuple[Rows, Arr
         yield block, responsibilities
 
 
-def separation(passes: Pass, parameters: Parameters) -> Separation:
+def separation(passes: Pass, parameters: State) -> Separation:
     k, assignment_loss, entropy = parameters["weights"].shape[1], 0.0, 0.0
     sums = np.zeros((k, k))
     for block, responsibilities in posteriors(passes, parameters):

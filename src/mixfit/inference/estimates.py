@@ -7,14 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.checks import probability
-from .._utils.text import aligned
-from ..families.parameters import Quantity
-from ..families.ranges import Range
+from .._utils import Array, aligned, probability
+from ..families.constraints import Quantity, Range
 from ..mixture import Mixture
 from .information import BOUNDARY, FIXED, UNDETERMINED, Errors
-from .summary import quantities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +40,7 @@ class Interval(NamedTuple):
 
 def flattened(shown: Sequence[Quantity], free: bool = False) -> Array:
     """(runs, estimates), in the order of `Estimates`, and perhaps on their free scales."""
-    parts = (q.range.free(q.values) if free else q.values for q in shown)
+    parts = (q.range.to_free(q.values) if free else q.values for q in shown)
     return np.concatenate([part.mT.reshape(len(part), -1) for part in parts], axis=1)
 
 
@@ -52,7 +48,9 @@ def wald(estimate: Array, free_se: Array, support: Range, level: float) -> Inter
     """An interval that is symmetric on the free scale, and so stays inside the range."""
     reach = NormalDist().inv_cdf((1 + probability("level", level)) / 2) * free_se
     with np.errstate(all="ignore"):
-        lower, upper = (support.bound(support.free(estimate) + side * reach) for side in (-1, 1))
+        lower, upper = (
+            support.from_free(support.to_free(estimate) + side * reach) for side in (-1, 1)
+        )
     return Interval(estimate, free_se * support.slope(estimate), lower, upper)
 
 
@@ -70,7 +68,7 @@ class Estimates(NamedTuple):
         names = model.groups
         rows = [
             (f"{quantity.name} {label}".strip(), names[component])
-            for quantity in quantities(model, model.parameters)
+            for quantity in model.lowered.quantities(model.parameters)
             for label in quantity.labels
             for component in range(quantity.values.shape[1])
         ]
@@ -81,7 +79,7 @@ class Estimates(NamedTuple):
         cls, model: Mixture, errors: Errors, level: float, notes: list[str]
     ) -> "Estimates":
         parts, start, remarks = [], 0, errors.remarks.astype(object)
-        for quantity in quantities(model, model.parameters):
+        for quantity in model.lowered.quantities(model.parameters):
             [values], support = flattened([quantity]), quantity.range
             span = slice(start, start := start + len(values))
             if support.high == 1 and not notes:  # there the free scale has no digits left

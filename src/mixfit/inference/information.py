@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Array
-from ..data.cache import Sampled, for_each_part
-from ..data.rows import Rows
-from ..data.summary import DataSummary
+from .._utils import Array
+from ..data import DataSummary, Rows
+from ..data.cache import Sampled, for_each_chunk
 from ..em.iteration import Runs
 from ..em.problem import Problem
 from ..em.run import Settings
-from ..families import transforms as transforms
-from ..families.parameters import Parameters, of_runs
+from ..families.state import State
+from ..families.transforms import JacobianProduct
 from .sandwich import score_products
 
 # A coordinate with less information than this many rows give has run to the end of its range.
@@ -23,6 +22,8 @@ _LEAST_ROWS = 0.01
 _SINGULAR = 1e-6  # an eigenvalue of the information, scaled to a unit diagonal
 _SHORT = 0.05  # log-likelihood still to gain, beyond which the point is no maximum
 _BATCH = 2**21  # numbers in the parameters of one batch of runs
+
+_Products = dict[str, JacobianProduct]
 
 FIXED = "fixed"
 BOUNDARY = "boundary"
@@ -46,31 +47,20 @@ class Information:
     _root: Array  # a factor of the covariance of the coordinates that are kept
 
     def __init__(
-        self, problem: Problem, parameters: Parameters, summary: DataSummary, converged: bool
+        self, problem: Problem, parameters: State, summary: DataSummary, converged: bool
     ) -> None:
         problem = replace(problem, passes=problem.passes.precise())
         if converged:  # a flat direction shows as flat only at the very top
             [run] = Runs(problem, parameters, Settings(60, 1e-10, True)).finish()
             parameters = run.parameters
-        self._family = problem.family
-        self._point = parameters
-        self._sample = summary.sampled
-        own = self._family.transforms(parameters, problem.fixed, summary)
-        if not self._family.sets_weights:
-            weights = parameters["weights"]
-            own.append(
-                transforms.shares(
-                    "weights", weights, transforms.free_in(problem.fixed, "weights", weights)
-                )
-            )
-        self._transforms = [transform for transform in own if transform.size]
-        self._step_sizes = np.concatenate(
-            [[], *(np.full(c.size, c.step_size) for c in self._transforms)]
-        )
+        self._model, self._point, self._sample = problem.model, parameters, summary.sampled
+        self._transforms = self._model.transforms(parameters, problem.fixed, summary)
+        sizes = (np.full(one.size, one.step_size) for one in self._transforms.values())
+        self._step_sizes = np.concatenate([[], *sizes])
 
-        def gradient(moved: Parameters, pulls: list[transforms.JacobianProduct]) -> Array:
+        def gradient(moved: State, products: _Products) -> Array:
             score = problem.score(moved, problem.e_step(moved))
-            slopes = (pull(score[c.name]) for c, pull in zip(self._transforms, pulls, strict=True))
+            slopes = (product(score[name]) for name, product in products.items())
             return np.concatenate([np.empty((len(moved["weights"]), 0)), *slopes], axis=1)
 
         with np.errstate(all="ignore"):
@@ -86,39 +76,38 @@ class Information:
     def _sandwich(self, rows: Rows) -> None:
         """Put the spread of the rows' weighted scores between two inverses of the information."""
         moved = [self._moved(np.concatenate([steps, -steps]))[0] for steps in self._batches()]
-        parts = for_each_part(rows, partial(score_products, self._family, moved, self._step_sizes))
+        parts = for_each_chunk(rows, partial(score_products, self._model, moved, self._step_sizes))
         n = rows.total_weight
         products = np.add.reduce(list(parts))[np.ix_(self._kept, self._kept)] * n / max(n - 1, 1)
         values, vectors = np.linalg.eigh(self._root.T @ products @ self._root)
         self._root = self._root @ (vectors * np.sqrt(values.clip(0)))
 
-    def _moved(self, steps: Array) -> tuple[Parameters, list[transforms.JacobianProduct]]:
-        family = self._family
-        names = "weights", *family.estimated
-        moved = of_runs({n: self._point[n] for n in names}, [0] * len(steps))
-        pulls = []
-        ends = np.cumsum([transform.size for transform in self._transforms])
-        for transform, end in zip(self._transforms, ends, strict=True):
-            moved[transform.name], pull = transform.move(steps[:, end - transform.size : end])
-            pulls.append(pull)
-        moved = family.derive({name: np.ascontiguousarray(a) for name, a in moved.items()})
-        if family.sets_weights:  # then "weights" follow from the rest
-            rows = self._sample
-            after, before = (family.row_weights(at, rows.values) for at in (moved, self._point))
-            moved["weights"] += np.average(after - before, axis=2, weights=rows.weights)
-        return moved, pulls
+    def _moved(self, steps: Array) -> tuple[State, _Products]:
+        """The state after each run's steps, and what takes its score to these coordinates."""
+        parameters = {name: array.repeat(len(steps), axis=0) for name, array in self._point.items()}
+        products, end = _Products(), 0
+        for name, transform in self._transforms.items():
+            moved, products[name] = transform.move(steps[:, end : (end := end + transform.size)])
+            parameters[name] = np.ascontiguousarray(moved)
+        state, mixing, rows = (
+            self._model.family.derive(parameters),
+            self._model.mixing,
+            self._sample,
+        )
+        if mixing.by_row:  # then "weights" follow from the rest
+            after, before = (mixing.row_weights(at, rows.values) for at in (state, self._point))
+            state["weights"] += np.average(after - before, axis=2, weights=rows.weights)
+        return state, products
 
     def _batches(self) -> Iterator[Array]:
-        size = sum(array.size for array in self._point.values()) + len(self._step_sizes)
-        size += self._family.sets_weights * self._sample.values.size * self._point["weights"].size
+        size = sum(array.size for array in self._point.arrays) + len(self._step_sizes)
+        size += self._model.mixing.by_row * self._sample.values.size * self._point["weights"].size
         count = min(max(_BATCH // size, 1), 64)
         coordinates = np.arange(len(self._step_sizes))
         for start in coordinates[::count]:
             yield (coordinates[start : start + count, None] == coordinates) * self._step_sizes
 
-    def _slopes(
-        self, function: Callable[[Parameters, list[transforms.JacobianProduct]], Array], m: int
-    ) -> Array:
+    def _slopes(self, function: Callable[[State, _Products], Array], m: int) -> Array:
         """The derivatives (m, coordinates) of m numbers."""
         changes = [np.empty((0, m))]
         for steps in self._batches():
@@ -137,7 +126,7 @@ class Information:
         self._flat = vectors[:, flat]
         self._root = self._scales[:, None] * vectors[:, ~flat] / np.sqrt(values[~flat])
 
-    def errors(self, function: Callable[[Parameters], Array]) -> Errors:
+    def errors(self, function: Callable[[State], Array]) -> Errors:
         """By the delta method, for numbers (runs, m) on scales where they are free."""
         with np.errstate(all="ignore"):
             [here] = function(self._point)

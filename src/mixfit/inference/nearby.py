@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from .._utils.arrays import Array
-from ..families.parameters import Parameters
+from .._utils import Array
+from ..families.state import State
 from .estimates import Interval
 from .information import Errors, Information
 
@@ -17,7 +17,7 @@ _PATH = np.linspace(-1, 1, 9)[:, None]
 
 class Nearby(Information):
     def in_range(
-        self, found: Interval, function: Callable[[Parameters], Array], errors: Errors
+        self, found: Interval, function: Callable[[State], Array], errors: Errors
     ) -> Interval:
         """Symmetric intervals (m,), but for those with an end that no model nearby reaches.
 
@@ -43,7 +43,7 @@ class Nearby(Information):
                 lower[at], upper[at] = values.min(), values.max()
         return found._replace(lower=lower, upper=upper)
 
-    def _values(self, function: Callable[[Parameters], Array], steps: Array, m: int) -> Array:
+    def _values(self, function: Callable[[State], Array], steps: Array, m: int) -> Array:
         """Its m numbers after each step, which is in standard errors. NaN where it has none."""
         moves = np.zeros((len(steps), len(self._kept)))
         moves[:, self._kept] = steps @ self._root.T

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError, counted
+from .._utils import Array, DataError, counted
 from ..backends.threads import count_threads
-from ..data.rows import Rows
-from ..data.summary import DataSummary
+from ..data import DataSummary, Rows
 from ..em.iteration import Runs
 from ..em.progress import Progress
-from ..families.parameters import Degeneracy, Parameters
+from ..families.state import Degeneracy, State
 from ..inputs.base import Inputs
 from ..inputs.options import FitOptions
 from ..mixture import Mixture
@@ -64,23 +62,23 @@ def _with_common_prior(
         with options.problem(model.family, rows, k, summary) as problem:
             prior = options.search(problem, k, summary, rng, confirm=False).problem.prior
         choice = prior.choice if prior else None
-    return replace(options, prior=0, chosen=choice and choice._replace(held=None))
+    return replace(options, prior=0, chosen=choice and choice._replace(shrinkage=None))
 
 
 def _statistic(
     model: Mixture, rows: Rows, summary: DataSummary, options: FitOptions, rng: np.random.Generator
-) -> tuple[Parameters, float]:
+) -> tuple[State, float]:
     """The null model, and what one more component gains: nothing, if that is degenerate."""
 
-    def best(k: int) -> tuple[Parameters, float]:
+    def best(k: int) -> tuple[State, float]:
         """The maximum and its log-likelihood, or with a prior its evidence; −∞ if degenerate."""
         with options.problem(model.family, rows, k, summary) as problem:
-            search = options.search(problem, k, summary, rng, confirm=False, mend=False)
+            search = options.search(problem, k, summary, rng, confirm=False, regularize=False)
             [run] = Runs(problem, search.winner().parameters, options.settings).finish()
             loglik = run.loglik
             if problem.prior and not problem.prior.is_tuning:
                 loglik = problem.passes.e_step(run.parameters).loglik[0]
-            degenerate = problem.flaws(run.parameters, summary).max() > Degeneracy.ATOM
+            degenerate = problem.degeneracy(run.parameters, summary).max() > Degeneracy.ATOM
         return run.parameters, -np.inf if degenerate else float(loglik)
 
     (null, fewer), (_, more) = best(model.k), best(model.k + 1)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError
-from ..data.rows import UNKNOWN, Reweighted, Rows
+from .._utils import Array, DataError
+from ..data import Rows
+from ..data.rows import Reweighted
 from ..mixture import Mixture
 
 _MOST_ROWS = 10**8
@@ -38,10 +38,5 @@ def spelled_out(rows: Rows, sampling: bool) -> Rows:
 
 def simulated(model: Mixture, rows: Rows, rng: np.random.Generator) -> Rows:
     """New values, with the rows' own conditions, missing cells, weights and known labels."""
-    family, values = model.family, rows.for_kernel()[0]
-    labels = family.draw_labels(model.parameters, values, rng)
-    if rows.labels is not None:
-        labels = np.where(rows.labels == UNKNOWN, labels, rows.labels)
-    drawn = family.draw(model.parameters, labels, values, rng)
-    new = Rows(np.where(family.gaps(values), np.nan, drawn), rows.weights, rows.labels)
-    return new.collapsed() if family.repeats else new
+    new = model.lowered.replicate(model.parameters, rows, rng)
+    return new.collapsed() if model.family.role.repeats else new

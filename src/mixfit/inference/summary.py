@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .._utils.text import aligned, printable
-from ..families.parameters import Parameters, Quantity
-from ..families.ranges import PROBABILITY
+from .._utils import aligned, printable
 from ..mixture import Mixture
 
 if TYPE_CHECKING:
@@ -67,24 +65,12 @@ class Summarized:
 
 def component_names(model: Mixture) -> list[str]:
     names = model.names or (f"component {index}" for index in range(model.k))
-    return [*names, model.family.extra_name] if model.family.extra else list(names)
-
-
-def quantities(model: Mixture, parameters: Parameters) -> list[Quantity]:
-    """The weights, then the family's own, for any batch of the model's parameters.
-
-    Where they all belong to one column, its name is left off.
-    """
-    rest = model.family.quantities(parameters)
-    if model.family.dimension(parameters) == 1:
-        alone = [[label] for label in (*model.family.column_labels(1), "column 0")]
-        rest = [q._replace(labels=[""]) if q.labels in alone else q for q in rest]
-    return [Quantity("weight", [""], parameters["weights"][..., None], PROBABILITY), *rest]
+    return [*names, *model.lowered.extras]
 
 
 def estimates_table(model: Mixture) -> list[list[str]]:
     table, count = [["", *component_names(model)]], len(model.weights)
-    for name, labels, values, _ in quantities(model, model.parameters):
+    for name, labels, values, _ in model.lowered.quantities(model.parameters):
         if name == "correlation" and len(labels) > _MOST_PAIRS:
             continue
         for label, row in zip(labels[:_MOST], values[0].T, strict=False):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._utils.arrays import Array
-from ..families.parameters import Parameters, of_runs
-from ..families.ranges import POSITIVE, REAL
+from .._utils import Array
+from ..families.constraints import POSITIVE, REAL
+from ..families.state import State
 from ..inputs.base import Inputs
 from ..inputs.options import FitOptions
 from ..mixture import Mixture
@@ -18,7 +18,6 @@ from ..questions.cutoffs import Cutoff
 from .estimates import Estimates, Interval, flattened, wald
 from .information import Errors
 from .nearby import Nearby
-from .summary import quantities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,7 +47,7 @@ class Wald:
         note = f"There are no standard errors, because {cause}."
         self.notes = [] if self._information else [note]
 
-    def _errors_of(self, function: Callable[[Parameters], Array]) -> Errors:
+    def _errors_of(self, function: Callable[[State], Array]) -> Errors:
         if self._information:
             return self._information.errors(function)
         with np.errstate(all="ignore"):
@@ -57,7 +56,9 @@ class Wald:
 
     @cached_property
     def _errors(self) -> Errors:
-        return self._errors_of(lambda batch: flattened(quantities(self.model, batch), free=True))
+        return self._errors_of(
+            lambda batch: flattened(self.model.lowered.quantities(batch), free=True)
+        )
 
     def estimates(self, level: float) -> Estimates:
         return Estimates.from_errors(self.model, self._errors, level, self.notes)
@@ -71,11 +72,11 @@ class Wald:
         index = pd.MultiIndex.from_arrays(labels, names=["parameter", "component"])
         return pd.DataFrame(factor @ factor.T, index, index)
 
-    def _of_runs(self, function: Callable[[Mixture], "ArrayLike"]) -> Callable[[Parameters], Array]:
+    def _of_runs(self, function: Callable[[Mixture], "ArrayLike"]) -> Callable[[State], Array]:
         """A function of a model as one of a batch of runs, with a line of numbers for each."""
 
-        def of_batch(batch: Parameters) -> Array:
-            runs = (of_runs(batch, [run]) for run in range(len(batch["weights"])))
+        def of_batch(batch: State) -> Array:
+            runs = (batch.of_runs([run]) for run in range(len(batch["weights"])))
             return np.array([np.ravel(function(self.model.at(r))) for r in runs], float)
 
         return of_batch
@@ -95,9 +96,9 @@ class Wald:
         cutoff = model.cutoff(**which)
         if math.isnan(cutoff.value) or which.get("value") is not None:
             return cutoff
-        positive = not model.family.discrete and model.cdf(0) == 0 <= model.ppf(0)
+        positive = not model.family.role.discrete and model.cdf(0) == 0 <= model.ppf(0)
         support = POSITIVE if positive and cutoff.value > 0 else REAL
-        free = self._of_runs(lambda moved: support.free(np.array(moved.cutoff(**which).value)))
+        free = self._of_runs(lambda moved: support.to_free(np.array(moved.cutoff(**which).value)))
         [free_se] = self._errors_of(free).se
         _, se, lower, upper = map(float, wald(np.array(cutoff.value), free_se, support, level))
         return replace(cutoff, se=se, lower=lower, upper=upper, level=level)

@@ -6,21 +6,16 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .._utils import limits
-from .._utils.arrays import Array
-from .._utils.checks import whole_number
-from .._utils.errors import DataError, listed
+from .._utils import Array, DataError, limits, listed, whole_number
+from ..data import DataSummary, Rows, Table
 from ..data.arguments import read_weights
 from ..data.missing import Missing
-from ..data.rows import Rows
-from ..data.summary import DataSummary
-from ..data.table import Table
 from ..data.taken import Taken
 from ..data.weights import FREQUENCY, SAMPLING, Weighing
 from ..families import Family
-from ..families.composite.base import leaves
-from ..families.parameters import Parameters
-from ..families.regression.predictors import Predicted
+from ..families.options import variant, with_options
+from ..families.pieces import require_fitting
+from ..families.state import State
 from ..mixture import Mixture
 from .options import DataOptions
 
@@ -43,7 +38,7 @@ class Inputs:
     missing: Missing = None  # the codes for a model to keep
     used: Sequence[int] = ()  # the columns that the family reads
 
-    def model(self, parameters: Parameters) -> Mixture:
+    def model(self, parameters: State) -> Mixture:
         return Mixture.of(self.family, parameters, self.names, self.missing)
 
     @cached_property
@@ -73,7 +68,7 @@ class Inputs:
 
     @cached_property
     def summary(self) -> DataSummary:
-        names = self.family.value_names(self.table)
+        names = self.family.role.value_names(self.table)
         return DataSummary(self.rows, names, self._row_namer, self.weight_type == SAMPLING)
 
     @property
@@ -99,7 +94,7 @@ class Inputs:
 
     def without_redundant(self, rivals: Sequence[Family] = ()) -> "Inputs":
         """Without the columns that add nothing to the others."""
-        family, notes = self.family.spanning(self.summary, rivals)
+        family, notes = self.family.refine(self.summary, rivals)
         if family is self.family:
             return self
         if not notes:
@@ -107,13 +102,13 @@ class Inputs:
         return self._read_again(family, (*self.notes, *notes))
 
     def _read_again(self, family: Family, notes: tuple[str, ...]) -> "Inputs":
-        values = family.read(self.table)[0]
+        values = family.role.encode(self.table)[0]
         rows = replace(self.rows, values=values if self.empty is None else values[~self.empty])
         return replace(self, family=family, rows=rows, notes=notes)
 
     def rival(self, family: Family) -> "Inputs":
         """The same rows, and the same summary of them, for another variant of the family."""
-        other = replace(self, family=self.family.with_options(**family.variant()))
+        other = replace(self, family=with_options(self.family, **variant(family)))
         vars(other).update(summary=self.summary, for_passes=self.for_passes)
         return other
 
@@ -124,7 +119,7 @@ class Inputs:
 
     @cached_property
     def for_passes(self) -> Rows:
-        return self.rows.collapsed() if self.family.repeats else self.rows
+        return self.rows.collapsed() if self.family.role.repeats else self.rows
 
 
 def count_components(k: object) -> int:
@@ -134,7 +129,7 @@ def count_components(k: object) -> int:
 
 def lacking(family: Family) -> str:
     """What is wrong with a row that a family cannot fit."""
-    needed = [n for leaf in leaves(family) if isinstance(leaf, Predicted) for n in leaf.conditions]
+    needed = [name for design in family.role.designs for name in design.formula.variables]
     predictors = f" or a missing predictor ({listed(needed)})" if needed else ""
     return f"with no modelled value{predictors}"
 
@@ -147,11 +142,11 @@ def read_rows(
     family: Family, table: Table, given: DataOptions, labels: Array | None
 ) -> tuple[Rows, Array | None]:
     """A table's rows that have a value, and a mask of the others if there are any."""
-    values, empty = family.read(table)
+    values, empty = family.role.encode(table)
     if empty is not None and not empty.any():
         empty = None
     if given.start:
-        family.check_values(given.start.parameters, values)
+        require_fitting(family, given.start.parameters, values)
     known = labels if labels is not None and labels.max() >= 0 else None
     rows = Rows(values, read_weights(table, given.sample_weight, empty), known)
     return rows if empty is None else rows[~empty], empty

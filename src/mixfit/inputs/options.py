@@ -9,19 +9,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.checks import real_number, whole_number
-from .._utils.errors import DataError, listed
+from .._utils import Array, DataError, listed, real_number, whole_number
 from ..backends import Pass, open_pass
-from ..data.rows import Rows
-from ..data.summary import DataSummary
-from ..data.table import Column
+from ..data import Column, DataSummary, Rows
 from ..em.prior import Regularization
 from ..em.problem import Problem
 from ..em.run import Settings
 from ..em.search import Search
 from ..families import Family
-from ..families.parameters import Fixed
+from ..families.state import Fixed
 from ..mixture import Mixture
 
 if TYPE_CHECKING:
@@ -142,13 +138,13 @@ class FitOptions:
         tick: Callable[[], None] = lambda: None,
         *,
         confirm: bool = True,
-        mend: bool = True,
+        regularize: bool = True,
     ) -> Search:
-        """Explore from many starts, `confirm` the best, and `mend` it if it needs a prior."""
+        """Explore from many starts, `confirm` the best, and `regularize` it if it needs a prior."""
         search = Search.explored(problem, k, summary, self.settings, self.effort, rng, tick)
         if confirm:
             search.confirm()
-        return search.mended() if mend else search
+        return search.regularized() if regularize else search
 
 
 class Call(NamedTuple):
@@ -203,8 +199,8 @@ def read_fixed(fixed: FixedNames, start: Mixture | None) -> Fixed:
         return {}
     if start is None:
         raise DataError("fixed parameters take their values from a start: give start=Mixture(...)")
-    family, masks = start.family, dict[str, Array]()
-    allowed = {"weights": "weights", **family.fixable}
+    model, masks = start.lowered, dict[str, Array]()
+    allowed = {"weights": "weights", **{n: a.parameter for n, a in model.attributes.items()}}
     for name, components in chosen.items():
         if name not in allowed:
             raise DataError(f"cannot fix {name!r}: the parameters are {listed(allowed)}")
@@ -212,7 +208,7 @@ def read_fixed(fixed: FixedNames, start: Mixture | None) -> Fixed:
         mask = masks.setdefault(allowed[name], np.zeros(count, bool))
         mask |= _component_mask(name, components, count, start.names or ())
     masks = {name: mask for name, mask in masks.items() if mask.any()}
-    family.check_fixed(masks)
+    model.check_fixed(masks)
     return masks
 
 

@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._utils.errors import DataError, counted
+from .._utils import DataError, counted
 from ..data.arguments import read_labels
 from ..data.chunks import ChunkedSource, head_of
 from ..data.missing import checked, declare, for_model, guess, remembered
 from ..data.sources import as_source, as_table
 from ..families import Family
 from ..families.automatic import choose, columns_read, values_meant, with_censoring
-from ..families.composite.base import leaves
+from ..families.options import with_options
+from ..families.pieces import leaves
 from ..mixture import Mixture
+from ..model.model import model_of
 from .base import Inputs, count_components, lacking, read_rows
 from .options import Columns, DataOptions
 from .streaming import ChunkedInputs, Reader, has_row_arrays
@@ -39,25 +41,25 @@ def read_inputs(
         if isinstance(family, type):
             hint = f"; write {family.__name__}(), with the brackets"
         raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}{hint}")
-    source = declare(as_source(data, not automatic and family.ragged), checked(given.missing))
+    source = declare(as_source(data, not automatic and family.role.ragged), checked(given.missing))
     if start:
-        source = for_model(source, family.inputs, start.missing)
+        source = for_model(source, family.role.inputs, start.missing)
     claimed = [sample_weight, labels]
     chosen, notes = list[str](), list[str]()
     if automatic:
         family, chosen, notes = choose(head_of(source), claimed, family or {}, given.columns)
     if isinstance(source, ChunkedSource) and has_row_arrays(source, family, sample_weight, labels):
         source = as_table(source)
-    table = head_of(source).standing_for(family.inputs)
+    table = head_of(source).standing_for(family.role.inputs)
     used = columns_read(family, table, claimed)
     labelled, weights = (
         [table.find(c)] if isinstance(c, str) else [] for c in (labels, sample_weight)
     )
     meant = values_meant(family, table, claimed)
     source, kept, guessed = guess(source, [*used, *labelled], meant, weights)
-    table = head_of(source).standing_for(family.inputs)
+    table = head_of(source).standing_for(family.role.inputs)
     table = table.with_codes(table.codes)  # other fits may share the source
-    family = (family if start else with_censoring(family, table, claimed)).bound(table, claimed)
+    family = (family if start else with_censoring(family, table, claimed)).bind(table, claimed)
 
     named = {"row weights": sample_weight, "known groups": labels}
     names = start.names if start else None
@@ -81,8 +83,8 @@ def read_inputs(
         rows, empty = read_rows(family, table, given, known)
         inputs = replace(inputs, rows=rows, empty=empty, k=k, names=names)
     if any(table.kind(at) == "levels" for at in table.taken):
-        inputs = replace(inputs, notes=(*inputs.notes, *inputs.taken.doubts(table)))
-    family.require_room(inputs.k or 1, inputs.rows.values.shape[1])
+        inputs = replace(inputs, notes=(*inputs.notes, *inputs.taken.warnings(table)))
+    model_of(family).require_room(inputs.k or 1, inputs.rows.values.shape[1])
     if not len(inputs.rows):
         raise DataError(f"the data is empty: it has only rows {lacking(family)}")
     if not inputs.rows.total_weight:
@@ -91,7 +93,7 @@ def read_inputs(
 
 
 def with_columns(families: Sequence[Family], columns: Columns) -> list[Family]:
-    named = (all(leaf.outcomes for leaf in leaves(family)) for family in families)
+    named = (all(leaf.role.outcomes for leaf in leaves(family)) for family in families)
     if any(named) or any(family.columns is not None for family in families):
         raise DataError("give columns either as an argument or to the families, not to both")
-    return [family.with_options(columns=columns) for family in families]
+    return [with_options(family, columns=columns) for family in families]

@@ -1,4 +1,4 @@
-"""The inputs of a fit whose data comes in parts. Each is read once, and adds to a sample."""
+"""The inputs of a fit whose data comes in chunks. Each is read once, and adds to a sample."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -8,18 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Array, on_host
-from .._utils.errors import DataError
+from .._utils import Array, DataError, on_host
+from ..data import UNKNOWN, ArrayTable, Rows, Table
 from ..data.arguments import read_labels
-from ..data.array_table import ArrayTable
-from ..data.cache import CachedChunks, RemoteChunks, Sampled, hold, sample_of
+from ..data.cache import CachedChunks, RemoteChunks, Sampled, cache_chunks, sample_of
 from ..data.chunks import ChunkedSource
-from ..data.rows import UNKNOWN, Rows
-from ..data.table import Table
 from ..data.taken import Taken
 from ..data.weights import Weighing
 from ..families import Family
-from ..families.composite.base import Composite
+from ..families.composite.base import parts_of
+from ..families.options import saved_options
 from .base import Inputs, read_rows
 from .options import DataOptions, PerRow
 
@@ -27,14 +25,13 @@ _SAMPLE_VALUES, _FEWEST, _MOST = 2**22, 20_000, 400_000
 
 
 def has_row_arrays(source: ChunkedSource, family: Family, *arguments: PerRow) -> bool:
-    """Whether an array has a value for each row, which the parts cannot be matched to.
+    """Whether an array has a value for each row, which the chunks cannot be matched to.
 
-    Weights and labels can be, if the parts know where they start.
+    Weights and labels can be, if the chunks know where they start.
     """
-    parts = family.parts if isinstance(family, Composite) else ()
     found = (
-        any(isinstance(option, np.ndarray) for option in family.options().values())
-        or any(has_row_arrays(source, part) for part in parts)
+        any(isinstance(option, np.ndarray) for option in saved_options(family).values())
+        or any(has_row_arrays(source, part) for part in parts_of(family))
         or (any(not isinstance(given, str | None) for given in arguments) and not source.numbered)
     )
     if found and source.remote:
@@ -45,10 +42,10 @@ def has_row_arrays(source: ChunkedSource, family: Family, *arguments: PerRow) ->
 
 
 class Digest(NamedTuple):
-    """What is known of a part, beside its rows."""
+    """What is known of a chunk, beside its rows."""
 
     sample: Rows
-    places: Array  # of the sample's rows in the part
+    places: Array  # of the sample's rows in the chunk
     n_rows: int
     n_empty: int
     empty_names: list[str]
@@ -58,7 +55,7 @@ class Digest(NamedTuple):
 
 
 class Reader(NamedTuple):
-    """How to read a part. It travels to the workers."""
+    """How to read a chunk. It travels to the workers."""
 
     family: Family
     given: DataOptions  # weights and labels are names or NumPy arrays
@@ -81,7 +78,7 @@ class Reader(NamedTuple):
         return cls(head.family, given, k, names, head.used)
 
     def read(self, source: ChunkedSource) -> tuple[CachedChunks | RemoteChunks, list[Digest]]:
-        chunks, digests = hold(source, partial(_prepared, self, len(source.parts)))
+        chunks, digests = cache_chunks(source, partial(_prepared, self, len(source.chunks)))
         n = sum(digest.n_rows + digest.n_empty for digest in digests)
         for name, given in self.given._asdict().items():
             if isinstance(given, np.ndarray) and len(given) != n:
@@ -89,19 +86,19 @@ class Reader(NamedTuple):
         return chunks, digests
 
 
-def _prepared(reader: Reader, parts: int, table: Table) -> tuple[Rows, Digest]:
+def _prepared(reader: Reader, chunks: int, table: Table) -> tuple[Rows, Digest]:
     family, given = reader.family, reader.given
     span = slice(table.first_row, table.first_row + table.n_rows)
     weights, labels = (
         a[span] if isinstance(a, np.ndarray) else a for a in (given.sample_weight, given.labels)
     )
-    table = table.standing_for(family.inputs)
+    table = table.standing_for(family.role.inputs)
     table.fitted = True
-    family.bound(table, [weights, labels])  # which checks any redundant columns
+    family.bind(table, [weights, labels])  # which checks any redundant columns
     known = None if labels is None else read_labels(table, labels, reader.k, reader.names)[0]
     rows, empty = read_rows(family, table, given._replace(sample_weight=weights), known)
     size = min(max(_SAMPLE_VALUES // rows.values.shape[1], _FEWEST), _MOST)
-    places, sample_weights = sample_of(rows, parts, size)
+    places, sample_weights = sample_of(rows, chunks, size)
     sample = replace(rows[places], weights=sample_weights)
     lacking = np.empty(0, int)
     if empty is not None:
@@ -112,12 +109,12 @@ def _prepared(reader: Reader, parts: int, table: Table) -> tuple[Rows, Digest]:
     taken = Taken.of(table, reader.used)
     digest = Digest(sample, places, len(rows), len(lacking), names, table.notes, weighing, taken)
     # Errors under sampling weights need each row's own.
-    return rows.collapsed() if family.repeats and not weighing else rows, digest
+    return rows.collapsed() if family.role.repeats and not weighing else rows, digest
 
 
 @dataclass(frozen=True)
 class ChunkedInputs(Inputs):
-    """Its `table` is the first part, and its `rows` are a weighted sample of them all."""
+    """Its `table` is the first chunk, and its `rows` are a weighted sample of them all."""
 
     source: ChunkedSource = field(kw_only=True)
     reader: Reader = field(kw_only=True)
@@ -126,7 +123,7 @@ class ChunkedInputs(Inputs):
 
     @classmethod
     def of(cls, source: ChunkedSource, reader: Reader, head: Inputs) -> "ChunkedInputs":
-        """Read every part. `head` has what was decided from the first one."""
+        """Read every chunk. `head` has what was decided from the first one."""
         chunks, digests = reader.read(source)
         samples = [digest.sample for digest in digests]
         weights = np.concatenate([sample.weights_or_ones() for sample in samples])
@@ -138,7 +135,7 @@ class ChunkedInputs(Inputs):
             None if (weights == 1).all() else weights,
             labels if (labels != UNKNOWN).any() else None,
         )
-        notes = tuple(dict.fromkeys([*head.notes, *(n for part in digests for n in part.notes)]))
+        notes = tuple(dict.fromkeys([*head.notes, *(n for chunk in digests for n in chunk.notes)]))
         digests = [digest._replace(sample=rows[:0]) for digest in digests]
         kept = {one.name: getattr(head, one.name) for one in fields(Inputs)}
         inputs = cls(**kept, source=source, reader=reader, chunks=chunks, digests=digests)
@@ -167,8 +164,8 @@ class ChunkedInputs(Inputs):
 
     @property
     def weighing(self) -> Weighing | None:
-        parts = [digest.weighing for digest in self.digests if digest.weighing]
-        return Weighing.joined(parts) if parts else None
+        chunks = [digest.weighing for digest in self.digests if digest.weighing]
+        return Weighing.joined(chunks) if chunks else None
 
     def require_rows(self, purpose: str) -> None:
         if self.for_passes.is_sample or self.n_empty:
@@ -184,9 +181,9 @@ class ChunkedInputs(Inputs):
     @cached_property
     def for_passes(self) -> Rows:
         partial = len(self.rows) < self.n_rows
-        rows = self.rows.collapsed() if self.family.repeats and not partial else self.rows
+        rows = self.rows.collapsed() if self.family.role.repeats and not partial else self.rows
         arrays = rows.values, rows.weights, rows.labels
-        return Sampled(*arrays, held=self.chunks, partial=partial, scale=self.weight_scale)
+        return Sampled(*arrays, cached=self.chunks, partial=partial, scale=self.weight_scale)
 
     def _read_again(self, family: Family, notes: tuple[str, ...]) -> Inputs:
         try:

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .._utils.lazy import lazy
 from .numerals import NOT_SURELY_A_WORD, Form, Forms, Numerals, evident_mark, form
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from .._utils.arrays import Array
+from .._utils import Array
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -14,7 +14,7 @@ Code = str | int | float  # a word or a number that stands for a missing cell
 Cell = Code | bool | None
 
 CHUNKED_FROM = 2**24  # cells, from which arrays and Parquet are read in chunks
-PART_CELLS = 2**23
+CHUNK_CELLS = 2**23
 CHUNKED_BYTES = 2**29  # likewise, of text
 
 

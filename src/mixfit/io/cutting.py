@@ -11,9 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from .._utils import limits
-from .._utils.arrays import Array
-from .._utils.errors import DataError, counted
+from .._utils import Array, DataError, counted, limits
 from .columns import STRING, as_numpy, strings, taken
 from .dialects import Dialect
 from .grid import Grid

@@ -10,7 +10,7 @@ from statistics import mode
 import numpy as np
 import pyarrow as pa
 
-from .._utils.errors import DataError
+from .._utils import DataError
 from . import contents
 from .columns import Joined, in_threads
 from .contents import Chunks, Contents, Options

@@ -5,7 +5,7 @@ from itertools import takewhile
 from statistics import mode
 from typing import NamedTuple
 
-from .._utils.errors import DataError
+from .._utils import DataError
 from .layout import REMARK
 from .numerals import form
 

@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError, counted, listed
+from .._utils import Array, DataError, counted, listed
 from .columns import Text, as_numpy, strings, taken, written_rows
 from .contents import Aside, Contents, Options
 from .layout import HEAD, REMARK, Layout, Record

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.errors import DataError
+from .._utils import DataError
 from .columns import Text
 from .contents import Options
 from .numerals import form, is_numeric

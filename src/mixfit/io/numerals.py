@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from .._utils.arrays import Array
+from .._utils import Array
 
 # In any letter case. Among answers they may be real ones: see `data/levels.py`.
 MARKERS = {"na", "n/a", "<na>", "nan", "null", "missing", ".", "?", "-", "--", "–", "—"}

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from .._utils.errors import DataError, listed
+from .._utils import DataError, listed
 from . import contents
 from .contents import Chunks, Contents, Options
 from .store import Store
@@ -28,7 +28,7 @@ def read(store: Store, name: str, options: Options) -> Contents | Chunks:
         whole = partial(reader.whole, files)
         if sum(file.count_rows() for file in files) * len(schema) < contents.CHUNKED_FROM:
             return whole()
-        chunks, first, size = [], 0, contents.PART_CELLS // len(schema) + 1
+        chunks, first, size = [], 0, contents.CHUNK_CELLS // len(schema) + 1
         for file in files:
             groups, count = list[int](), 0
             for group in file.row_groups:

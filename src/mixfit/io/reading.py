@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError, listed
+from .._utils import Array, DataError, listed
 from .contents import Chunks, Contents, Options
 from .store import Store
 from .writing import FilePath

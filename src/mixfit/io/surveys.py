@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyreadstat
 
-from .._utils.errors import DataError
+from .._utils import DataError
 from .contents import Contents, Options
 from .store import Store
 

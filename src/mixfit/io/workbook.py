@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from .._utils.errors import DataError, listed
+from .._utils import DataError, listed
 from .columns import Text
 from .contents import Contents, Options
 from .grid import Grid, body

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba.core import types
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .jit import allocating, filled, given, helper, inlined, kernel
 from .lanes import STRIP, Vector, if_above, load_strip, store, strip_of, total
 from .tiles import aligned_zeros, padded
@@ -121,7 +121,7 @@ def lloyd(features: Array, weights: Array, centres: Array, rounds: int) -> Array
 
 
 @kernel(given(2), given(1), filled(2, types.int32), filled(1))
-def rank_shares(resp: Array, weights: Array, places: Array, losses: Array) -> None:
+def rank_components(resp: Array, weights: Array, places: Array, losses: Array) -> None:
     """Each row's likeliest two components, and the log-likelihood lost without each component."""
     for t in range(len(resp)):
         first, second = 0, resp.shape[1] - 1

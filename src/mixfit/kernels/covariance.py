@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numba.core import types
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .jit import filled, given, helper, kernel
 
 _EPSILON = float(np.finfo(float).eps)

@@ -9,7 +9,7 @@ Each line of `joint` or of the responsibilities `resp` has its own a. A missing 
 import numpy as np
 from numba.core import types
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .elementary import log, log1p, polynomial
 from .jit import filled, given, inlined, kernel
 from .lanes import STRIP, Vector, if_present, load_strip, store, strip_of, total

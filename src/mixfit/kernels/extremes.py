@@ -1,6 +1,6 @@
 """Each column's range, in one pass where NumPy takes two."""
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .jit import filled, given, kernel
 
 

@@ -6,7 +6,7 @@ are diagonal) and `scales` is D^(-1/2). Parameters have leading axes (runs, k).
 
 import numpy as np
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .jit import given, helper, inlined, kernel
 from .lanes import (
     REGISTER,

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numba.core import types
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .elementary import log
 from .jit import filled, given, helper, kernel
 from .lanes import (

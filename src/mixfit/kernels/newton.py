@@ -3,7 +3,7 @@
 import numpy as np
 from numba.core import types
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .jit import given, kernel
 
 

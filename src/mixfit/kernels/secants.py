@@ -3,13 +3,13 @@
 import numpy as np
 from numba.core import types
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .jit import filled, given, helper, kernel
 
 # A point's position, gradient and position after an EM step; likewise a difference of two points.
 PLACE, GRADIENT, STEPPED = range(3)
 # A run's pace: the step size along its extrapolation, its direction's scale, the predicted gain.
-REACH, STRETCH, GAIN = range(3)
+STEP_SIZE, STRETCH, GAIN = range(3)
 
 
 @helper
@@ -71,9 +71,9 @@ def update(
     length = base.shape[2]
     work, change = np.empty((3, max(length, memory.shape[1]))), np.empty((3, length))
     for r in range(len(base)):
-        step_size = pace[r, REACH]
+        step_size = pace[r, STEP_SIZE]
         if not moved[r]:
-            pace[r, REACH] = step_size / 4 if step_size > 0.1 else 0.0
+            pace[r, STEP_SIZE] = step_size / 4 if step_size > 0.1 else 0.0
             continue
         if step_size == 0:  # every extrapolation failed, so the remembered steps mislead
             counts[r] = 0
@@ -94,6 +94,6 @@ def update(
         stretch = max(2.0, 2 * pace[r, STRETCH] * step_size) if curvature < 0 else 1.0
         for i in range(length):
             extra[r, i] = stretch * extra[r, i] - (base[r, STEPPED, i] - base[r, PLACE, i])
-        pace[r, REACH] = counts[r] > 0 or stretch > 1
+        pace[r, STEP_SIZE] = counts[r] > 0 or stretch > 1
         pace[r, STRETCH] = stretch
         pace[r, GAIN] = slope / 2 if stretch == 1 else np.inf

@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numba.core import types
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .covariance import eliminate, solve
 from .jit import allocating, given, helper, kernel
 

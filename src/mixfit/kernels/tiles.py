@@ -8,7 +8,7 @@ whole strips, with weight zero.
 import numpy as np
 from numba.core import types
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .elementary import exp, log
 from .jit import allocating, filled, given, helper, inlined, kernel
 from .lanes import STRIP, if_above, load_strip, store, strip_of, total

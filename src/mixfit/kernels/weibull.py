@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .elementary import exp
 from .jit import filled, given, inlined, kernel
 from .lanes import STRIP, Vector, if_above, if_present, load_strip, store, strip_of, total

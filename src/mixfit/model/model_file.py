@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._utils import limits
-from .._utils.errors import DataError, listed
+from .._utils import DataError, limits, listed
 from ..families import FAMILIES, Family
+from ..families.options import saved_options
 from ..io.writing import FilePath, replacing
 
 FORMAT, VERSION = "mixfit", 1
@@ -26,7 +26,7 @@ def contents(family: Family, arguments: dict[str, Any]) -> dict[str, Any]:
 
 def describe(family: Family) -> dict[str, Any]:
     name = next((name for name, kind in FAMILIES.items() if kind is type(family)), None)
-    return {"name": name, **plain(family.options())}
+    return {"name": name, **plain(saved_options(family))}
 
 
 def plain(value: Any) -> Any:

@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from .._utils.arrays import Array
-from ..data.rows import UNKNOWN, Rows
+from .._utils import Array
+from ..data import UNKNOWN, Rows
 from ..em.history import Step
+from ..families.protocols import Distributed
 from ..inference.replicates import simulated
 from ..mixture import Mixture
 from .readings import pieces, predicted
@@ -25,9 +26,9 @@ def draw_quantiles(model: Mixture, rows: Rows, ax: Axes) -> None:
     """
     sample = some_rows(rows, unweighted=True)
     rng = np.random.default_rng(0)
-    [piece, *others] = pieces(model, rows.values.shape[1])
-    plain = not others and piece.around is None and hasattr(piece.family, "margin")
-    plain = plain and piece.family.dimension(piece.parameters) == 1
+    [piece, *others] = pieces(model)
+    plain = not others and not piece.path and isinstance(piece.family, Distributed)
+    plain = plain and piece.dimension == 1
     plain = plain and (sample.values.shape[1] == 1 or not np.ptp(sample.values[:, -1]))
     count = min(len(sample), 400)
     shares = (np.arange(count) + 0.5) / count
@@ -38,7 +39,7 @@ def draw_quantiles(model: Mixture, rows: Rows, ax: Axes) -> None:
         return np.quantile(x, shares, weights=own.weights_or_ones(), method="inverted_cdf")
 
     drawn = np.array([quantiles(simulated(model, sample, rng)) for _ in range(_SIMULATIONS)])
-    expected = drawn.mean(axis=0) if model.family.discrete else np.median(drawn, axis=0)
+    expected = drawn.mean(axis=0) if model.family.role.discrete else np.median(drawn, axis=0)
     ax.fill_between(
         expected,
         drawn.min(axis=0),
@@ -49,7 +50,7 @@ def draw_quantiles(model: Mixture, rows: Rows, ax: Axes) -> None:
     )
     ax.plot(expected, expected, color="grey", lw=1)
     ax.plot(expected, quantiles(sample), ".", color=INK, ms=4, label="the data")
-    name = piece.names()[0] if plain else "surprise of a row, −ln(density)"
+    name = piece.names[0] if plain else "surprise of a row, −ln(density)"
     tidy(ax, f"expected {name}", f"observed {name.split(',')[0]}")
     ax.legend(frameon=False, loc="upper left")
 

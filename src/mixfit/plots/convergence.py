@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError
-from ..data.rows import Rows
+from .._utils import Array, DataError
+from ..data import Rows
 from ..em.history import Step
 from ..em.progress import in_notebook
-from ..inference.summary import quantities
+from ..families.pieces import require_fitting
+from ..families.protocols import Distributed
 from ..inputs.options import DataOptions
 from ..inputs.reading import read_inputs
 from ..io.writing import FilePath, replacing
@@ -38,7 +38,7 @@ class Panels:
         self.figure = figure
         self._histogram = histogram
         self._truth = truth
-        self._names = [quantity.name for quantity in quantities(model, model.parameters)]
+        self._names = [quantity.name for quantity in model.lowered.quantities(model.parameters)]
         self._values = some_values(rows)
 
         halves = figure.add_gridspec(2)
@@ -81,7 +81,7 @@ class Panels:
 
     def _traced(self, model: Mixture) -> Array:
         """Each quantity in each component. An extra one has only its weight."""
-        own = (quantity.values.ravel() for quantity in quantities(model, model.parameters))
+        own = (quantity.values.ravel() for quantity in model.lowered.quantities(model.parameters))
         return np.array([np.r_[values, np.nan][: len(model.weights)] for values in own])
 
     def show(self, steps: Sequence[Step], rescale: bool = True) -> None:
@@ -131,12 +131,13 @@ def _view(shown: bool, model: Mixture, rows: Rows, truth: Mixture | None) -> Pan
     if truth is not None:
         if not isinstance(truth, Mixture) or type(truth.family) is not type(model.family):
             raise DataError(f"truth must be a Mixture of the family {model.family!r}")
-        truth.family.check_values(truth.parameters, rows.values[:2])
-    [piece, *others] = pieces(model, rows.values.shape[1])
+        require_fitting(truth.family, truth.parameters, rows.values[:2])
+    [piece, *others] = pieces(model)
     if (
         others
-        or not hasattr(piece.family, "margin")
-        or piece.family.dimension(piece.parameters) > 1
+        or model.lowered.mixing.by_row
+        or not isinstance(piece.family, Distributed)
+        or piece.dimension > 1
     ):
         return Replay(new_figure((10.5, 5.4), shown), model, rows, truth)
     return Panels(new_figure(_SIZE, shown), model, rows, truth)

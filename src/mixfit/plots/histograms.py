@@ -5,14 +5,14 @@ from abc import ABC, abstractmethod
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._utils.arrays import Array
-from ..data.rows import Rows
-from ..families import Censored, Noise, ZeroInflated
-from ..families.composite.censored import stand_ins
-from ..families.composite.pieces import Piece
-from ..families.discrete.counts import Successes
+from .._utils import Array
+from ..data import Rows
+from ..data.roles.censoring import Censoring
+from ..data.roles.counts import Successes
+from ..families.marginals import extra_marginal
+from ..families.pieces import Piece
 from ..mixture import Mixture
-from .readings import pieces, present
+from .readings import column_of, distribution, pieces, present
 from .style import DATA, INK, literal, some_values, tidy
 
 _MOST_SIZES = 200  # different trials or exposures, over which expected counts are averaged
@@ -26,23 +26,46 @@ class Histogram(ABC):
     scale = "linear"
 
     def __init__(self, model: Mixture, rows: Rows, place: int, column: int) -> None:
-        self._width = rows.values.shape[1]
         self._place = place
         self._column = column
         self._first = self._piece(model)
-        self.name = self._first.names()[column]
+        self.name = self._first.names[column]
         self._notes: list[str] = []
         self._limits: list[float] = []
 
     def _piece(self, model: Mixture) -> Piece:
-        return pieces(model, self._width)[self._place]
+        return pieces(model)[self._place]
 
     def place(self, values: Array) -> Array:
         """Where rows lie along the axis."""
-        own = self._first.of(values)
-        return (stand_ins(own) if isinstance(self._first.around, Censored) else own)[
-            :, self._column
-        ]
+        if role := self._first.censoring:
+            return role.stand_ins(self._first.of(values, Censoring))[:, 0]
+        return self._first.of(values)[:, self._column]
+
+    def _note_open(self, intervals: Array, weights: Array) -> None:
+        """An interval that is open at one end has no place among the bars."""
+        exact, lower, upper = intervals.T
+        total, half = weights[~np.isnan(upper)].sum(), 0.5 * self._first.family.role.discrete
+        for side, far, near in ("below", lower, upper), ("above", upper, lower):
+            if (beyond := np.isnan(exact) & np.isinf(far)).any():
+                limits = np.unique(near[beyond])
+                self._limits += limits.tolist() if len(limits) < 4 else []
+                limit = limits[0] + (half if side == "below" else -half)
+                where = f"{limit:g}" if len(limits) == 1 else "their limits"
+                self._notes.append(f"{100 * weights[beyond].sum() / total:.2g}% {side} {where}")
+
+    def _spread(self, intervals: Array, weights: Array) -> Array:
+        """The bars' heights, with each closed interval spread evenly over those that it covers."""
+        exact, lower, upper = intervals.T
+        seen = ~np.isnan(exact)
+        closed = ~seen & (upper - lower < np.inf)
+        counts = np.histogram(exact[seen], self.edges, weights=weights[seen])[0]
+        bins = Rows(intervals[closed, 1:], weights[closed]).collapsed()
+        for block in bins.blocks(2**14):
+            low, high = block.values.T[..., None]
+            below = ((self.edges - low) / (high - low)).clip(0, 1)
+            counts = counts + np.diff(block.weights_or_ones() @ below)
+        return counts
 
     @abstractmethod
     def curves(self, model: Mixture) -> tuple[Array, Array]:
@@ -73,28 +96,28 @@ class Density(Histogram):
         cells, weights = present(rows, self._first, column)
         total = len(cells) if weights is None else weights.sum()
         sample = self.place(some_values(rows))
-        sample = np.unique(sample[sample == sample])
+        sample = np.unique(sample[~np.isnan(sample)])
         skewed = sample[0] > 0 and (
             sample[-1] > 8 * np.median(sample)
             or np.ptp(np.log(np.quantile(sample, [0.2, 0.8]))) > 2.5
         )
-        if skewed and np.min(piece.distribution(column).ppf(1e-9)) >= 0:
+        if skewed and np.min(distribution(piece, column).ppf(1e-9)) >= 0:
             self.scale = "log"
         count = int(np.clip(1.6 * np.sqrt(max(len(rows), rows.total_weight)), 10, 100))
-        if isinstance(piece.around, Censored):
+        if piece.censoring:
             counts, total = self._count_intervals(
-                piece.of(rows.values), rows.weights_or_ones(), count
+                piece.intervals(rows.values), rows.weights_or_ones(), count
             )
         else:
             self._cut(cells, sample, count)
             span, bins = self._along(self.edges[[0, -1]]), len(self.edges) - 1
             counts = np.histogram(self._along(cells), bins, tuple(span), weights=weights)[0]
-        if isinstance(piece.around, ZeroInflated):
-            zeros = rows.weights_or_ones()[rows.values[:, piece.span.stop] == 1].sum()
+        if piece.zero_inflated:
+            zeros = rows.weights_or_ones()[piece.zeros(rows.values)].sum()
             total += zeros
             self._notes.append(f"{zeros / total:.0%} at zero")
         self.heights = counts / np.diff(self._along(self.edges)) / total
-        self.labels = self.name, "density" + " per decade" * (self.scale == "log")
+        self.labels = self.name, "density per decade" if self.scale == "log" else "density"
 
     def _along(self, x: Array) -> Array:
         return np.log10(np.maximum(x, 1e-300)) if self.scale == "log" else x
@@ -119,32 +142,20 @@ class Density(Histogram):
             self.edges = low - step / 2 + width * np.arange((high - low + step / 2) // width + 2)
 
     def _count_intervals(self, values: Array, weights: Array, count: int) -> tuple[Array, float]:
-        """Closed intervals are spread evenly over the bars, and open ones only reported."""
         exact, lower, upper = values.T
-        total, seen = weights[upper == upper].sum(), exact == exact
-        for side, far, near in ("below", lower, upper), ("above", upper, lower):
-            if (beyond := ~seen & np.isinf(far)).any():
-                limits = np.unique(near[beyond])
-                self._limits += limits.tolist() if len(limits) < 4 else []
-                limit = f"{limits[0]:g}" if len(limits) == 1 else "their limits"
-                self._notes.append(f"{100 * weights[beyond].sum() / total:.2g}% {side} {limit}")
+        total, seen = weights[~np.isnan(upper)].sum(), ~np.isnan(exact)
+        self._note_open(values, weights)
         closed = ~seen & (upper - lower < np.inf)
         ends = np.unique(np.r_[exact[seen], lower[closed], upper[closed], self._limits])
         ends = ends[ends > 0] if self.scale == "log" else ends
         self.edges = ends
         if seen.any() or len(ends) > 2 * count:
             self._cut(ends, ends, count)
-        counts = np.histogram(exact[seen], self.edges, weights=weights[seen])[0]
-        bins = Rows(values[closed, 1:], weights[closed]).collapsed()
-        for block in bins.blocks(2**14):
-            low, high = block.values.T[..., None]
-            below = ((self.edges - low) / (high - low)).clip(0, 1)
-            counts = counts + np.diff(block.weights_or_ones() @ below)
-        return counts, total
+        return self._spread(values, weights), total
 
     def curves(self, model: Mixture) -> tuple[Array, Array]:
         piece = self._piece(model)
-        each = piece.distribution(self._column)
+        each = distribution(piece, self._column)
         ends = self._along(self.edges[[0, -1]])
         margin = 0.25 if self._limits else 0.03
         low, high = ends + np.ptp(ends) * np.array([-margin, margin])
@@ -154,11 +165,8 @@ class Density(Histogram):
         x = 10**x if self.scale == "log" else x[x >= min(np.min(each.ppf(1e-12)), ends[0])]
         with np.errstate(all="ignore"):
             heights = each.pdf(x[:, None])
-        if isinstance(piece.around, Noise):
-            even = 1 / np.ptp(piece.around.bounds[self._column])
-            heights = np.column_stack([heights, np.full(len(x), even)])
-        elif model.family.extra:
-            heights = np.column_stack([heights, 0 * x])
+        if extra := extra_marginal(piece, column_of(piece, self._column)):
+            heights = np.column_stack([heights, np.full(len(x), extra.pdf(extra.mean()))])
         return x, model.weights * heights * (x[:, None] * np.log(10) if self.scale == "log" else 1)
 
 
@@ -167,19 +175,20 @@ class Survival(Histogram):
 
     def __init__(self, model: Mixture, rows: Rows, place: int, column: int) -> None:
         super().__init__(model, rows, place, column)
-        exact, lower, upper = self._first.of(rows.values).T
-        times = np.where(exact == exact, exact, np.where(np.isinf(lower), upper, lower))
-        order = np.lexsort([np.isinf(upper) & (exact != exact), times])[: (times == times).sum()]
+        exact, lower, upper = self._first.intervals(rows.values).T
+        times = np.where(~np.isnan(exact), exact, np.where(np.isinf(lower), upper, lower))
+        order = np.lexsort([np.isinf(upper) & (np.isnan(exact)), times])[: (~np.isnan(times)).sum()]
         weights = rows.weights_or_ones()[order]
-        ended = weights * ((exact == exact) | (upper < np.inf))[order]
+        ended = weights * ((~np.isnan(exact)) | (upper < np.inf))[order]
         alive = np.cumprod(1 - ended / (weights[::-1].cumsum()[::-1] + 1e-300))
         self.edges = np.linspace(min(times[order[0]], 0), times[order[-1]], 301)
         self.heights = np.r_[1, alive][times[order].searchsorted(self.edges[:-1], "right")]
         self.labels = self.name, "share that last longer"
 
     def curves(self, model: Mixture) -> tuple[Array, Array]:
-        each = self._piece(model).distribution(self._column)
-        return self.edges, model.weights * each.sf(self.edges[:, None])
+        each = distribution(self._piece(model), self._column)
+        extras = np.zeros((len(self.edges), len(model.lowered.extras)))
+        return self.edges, model.weights * np.hstack([each.sf(self.edges[:, None]), extras])
 
 
 class Counts(Histogram):
@@ -189,23 +198,24 @@ class Counts(Histogram):
 
     def __init__(self, model: Mixture, rows: Rows, place: int, column: int) -> None:
         super().__init__(model, rows, place, column)
-        piece, some = self._first, self._first.of(some_values(rows))
-        some = some[some[:, column] == some[:, column]]
-        sizes = some[:, -1] if piece.family.sized_by_row else np.ones(len(some))
+        piece, some = self._first, self._first.of(some_values(rows)).copy()
+        some[:, column] = Histogram.place(self, some_values(rows))
+        some = some[~np.isnan(some[:, column])]
+        sizes = some[:, -1] if piece.family.role.added else np.ones(len(some))
         weights = rows.weights if len(some) == len(rows) else None
         self._sizes, places = np.unique(sizes, return_inverse=True)
-        self._shares: Array = np.bincount(places, weights)
+        self._rows_by_size: Array = np.bincount(places, weights)
         if len(self._sizes) > _MOST_SIZES:
             self._sizes = np.quantile(
                 sizes, (np.arange(_MOST_SIZES) + 0.5) / _MOST_SIZES, method="nearest"
             )
-            self._shares = np.ones(_MOST_SIZES)
-        tried = isinstance(piece.family, Successes)
+            self._rows_by_size = np.ones(_MOST_SIZES)
+        tried = isinstance(piece.family.role, Successes)
         self._by_share = tried and len(self._sizes) > 1
         places = self.place(rows.values)
-        weights = rows.weights_or_ones()[places == places]
-        places = places[places == places]
-        self._shares = self._shares * weights.sum() / self._shares.sum()
+        weights = rows.weights_or_ones()[~np.isnan(places)]
+        places = places[~np.isnan(places)]
+        self._rows_by_size = self._rows_by_size * weights.sum() / self._rows_by_size.sum()
         if self._by_share:
             self.edges = np.linspace(0, min(1, 1.2 * places.max() or 1), 26)
             self.labels = "share of successes", "rows"
@@ -213,14 +223,16 @@ class Counts(Histogram):
             low = places.min()
             high = min(places.max(), 2 * np.quantile(some[:, column], 0.99) + 10)
             low, high = (0, sizes[0]) if tried and sizes[0] <= 60 else (low * (low > 10), high // 1)
-            self._notes += [f"{(places > high).sum():,} above {high:,.0f}"] * bool(
-                places.max() > high
-            )
+            if places.max() > high:
+                self._notes.append(f"{(places > high).sum():,} above {high:,.0f}")
             width = (high - low) // 80 + 1
             self.edges = np.arange(low, high + width + 1, width) - 0.5
             name = "count" if self.name == "value" else self.name
             self.labels = f"successes in {sizes[0]:,.0f} trials" if tried else name, "rows"
         self.heights = np.histogram(places, self.edges, weights=weights)[0]
+        if piece.censoring and not self._by_share:
+            self._note_open(intervals := piece.intervals(rows.values), rows.weights_or_ones())
+            self.heights = self._spread(intervals, rows.weights_or_ones())
 
     def draw(self, ax: Axes) -> None:
         super().draw(ax)
@@ -234,19 +246,24 @@ class Counts(Histogram):
         bounds = self.edges[:, None] * (self._sizes if self._by_share else np.ones(1))
         below = np.ceil(bounds) - 1  # the greatest count that falls left of each edge
         below[-1] = np.floor(bounds[-1])
-        each = self._piece(model).distribution(self._column, self._sizes[:, None])
-        expected = self._shares @ np.diff(each.cdf(below[..., None]), axis=0)
-        if model.family.extra:
-            zero = (self.edges[:-1] <= 0) & (self.edges[1:] > 0)
-            expected = np.column_stack([expected, zero * self._shares.sum()])
+        each = distribution(self._piece(model), self._column, self._sizes[:, None])
+        expected = self._rows_by_size @ np.diff(each.cdf(below[..., None]), axis=0)
+        if extra := extra_marginal(self._piece(model), self._column):
+            expected = np.column_stack(
+                [
+                    expected,
+                    self._rows_by_size
+                    @ np.diff(extra.cdf(below).T * np.ones((len(self._sizes), 1))),
+                ]
+            )
         return (self.edges[1:] + self.edges[:-1]) / 2, expected * model.weights
 
 
 def histogram_of(model: Mixture, rows: Rows, place: int, column: int) -> Histogram:
-    piece = pieces(model, rows.values.shape[1])[place]
-    kind: type[Histogram] = Counts if piece.family.discrete else Density
-    if isinstance(piece.around, Censored):
-        exact, lower, upper = piece.of(rows.values).T
-        if len(np.unique(lower[(exact != exact) & np.isinf(upper)])) > 3:
+    piece = pieces(model)[place]
+    kind: type[Histogram] = Counts if piece.family.role.discrete else Density
+    if piece.censoring and not piece.family.role.discrete:
+        exact, lower, upper = piece.intervals(rows.values).T
+        if len(np.unique(lower[(np.isnan(exact)) & np.isinf(upper)])) > 3:
             kind = Survival
     return kind(model, rows, place, column)

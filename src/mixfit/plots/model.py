@@ -3,24 +3,27 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from .._utils.errors import DataError
-from ..data.rows import Rows
-from ..families import Categorical, Gaussian, Multinomial, Regression
-from ..families.composite.covariates import Logit
+from .._utils import DataError
+from ..data import Rows
+from ..families import Family, Regression
+from ..families.discrete.tallied import Tallied
+from ..families.elliptical.base import Elliptical
+from ..families.pieces import Piece
+from ..families.protocols import Distributed
 from ..io.writing import FilePath
 from ..mixture import Mixture
 from ..questions.cutoffs import Cutoff
 from .histograms import Histogram, histogram_of
 from .predictors import draw_lines, draw_weights
 from .profiles import draw_profiles
-from .readings import pieces
+from .readings import has_ellipses, pieces
 from .scatter import Scatter
 from .style import INK, colours_of, legend, new_figure, on_axes, save, tidy
 
@@ -33,14 +36,14 @@ _ELLIPSE = Line2D([], [], color="grey", marker="o", mfc="none", ms=11, ls=""), "
 class Panel(NamedTuple):
     draw: Callable[[Axes], object]
     caption: str
-    key: Any = None  # what it adds to the legend
+    key: tuple[Line2D, str] | None = None  # what it adds to the legend
     crowded: bool = False  # the legend must go beside it
 
 
 def is_paired(model: Mixture, rows: Rows) -> bool:
-    first, *others = pieces(model, rows.values.shape[1])
-    d = first.family.dimension(first.parameters)
-    return not others and isinstance(first.family, Gaussian) and 2 < d <= _MOST_PAIRED
+    first, *others = pieces(model)
+    alone = not others and not model.lowered.mixing.by_row
+    return alone and has_ellipses(first) and 2 < first.dimension <= _MOST_PAIRED
 
 
 def draw_panel(model: Mixture, panel: Panel, ax: Axes) -> None:
@@ -71,10 +74,10 @@ def plot_model(
 ) -> Figure:
     """A panel for each part of the model. Given `ax`, only the first is drawn."""
     shown = shown and path is None
-    if cutoff and model.family.dimension(model.parameters) != 1:
+    if cutoff and model.lowered.dimension(model.parameters) != 1:
         raise DataError("a cutoff is drawn only on a model of one column")
     if ax is None and is_paired(model, rows):
-        d = model.family.dimension(model.parameters)
+        d = model.lowered.dimension(model.parameters)
         return save(_pairs(model, rows, new_figure((2.2 * d, 2.1 * d), shown)), path)
     own = list(panels(model, rows, cutoff))
     if ax is not None or len(own) == 1:
@@ -93,37 +96,71 @@ def plot_model(
     return save(figure, path)
 
 
+class _Subject(NamedTuple):
+    """One piece of a model, to be drawn over the rows."""
+
+    model: Mixture
+    rows: Rows
+    place: int
+    piece: Piece
+    cutoff: Cutoff | None
+
+
+def _histograms(of: _Subject) -> Iterator[Panel]:
+    def draw(column: int, ax: Axes) -> None:
+        _components(ax, of.model, histogram_of(of.model, of.rows, of.place, column))
+        if of.cutoff and not np.isnan(of.cutoff.value):
+            _draw_cutoff(ax, of.cutoff)
+
+    for column, name in enumerate(of.piece.names):
+        caption = f"The data for {name} in grey, and each group's part in it."
+        yield Panel(partial(draw, column), caption, _MIXTURE)
+
+
+def _points(of: _Subject) -> Iterator[Panel]:
+    def draw(ax: Axes) -> None:
+        Scatter(of.model, of.rows, of.place).draw(of.model, ax)
+
+    if (d := of.piece.dimension) == 1:
+        yield from _histograms(of)
+        return
+    caption = "The rows, coloured by their likeliest group."
+    if d > 2:
+        caption += f" The {d} columns are projected onto the plane in which they vary most."
+    yield Panel(draw, caption, _ELLIPSE if has_ellipses(of.piece) else None, crowded=True)
+
+
+def _lines(of: _Subject) -> Iterator[Panel]:
+    caption = "Each group's line, and the rows coloured by their likeliest group."
+    if not of.piece.family.role.discrete:
+        caption += " A band should hold 95% of its group."
+    if of.piece.censoring:
+        caption += " A triangle is a censored row, at its limit."
+    yield Panel(partial(draw_lines, of.model, of.rows, of.piece), caption)
+
+
+def _profiles(of: _Subject) -> Iterator[Panel]:
+    caption = "How likely each answer is in each group."
+    yield Panel(partial(draw_profiles, of.model, of.piece), caption, crowded=True)
+
+
+# A family gets the first that fits it.
+_PANELS: dict[type, Callable[[_Subject], Iterator[Panel]]] = {
+    Regression: _lines,
+    Tallied: _profiles,
+    Elliptical: _points,
+    Distributed: _histograms,
+    Family: _points,
+}
+
+
 def panels(model: Mixture, rows: Rows, cutoff: Cutoff | None = None) -> Iterator[Panel]:
-    def histogram(place: int, column: int, ax: Axes) -> None:
-        _components(ax, model, histogram_of(model, rows, place, column))
-        if cutoff and cutoff.value == cutoff.value:
-            _draw_cutoff(ax, cutoff)
-
-    def scatter(place: int, ax: Axes) -> None:
-        Scatter(model, rows, place).draw(model, ax)
-
-    for place, piece in enumerate(pieces(model, rows.values.shape[1])):
-        d = piece.family.dimension(piece.parameters)
-        if isinstance(piece.family, Regression):
-            caption = "Each group's line, and the rows coloured by their likeliest group."
-            caption += " A band should hold 95% of its group." * (not piece.family.discrete)
-            yield Panel(partial(draw_lines, model, rows, piece), caption)
-        elif isinstance(piece.family, Logit):
-            caption = "How the chance of each group depends on the covariates."
-            yield Panel(partial(draw_weights, model, rows, piece), caption)
-        elif isinstance(piece.family, Categorical | Multinomial):
-            caption = "How likely each answer is in each group."
-            yield Panel(partial(draw_profiles, model, piece), caption, crowded=True)
-        elif isinstance(piece.family, Gaussian) and d > 1:
-            caption = "The rows, coloured by their likeliest group."
-            caption += f" The {d} columns are projected onto the plane in which they vary most." * (
-                d > 2
-            )
-            yield Panel(partial(scatter, place), caption, _ELLIPSE, crowded=True)
-        else:
-            for column, name in enumerate(piece.names()):
-                caption = f"The data for {name} in grey, and each group's part in it."
-                yield Panel(partial(histogram, place, column), caption, _MIXTURE)
+    for place, piece in enumerate(pieces(model)):
+        kind = next(kind for kind in _PANELS if isinstance(piece.family, kind))
+        yield from _PANELS[kind](_Subject(model, rows, place, piece, cutoff))
+    if model.lowered.mixing.by_row:
+        caption = "How the chance of each group depends on the covariates."
+        yield Panel(partial(draw_weights, model, rows), caption)
 
 
 def _components(ax: Axes, model: Mixture, histogram: Histogram) -> None:
@@ -162,7 +199,7 @@ def _pairs(model: Mixture, rows: Rows, figure: Figure) -> Figure:
         else:
             scatter.draw(model, ax, (column, row))
             ax.tick_params(labelleft=column == 0)
-        tidy(ax, names[column] * (row == d - 1), names[row] * (column == 0 < row))
+        tidy(ax, names[column] if row == d - 1 else "", names[row] if column == 0 < row else "")
     legend(
         figure, model, [_MIXTURE, _ELLIPSE], loc="upper right", fontsize="large", borderaxespad=2
     )

@@ -4,9 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from ..families import Categorical
-from ..families.composite.pieces import Piece
+from ..data.roles.answers import Answers
+from ..families.pieces import Piece
 from ..mixture import Mixture
+from .readings import probabilities
 from .style import colours_of, literal, tidy
 
 _APART = 1.25  # between the starts of two components' bars
@@ -15,11 +16,11 @@ _MOST_LEVELS, _LONGEST_LABEL = 30, 32
 
 def draw_profiles(model: Mixture, piece: Piece, ax: Axes) -> None:
     """A column of bars for each. Of many levels, those in which the components differ most."""
-    [(_, labels, [chances], _)] = piece.family.quantities(piece.parameters)
+    labels, chances = probabilities(piece)
     shown = np.sort(np.argsort(-np.ptp(chances, axis=0), kind="stable")[:_MOST_LEVELS])
     items = np.zeros(len(labels))
-    if type(piece.family) is Categorical:  # the levels of one item stand together
-        items = np.repeat(range(len(piece.family.levels)), list(map(len, piece.family.levels)))
+    if type(role := piece.family.role) is Answers:  # the levels of one item stand together
+        items = np.repeat(range(len(role.levels)), list(map(len, role.levels)))
     places = np.arange(len(shown)) + 0.6 * np.r_[0, np.diff(items[shown]) > 0].cumsum()
     for component, (own, colour) in enumerate(
         zip(chances[:, shown], colours_of(model), strict=False)

@@ -1,18 +1,44 @@
 """What a picture needs to know of a model at its rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from .._utils.arrays import Array
+from .._utils import Array
 from ..backends import open_pass
 from ..backends.base import Output
-from ..data.rows import Rows
-from ..families.composite import pieces as taking_apart
-from ..families.composite.pieces import Piece
+from ..data import Rows
+from ..families import pieces as taking_apart
+from ..families.marginals import marginal
+from ..families.pieces import Piece
+from ..families.protocols import Distribution
 from ..mixture import Mixture
 
 
-def pieces(model: Mixture, width: int) -> list[Piece]:
-    return taking_apart.pieces(model.family, model.parameters, width)
+def pieces(model: Mixture) -> list[Piece]:
+    return taking_apart.pieces(model.family, model.parameters)
+
+
+def column_of(piece: Piece, value: int) -> int:
+    """Where a modelled value stands among a piece's columns, some of which may be redundant."""
+    role = piece.family.role
+    return role.used(list(range(piece.dimension + len(role.redundant))))[value]
+
+
+def distribution(piece: Piece, value: int, sizes: Array | float = 1) -> Distribution:
+    return marginal(piece, column_of(piece, value), sizes)
+
+
+def probabilities(piece: Piece) -> tuple[Sequence[str], Array]:
+    """The outcomes that a table lists, and each component's probability of them: (k, m)."""
+    labels = piece.family.role.value_labels(piece.dimension)
+    constraint = piece.family.constraints["probabilities"]
+    [shown] = constraint.quantities("probabilities", labels, piece.state["probabilities"])
+    return shown.labels, shown.values[0]
+
+
+def has_ellipses(piece: Piece) -> bool:
+    return "covariances" in piece.state
 
 
 def predicted(model: Mixture, values: Array, output: Output) -> Array:
@@ -26,4 +52,4 @@ def present(rows: Rows, piece: Piece, column: int) -> tuple[Array, Array | None]
     cells = piece.of(rows.values)[:, column]
     if not np.isnan(cells.min()):
         return cells, rows.weights
-    return cells[cells == cells], None if rows.weights is None else rows.weights[cells == cells]
+    return cells[~np.isnan(cells)], None if rows.weights is None else rows.weights[~np.isnan(cells)]

@@ -8,13 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from .._utils.errors import DataError
-from ..data.rows import Rows
+from .._utils import DataError
+from ..data import Rows
 from ..em.history import Step
-from ..families import Gaussian
 from ..mixture import Mixture
 from .model import Panel, panels
-from .readings import pieces
+from .readings import has_ellipses, pieces
 from .scatter import Scatter
 from .style import INK, colours_of, legend, some_rows, tidy
 
@@ -58,7 +57,7 @@ class Replay:
         keys = list(filter(None, [self._main.show(model, rescale=True).key]))
         self._true = np.empty((0, 2, 0))
         if truth is not None:
-            if not isinstance(pieces(model, rows.values.shape[1])[0].family, Gaussian):
+            if not has_ellipses(pieces(model)[0]):
                 raise DataError("truth is drawn only for one column, or for Gaussian components")
             scatter = Scatter(model, rows, 0)
             self._true = scatter.ellipses(truth, *scatter.view()[1:3])

@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._utils.arrays import Array
-from ..data.rows import Rows, standardised
+from .._utils import Array
+from ..data import Rows, standardised
 from ..families.elliptical.spreads import matrices
 from ..mixture import Mixture
-from .readings import pieces, predicted
+from .readings import has_ellipses, pieces, predicted
 from .style import colours_of, draw_points, some_values, tidy
 
 _OUTSIDE = 0.1  # the share of a component that its ellipse leaves out
@@ -18,8 +18,8 @@ class Scatter:
 
     def __init__(self, model: Mixture, rows: Rows, place: int) -> None:
         self._values, self._place = some_values(rows), place
-        piece = pieces(model, rows.values.shape[1])[place]
-        self._points, self.names = piece.of(self._values), piece.names()
+        piece = pieces(model)[place]
+        self._points, self.names = piece.of(self._values)[:, : piece.dimension], piece.names
 
     def view(self, pair: tuple[int, int] | None = None) -> tuple[Array, Array, Array, list[str]]:
         """The points (2, n), the axes (d, 2) and origin that give them, and the axes' names."""
@@ -39,14 +39,14 @@ class Scatter:
 
     def ellipses(self, model: Mixture, axes: Array, origin: Array) -> Array:
         """(k, 2, points)."""
-        own = pieces(model, self._values.shape[1])[self._place].parameters
+        state = pieces(model)[self._place].state
         radii = -2 * np.log(_OUTSIDE)
-        if "dfs" in own:
-            radii = own["dfs"][0] * np.expm1(radii / own["dfs"][0])
-        variances, directions = np.linalg.eigh(axes.T @ matrices(own["covariances"][0]) @ axes)
+        if "dfs" in state:
+            radii = state["dfs"][0] * np.expm1(radii / state["dfs"][0])
+        variances, directions = np.linalg.eigh(axes.T @ matrices(state["covariances"][0]) @ axes)
         angles = np.linspace(0, 2 * np.pi, 100)
         reach = directions * np.sqrt(radii * variances.clip(0))[:, None]
-        return ((own["means"][0] - origin) @ axes)[..., None] + reach @ [
+        return ((state["means"][0] - origin) @ axes)[..., None] + reach @ [
             np.cos(angles),
             np.sin(angles),
         ]
@@ -55,6 +55,9 @@ class Scatter:
         points, axes, origin, names = self.view(pair)
         palette = colours_of(model)
         draw_points(ax, points[0], points[1], palette[self.labels(model)])
-        for ellipse, colour in zip(self.ellipses(model, axes, origin), palette, strict=False):
+        elliptical = has_ellipses(pieces(model)[self._place])
+        for ellipse, colour in zip(
+            self.ellipses(model, axes, origin) if elliptical else (), palette, strict=False
+        ):
             ax.plot(*ellipse, color=colour, lw=1.5)
         tidy(ax, *names)

@@ -11,11 +11,8 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError
-from .._utils.text import printable
-from ..data import sampling
-from ..data.rows import Rows
+from .._utils import Array, DataError, printable
+from ..data import Rows, sampling
 from ..inference.summary import component_names
 from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
@@ -38,7 +35,7 @@ def colours(k: int) -> Array:
 
 def colours_of(model: Mixture) -> Array:
     """An extra component is grey."""
-    return to_rgba_array([*colours(model.k), *[_EXTRA] * model.family.extra])
+    return to_rgba_array([*colours(model.k), *[_EXTRA] * len(model.lowered.extras)])
 
 
 def literal(text: str) -> str:

@@ -5,10 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.checks import finite_array, probability
-from .._utils.errors import DataError, listed
-from .._utils.text import aligned
+from .._utils import Array, DataError, aligned, finite_array, listed, probability
 from .marginals import Marginal
 
 
@@ -78,13 +75,13 @@ def places(names: list[Any], given: Any) -> list[int]:
 
 
 def _groups(
-    margin: Marginal, names: list[Any], negative: Any, positive: Any
+    marginal: Marginal, names: list[Any], negative: Any, positive: Any
 ) -> tuple[list[int], list[int]]:
     """One that is not given is all the rest. Of two components, the higher is positive."""
     if negative is None and positive is None:
         if len(names) != 2:
             raise DataError(f"of {len(names)} components, say which are positive= (--positive)")
-        medians = margin.each("ppf", 0.5)
+        medians = marginal.each("ppf", 0.5)
         positive = int(medians.argmax()) if np.ptp(medians) else 1
     given = [None if side is None else places(names, side) for side in (negative, positive)]
     rest = [place for place in range(len(names)) if place not in (given[0] or given[1] or [])]
@@ -95,7 +92,7 @@ def _groups(
 
 
 def cutoff(
-    margin: Marginal,
+    marginal: Marginal,
     names: list[Any],
     negative: Any,
     positive: Any,
@@ -103,17 +100,17 @@ def cutoff(
     sensitivity: Any,
     value: Any,
 ) -> Cutoff:
-    negative, positive = _groups(margin, names, negative, positive)
+    negative, positive = _groups(marginal, names, negative, positive)
     if sum(given is not None for given in (specificity, sensitivity, value)) > 1:
         raise DataError(
             "give specificity, sensitivity or value, not both or all: each fixes the cutoff"
         )
-    if not (margin.weights[0, negative].any() and margin.weights[0, positive].any()):
+    if not (marginal.weights[0, negative].any() and marginal.weights[0, positive].any()):
         raise DataError("one of the two groups has no weight")
-    without, having = margin.only(negative), margin.only(positive)
+    without, having = marginal.only(negative), marginal.only(positive)
     middles = float(without.quantile(0.5)), float(having.quantile(0.5))
     above = (middles[1], having.mixed("mean")) >= (middles[0], without.mixed("mean"))
-    crossings, rising = _crossings(margin, negative, positive)
+    crossings, rising = _crossings(marginal, negative, positive)
     if value is not None:
         if np.ndim(value := finite_array("value", value)):
             raise DataError("value must be one number")
@@ -124,13 +121,13 @@ def cutoff(
     else:
         fitting = crossings[rising == above]
         value = fitting[np.abs(fitting - np.mean(middles)).argmin()] if len(fitting) else np.nan
-    if margin.discrete and (sensitivity if above else specificity) is not None:
+    if marginal.discrete and (sensitivity if above else specificity) is not None:
         value -= 1  # so that at least the share asked for lies above it
     sides = ("cdf", "sf") if above else ("sf", "cdf")
     rates = float(having.mixed(sides[1], value)), float(without.mixed(sides[0], value))
-    weights = [margin.weights[0, group].sum() for group in (positive, negative)]
+    weights = [marginal.weights[0, group].sum() for group in (positive, negative)]
     errors = 1 - float(np.average(rates, weights=weights))
-    likely = crossings[np.minimum(*(margin.mixed(side, crossings) for side in sides)) > 1e-6]
+    likely = crossings[np.minimum(*(marginal.mixed(side, crossings) for side in sides)) > 1e-6]
     return Cutoff(
         float(value),
         tuple(names[at] for at in positive),
@@ -143,7 +140,7 @@ def cutoff(
     )
 
 
-def _crossings(margin: Marginal, negative: list[int], positive: list[int]) -> tuple[Array, Array]:
+def _crossings(marginal: Marginal, negative: list[int], positive: list[int]) -> tuple[Array, Array]:
     """Where the log-odds change sign, and whether they rise there.
 
     Between whole numbers they are taken as linear, so that the place moves smoothly.
@@ -152,17 +149,17 @@ def _crossings(margin: Marginal, negative: list[int], positive: list[int]) -> tu
 
     @np.errstate(all="ignore")
     def log_odds(x: Any) -> Any:
-        if margin.discrete and np.ndim(x) == 0 and x % 1:
+        if marginal.discrete and np.ndim(x) == 0 and x % 1:
             return np.interp(x % 1, [0, 1], log_odds(x // 1 + np.arange(2)).clip(-700, 700))
-        logs = margin.each("logpdf", x) + np.log(margin.weights[0])
+        logs = marginal.each("logpdf", x) + np.log(marginal.weights[0])
         having, without = (
             np.logaddexp.reduce(logs[..., group], axis=-1) for group in (positive, negative)
         )
         return (having - without).clip(-1e300, 1e300)
 
-    x = margin.grid(1e-15 if margin.discrete else 1e-100)
-    odds = margin.by_blocks(lambda x, _: log_odds(x), x)
-    signed = (odds == odds) & (odds != 0)
+    x = marginal.grid(1e-15 if marginal.discrete else 1e-100)
+    odds = marginal.by_blocks(lambda x, _: log_odds(x), x)
+    signed = ~np.isnan(odds) & (odds != 0)
     x, odds = x[signed], odds[signed]
     changes = np.flatnonzero((odds[:-1] > 0) != (odds[1:] > 0))
     roots = [brentq(log_odds, x[at], x[at + 1], xtol=1e-13 * (x[at + 1] - x[at])) for at in changes]

@@ -1,86 +1,48 @@
 """The distribution of one column: its tails, quantiles, moments and modes."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.errors import DataError
-from ..data.array_table import ArrayTable
-from ..families import Family, Noise, Regression, ZeroInflated
-from ..families.composite.base import leaves
-from ..families.composite.pieces import Piece, pieces
-from ..families.elliptical.span import lift, used_columns
-from ..families.parameters import Parameters
-from ..families.redundancy import relations_of, whole
+from .._utils import Array, DataError
+from ..data.roles.counts import Sized
+from ..families import Family
+from ..families.marginals import extra_marginal
+from ..families.marginals import marginal as of_piece
+from ..families.masses import Inflated, Point
+from ..families.pieces import pieces
+from ..families.protocols import Distributed, Distribution
+from ..families.state import State
 
 _BLOCK, _FEWEST = 2**16, 2**10  # values of all components at once, and the fewest points
 
-
-@dataclass(frozen=True)
-class _Point:
-    """A point mass, with SciPy's methods."""
-
-    at: float
-
-    def mean(self) -> float:
-        return self.at
-
-    def var(self) -> float:
-        return 0.0
-
-    def ppf(self, q: Array) -> Array:
-        return self.at + 0 * q
-
-    def cdf(self, x: Array) -> Array:
-        return np.where(np.isnan(x), np.nan, x >= self.at)
-
-    def sf(self, x: Array) -> Array:
-        return 1 - self.cdf(x)
-
-    def pmf(self, x: Array) -> Array:
-        return 1.0 * (x == self.at)
-
-    def logpmf(self, x: Array) -> Array:
-        return np.log(self.pmf(x))
-
-    def pdf(self, x: Array) -> Array:
-        """A mass has no height that a curve of densities could show."""
-        return 0 * x
-
-    def logpdf(self, x: Array) -> Array:
-        """At its own point, a mass outweighs any density."""
-        return self.logpmf(x) + 700
-
-    isf = ppf
+Rows = Array | int  # which of the rows each value is for
 
 
 class Marginal(NamedTuple):
     """Weighted components of one value, which may differ from row to row."""
 
     weights: Array  # (rows, k), with any extra component last; one row may serve for all
-    usual: Callable[[Array], Any]  # SciPy's distributions (m, k) or (k,), for m of the rows
-    extra: Any
+    usual: Callable[[Rows], Distribution]  # SciPy's distributions (m, k) or (k,), for m of the rows
+    extra: Distribution | None
     discrete: bool
     name: str = ""  # of a transformed value
 
-    def each(self, method: str, x: Any = None, rows: Any = 0) -> Array:
+    def each(self, method: str, x: Array | float | None = None, rows: Rows = 0) -> Array:
         """A method of SciPy's for every component: (..., k). `pdf` serves for `pmf`."""
         arguments = [] if x is None else [np.asarray(x)[..., None]]
         parts = []
-        for own in self.usual(rows), *[self.extra] * (self.extra is not None):
+        for each in filter(None, [self.usual(rows), self.extra]):
             name = method.replace("pdf", "pmf") if self.discrete else method
             with np.errstate(all="ignore"):
-                part = getattr(own, name)(*arguments)
+                part = getattr(each, name)(*arguments)
             parts.append(np.atleast_1d(part))
         shape = parts[0].shape[:-1]
         return np.concatenate([np.broadcast_to(p, (*shape, p.shape[-1])) for p in parts], axis=-1)
 
-    def mixed(self, method: str, x: Any = None, rows: Any = 0) -> Array:
-        if np.size(x) > self._block:
+    def mixed(self, method: str, x: Array | float | None = None, rows: Rows = 0) -> Array:
+        if isinstance(x, np.ndarray) and x.size > self._block:
             return self.by_blocks(lambda x, rows: self.mixed(method, x, rows), x, rows)
         weights, values = self.weights[rows], self.each(method, x, rows)
         if not weights.all():  # an empty component's value may be infinite
@@ -91,14 +53,16 @@ class Marginal(NamedTuple):
     def _block(self) -> int:
         return max(_BLOCK // self.weights.shape[1], _FEWEST)
 
-    def by_blocks(self, function: Callable[[Array, Any], Array], x: Array, rows: Any = 0) -> Array:
+    def by_blocks(
+        self, function: Callable[[Array, Rows], Array], x: Array, rows: Rows = 0
+    ) -> Array:
         """So that memory does not grow with points times components."""
         blocks = [slice(start, start + self._block) for start in range(0, x.size, self._block)]
         flat, each = x.ravel(), np.broadcast_to(rows, x.shape).ravel()
         parts = [function(flat[block], each[block] if np.ndim(rows) else rows) for block in blocks]
         return np.concatenate(parts).reshape(x.shape)
 
-    def only(self, components: Any) -> "Marginal":
+    def only(self, components: list[int]) -> "Marginal":
         weights = self.weights * np.isin(np.arange(self.weights.shape[1]), components)
         return self._replace(weights=weights / weights.sum(axis=1, keepdims=True))
 
@@ -107,15 +71,18 @@ class Marginal(NamedTuple):
             deviations = self.each("mean") - self.mixed("mean")
             return self.mixed("var") + np.nansum(self.weights[0] * deviations**2)
 
-    def quantile(self, q: Any, upper: bool = False, rows: Any = 0) -> Array:
+    def quantile(self, q: Array | float, upper: bool = False, rows: Rows = 0) -> Array:
         """Where the lower or `upper` tail holds q. It lies among the components' own."""
-        from scipy.optimize.elementwise import find_root
-
         q, rows = np.broadcast_arrays(np.asarray(q, float), rows)
         if q.size > self._block:
             return self.by_blocks(lambda q, rows: self.quantile(q, upper, rows), q, rows)
-        if isinstance(self.extra, _Point) and not self.discrete:
-            return self._quantile_with_jump(q, upper, rows)
+        if isinstance(usual := self.usual(rows), Inflated):  # pool the components' extra zeros
+            masses = self.weights @ usual.share
+            weights = np.column_stack([self.weights * (1 - usual.share), masses])
+            pooled = Marginal(weights, lambda at: self.usual(at).usual, usual.point, self.discrete)
+            return pooled.quantile(q, upper, rows)
+        if isinstance(self.extra, Point) and not self.discrete:
+            return self._quantile_with_jump(self.extra.at, q, upper, rows)
         # The smaller tail keeps its digits.
         above, tail = (q > 0.5) ^ upper, np.minimum(q, 1 - q)
         ends = np.where(
@@ -126,36 +93,33 @@ class Marginal(NamedTuple):
         high = np.fmax.reduce(ends, axis=-1)
         x = np.array(np.where(above, high, low))
         for side in False, True:
-            if (open_ := (above == side) & (tail > 0) & (low < high)).any():
-
-                def excess(x: Array, tail: Array, rows: Array, side: bool = side) -> Array:
-                    rows = rows.astype(np.intp)
-                    over = (
-                        tail - self.mixed("sf", x, rows)
-                        if side
-                        else self.mixed("cdf", x, rows) - tail
-                    )
-                    return (
-                        np.where(over >= -1e-13 * tail, 1.0, -1.0) if self.discrete else over / tail
-                    )
-
-                slack = 1 if self.discrete else 1e-6 * (high[open_] - low[open_])
-                bracket = low[open_] - slack, high[open_] + slack
-                tolerances = {"xatol": 0.25} if self.discrete else {"fatol": 1e-14}
-                found = find_root(
-                    excess, bracket, args=(tail[open_], rows[open_] * 1.0), tolerances=tolerances
-                )
-                x[open_] = (
-                    found.x.round() if self.discrete else found.x.clip(low[open_], high[open_])
-                )
+            if (unsolved := (above == side) & (tail > 0) & (low < high)).any():
+                chosen = (array[unsolved] for array in (tail, low, high, rows))
+                x[unsolved] = self._root("sf" if side else "cdf", *chosen)
         return x[()] + 0.0
 
-    def _quantile_with_jump(self, q: Array, upper: bool, rows: Array) -> Array:
+    def _root(self, method: str, tails: Array, low: Array, high: Array, rows: Array) -> Array:
+        """Where "cdf" or "sf" is each of the `tails`, between `low` and `high`."""
+        from scipy.optimize.elementwise import find_root
+
+        def excess(x: Array, tails: Array, rows: Array) -> Array:
+            over = (self.mixed(method, x, rows.astype(np.intp)) - tails) * (
+                1 if method == "cdf" else -1
+            )
+            return np.where(over >= -1e-13 * tails, 1.0, -1.0) if self.discrete else over / tails
+
+        slack = 1 if self.discrete else 1e-6 * (high - low)
+        tolerances = {"xatol": 0.25} if self.discrete else {"fatol": 1e-14}
+        bracket, arguments = (low - slack, high + slack), (tails, rows * 1.0)
+        found = find_root(excess, bracket, args=arguments, tolerances=tolerances).x
+        return found.round() if self.discrete else found.clip(low, high)
+
+    def _quantile_with_jump(self, at: float, q: Array, upper: bool, rows: Array) -> Array:
         """The point mass itself, or else a quantile of the other components."""
         weights = self.weights[:, :-1] + 1e-300 * ~self.weights[:, :-1].any(axis=1, keepdims=True)
         others = weights.sum(axis=1)
         rest = self._replace(weights=weights / others[:, None], extra=None)
-        point, mass = np.full(q.shape, self.extra.at), self.weights[rows, -1]
+        point, mass = np.full(q.shape, at), self.weights[rows, -1]
         before = rest.mixed("sf" if upper else "cdf", point, rows) * (1 - mass)
         share = np.where(q < before, q, q - mass) / others[rows]
         x = rest.quantile(np.where(q == 1, 1, share.clip(0, 1)), upper, rows)
@@ -173,17 +137,9 @@ class Marginal(NamedTuple):
 
         x = self.grid(1e-9)
         # Between points that all but coincide, rounding would make peaks.
-        x = (
-            x[
-                np.r_[
-                    True,
-                    np.diff(x)
-                    > 1e-3 * np.minimum(*(np.abs(np.roll(x, side) - x)[1:] for side in (3, -3))),
-                ]
-            ]
-            if len(x) > 7
-            else x
-        )
+        if len(x) > 7:
+            around = np.minimum(*(np.abs(np.roll(x, side) - x)[1:] for side in (3, -3)))
+            x = x[np.r_[True, np.diff(x) > 1e-3 * around]]
         heights = np.r_[0, self.mixed("pdf", x), 0]
         peaks = np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))
         modes, inner = x[peaks], (peaks > 0) & (peaks < len(x) - 1)
@@ -199,76 +155,47 @@ class Marginal(NamedTuple):
             ).x
         modes[peaks == 0] = self.quantile(0.0)  # the density falls from the end of its support
         modes[peaks == len(x) - 1] = self.quantile(1.0)
-        return np.union1d(modes, [0.0]) if isinstance(self.extra, _Point) else modes
+        zeros = isinstance(self.extra, Point) or isinstance(self.usual(0), Inflated)
+        return np.union1d(modes, [0.0]) if zeros else modes
 
 
-def extra_of(piece: Piece, column: int) -> Any:
-    """The extra component's distribution in one of all the columns, redundant ones included."""
-    from scipy import stats
-
-    if isinstance(piece.around, Noise):
-        # A sum of uniform columns is taken for a uniform with its mean and variance.
-        relations, bounds = relations_of(piece.family), np.array(piece.around.bounds)
-        middle = lift(relations, bounds.mean(axis=1))[column]
-        sides = lift(relations, np.diag(np.ptp(bounds, axis=1)), intercepts=False)[:, column]
-        width = math.hypot(*sides) or 1e-9 * (abs(middle) or 1)  # a constant has none
-        return stats.uniform(middle - width / 2, width)
-    if not isinstance(piece.around, ZeroInflated):
-        return None
-    own = piece.family
-    return _Point(_transformed_zero(own) if isinstance(own, Regression) else 0.0)
-
-
-def _transformed_zero(family: Regression) -> float:
-    """Zero on the response's scale: minus infinity for a logarithm."""
-
-    def transformed(*cells: float) -> Array:
-        table = ArrayTable(np.array(cells)).standing_for(family.outcomes)
-        return family.parsed.read_response(table)
-
-    try:
-        return float(transformed(0)[0])
-    except DataError:  # it is not finite, so see which way it runs off
-        near, far = transformed(1e-9, 1e-3)
-        return math.copysign(math.inf, near - far)
-
-
-def margins(family: Family, parameters: Parameters) -> list[Marginal]:
+def marginals(family: Family, state: State) -> list[Marginal]:
     """One for each modelled column. With covariates, they are for the average weights."""
     found = []
-    for piece in pieces(family, parameters, 0):
-        own = piece.family
-        if own.dimension(piece.parameters) and not hasattr(own, "margin"):
-            hint = "; give the predictors to condition or predict_interval"
-            hint = hint if own.takes("formula") else ""
-            raise DataError(f"a {own.label()} mixture has no such distribution of a number{hint}")
-        option = "trials" if own.takes("trials") else "exposure"
-        size = getattr(own, option, None)
-        size = 1 if size is None and option == "exposure" else size
-        if not isinstance(size, int | float):
-            raise DataError(
-                f"this needs one number of {option}: use model.using({option}=...), or --{option}"
-            )
-        relations = relations_of(own)
-        constants = {r.column: _Point(r.intercept) for r in relations if not any(r.coefficients)}
-        piece = piece._replace(parameters=whole(piece)) if relations else piece
-        for column in range(own.dimension(piece.parameters)):
+    for piece in pieces(family, state):
+        role, size = piece.family.role, 1.0
+        if not isinstance(piece.family, Distributed):
+            hint = "; give the predictors to condition or predict_interval" if role.designs else ""
+            label = piece.family.label()
+            raise DataError(f"a {label} mixture has no such distribution of a number{hint}")
+        if isinstance(role, Sized) and role.added:
+            if not isinstance(role.size, int | float):
+                name = role.size_name
+                raise DataError(
+                    f"this needs one number of {name}: use model.using({name}=...), or --{name}"
+                )
+            size = role.size
+        constants = {
+            r.column: Point(r.intercept) for r in role.redundant if not any(r.coefficients)
+        }
+        for column in range(piece.dimension + len(role.redundant)):
             if column in constants:
-                found.append(Marginal(np.ones((1, 1)), _constant(constants[column]), None, False))
+                found.append(Marginal(np.ones((1, 1)), _always(constants[column]), None, False))
             else:
-                usual, extra = _constant(piece.distribution(column, size)), extra_of(piece, column)
-                found.append(Marginal(parameters["weights"], usual, extra, own.discrete))
+                usual, extra = _always(of_piece(piece, column, size)), extra_marginal(piece, column)
+                found.append(Marginal(state["weights"], usual, extra, role.discrete))
     return found
 
 
-def _constant(distributions: Any) -> Callable[[Array], Any]:
+def _always(distributions: Distribution) -> Callable[[Rows], Distribution]:
     return lambda _: distributions
 
 
-def margin(family: Family, parameters: Parameters) -> Marginal:
-    if (d := family.dimension(parameters)) != 1:
+def marginal(family: Family, state: State) -> Marginal:
+    each = pieces(family, state)
+    if (d := sum(piece.dimension for piece in each)) != 1:
         raise DataError(
             f"this is for one column, not {d}: choose one with -c, or model.marginal(column)"
         )
-    relations = [relation for leaf in leaves(family) for relation in relations_of(leaf)]
-    return margins(family, parameters)[used_columns(relations, 1 + len(relations))[0]]
+    found = marginals(family, state)
+    return found[each[0].family.role.used(list(range(len(found))))[0]]

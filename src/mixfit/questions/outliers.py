@@ -6,20 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.checks import probability
-from .._utils.errors import DataError
+from .._utils import Array, DataError, probability
 from ..backends import Pass, open_pass
-from ..data.rows import Rows, number_rows
-from ..families import Censored, Covariates, Family, Noise, Regression, ZeroInflated
-from ..families.composite.pieces import pieces
-from ..families.parameters import Parameters
+from ..data import Rows, number_rows
+from ..families import Family
+from ..families.composite.noise import noise_in
+from ..families.pieces import pieces
+from ..families.protocols import Distributed
 from ..families.redundancy import Reading
+from ..families.state import State
 
 _SMALLEST_TAIL = 1e-5
-_BEYOND = 2000, 200  # draws beyond the threshold: for one pattern of gaps, and for each of many
+_BEYOND = 2000, 200  # draws beyond the threshold: for one pattern of missing, and for each of many
 _FEWEST_BEYOND, _FEWEST_DRAWS, _MOST_DRAWS = 10, 200, 10**7
-_OVERHANG = 0.1  # of the noise's range: new rows may pass bounds that were taken from old ones
 _COMMON = 32  # patterns
 _BLOCK = 2**21  # values drawn at once
 
@@ -55,47 +54,42 @@ def outliers(reading: Reading, tail: float, rng: np.random.Generator) -> Outlier
     return Outliers(scores, threshold, (scores > threshold + 1e-9) | impossible)
 
 
-def _noise(family: Family) -> Noise | None:
-    inner = family.family if isinstance(family, Covariates) else family
-    return inner if isinstance(inner, Noise) else None
-
-
-def _scores(passes: Pass, parameters: Parameters) -> Array:
+def _scores(passes: Pass, parameters: State) -> Array:
     """Noise is left out: its even density would give every far row the same score."""
-    if _noise(passes.family):
+    if noise_in(passes.family):
         weights = parameters["weights"].copy()
         weights[:, -1] = 0
-        parameters = parameters | {"weights": weights}
+        parameters = State(
+            parameters | {"weights": weights}, parameters.derived, parameters.floored
+        )
     return -passes.predict(parameters, "logpdf")[0]
 
 
-def _beyond_noise(passes: Pass, parameters: Parameters, scores: Array) -> Array | bool:
+def _beyond_noise(passes: Pass, parameters: State, scores: Array) -> Array | bool:
     """The rows that only the noise explains, though they lie well outside its bounds."""
-    if not (noise := _noise(passes.family)):
+    if not (noise := noise_in(passes.family)):
         return False
-    low, high = np.transpose(noise.bounds)
-    offsets = np.abs(passes.rows.values[:, : len(low)] - (low + high) / 2) / (high - low)
     noisy = passes.predict(parameters, "logpdf")[0] + scores > math.log(2)
-    return noisy & (offsets > 0.5 + _OVERHANG).any(axis=1)
+    return noisy & noise.far_outside(passes.rows.values)
 
 
 def _thresholds(
-    passes: Pass, parameters: Parameters, tail: float, share: float, rng: np.random.Generator
+    passes: Pass, parameters: State, tail: float, effort: float, rng: np.random.Generator
 ) -> Array:
-    """One for each row, from this `share` of the usual number of draws."""
-    gaps = passes.family.gaps(passes.rows.values)
-    numbers, firsts = number_rows(gaps)
+    """One for each row, from this share of the usual number of draws."""
+    missing = passes.family.role.missing(passes.rows.values)
+    numbers, firsts = number_rows(missing)
     order = numbers.argsort(kind="stable")
     sizes = np.bincount(numbers)
     starts, thresholds = sizes.cumsum() - sizes, np.empty(len(firsts))
-    beyond = max(share * _BEYOND[len(firsts) > 4 or share < 1], _FEWEST_BEYOND)
+    beyond = max(effort * _BEYOND[len(firsts) > 4 or effort < 1], _FEWEST_BEYOND)
     count = int(min(beyond / tail, _MOST_DRAWS))
-    units = _log_units(passes.family, parameters, gaps.shape[1])
+    units = _log_units(passes.family, parameters, missing.shape[1])
 
     def offsets(values: Array) -> Array:
         return ~np.isnan(values[:, list(units)]) @ np.array(list(units.values()))
 
-    for patterns in _alike(sizes, gaps[firsts].sum(axis=1)):
+    for patterns in _alike(sizes, missing[firsts].sum(axis=1)):
         each = max(count // len(patterns), _FEWEST_DRAWS)
         places = rng.integers(sizes[patterns, None], size=(len(patterns), each))
         like = order[starts[patterns, None] + places]
@@ -107,40 +101,38 @@ def _thresholds(
     return thresholds[numbers] + offsets(passes.rows.values)
 
 
-def _log_units(family: Family, parameters: Parameters, width: int) -> dict[int, float]:
+def _log_units(family: Family, parameters: State, width: int) -> dict[int, float]:
     """The log of a typical spread, for each value that has a density in some rows only.
 
     The others are censored or zero, and have a probability. Density times spread compares with
     that, whatever the column's unit.
     """
     units = {}
-    for piece in pieces(family, parameters, width):
-        if isinstance(piece.around, Censored | ZeroInflated) and not piece.family.discrete:
-            if isinstance(piece.family, Regression):
-                spreads = piece.parameters["sds"].ravel()
+    for piece in pieces(family, parameters):
+        if (piece.censoring or piece.zero_inflated) and not piece.family.role.discrete:
+            if isinstance(piece.family, Distributed):
+                quartiles = piece.family.marginal(piece.state, 0).ppf(np.array([[0.75], [0.25]]))
+                spreads = np.subtract(*quartiles)
             else:
-                spreads = np.subtract(*piece.distribution(0).ppf(np.array([[0.75], [0.25]])))
-            weights = piece.parameters["weights"][0] + 1e-300
-            logs = np.log(spreads.clip(1e-300, 1e300))
-            units[piece.span.start] = float(np.average(logs, weights=weights))
+                spreads = piece.state["sds"].ravel()
+            logs, weights = np.log(spreads.clip(1e-300, 1e300)), piece.state["weights"][0] + 1e-300
+            units[int(piece.places(width)[0])] = float(np.average(logs, weights=weights))
     return units
 
 
 def _alike(sizes: Array, missing: Array) -> list[Array]:
-    """The commonest patterns of gaps, each by itself. The rest go by how many cells they lack."""
+    """The commonest patterns of missing cells go alone, and the rest by how many they lack."""
     common, rare = np.split((-sizes).argsort(kind="stable"), [_COMMON])
     return [*common[:, None], *(rare[missing[rare] == count] for count in np.unique(missing[rare]))]
 
 
 def _simulated(
-    passes: Pass, parameters: Parameters, like: Array, rng: np.random.Generator
+    passes: Pass, parameters: State, like: Array, rng: np.random.Generator
 ) -> Iterator[Array]:
     """Blocks of new rows with the conditions and gaps of these."""
-    family, values = passes.family, passes.rows.values
+    values = passes.rows.values
     for rows in np.array_split(like, len(like) * values.shape[1] // _BLOCK + 1):
-        real = values[rows].astype(float)
-        drawn = family.draw(parameters, family.draw_labels(parameters, real, rng), real, rng)
-        yield np.where(family.gaps(real), np.nan, drawn)
+        yield passes.model.replicate(parameters, Rows(values[rows]), rng).values
 
 
 def _quantiles(scores: Array, share: float) -> Array:

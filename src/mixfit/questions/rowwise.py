@@ -4,49 +4,47 @@ from typing import Any
 
 import numpy as np
 
-from .._utils import limits
-from .._utils.arrays import Array
-from .._utils.checks import whole_number
-from .._utils.errors import DataError, counted
+from .._utils import Array, DataError, counted, limits, whole_number
 from ..backends import open_pass
+from ..data import Column, Rows, Table
 from ..data.levels import distinct
-from ..data.rows import Rows
-from ..data.table import Column, Table
-from ..families import Family, Product
-from ..families.parameters import Parameters
+from ..families import Family
+from ..families.composite.base import factors_of, parts_of
+from ..families.pieces import leaves
 from ..families.redundancy import Reading, View
+from ..families.state import State
+from ..model.model import Model
 
 _BLOCK = 2**19  # numbers held at once
 
 
 def draw(
-    family: Family, parameters: Parameters, given: Table | None, n: Any, rng: np.random.Generator
+    model: Model, parameters: State, given: Table | None, n: Any, rng: np.random.Generator
 ) -> tuple[dict[str, Array], Array]:
     """The columns of n new rows, or of one for each `given`, and their components."""
     if given and n not in (None, given.n_rows):
         raise DataError(f"n is {n}, but given has {counted(given.n_rows, 'row')}")
     n = given.n_rows if given else whole_number("n", n, least=0)
-    cells = n * max(family.width, family.dimension(parameters))
+    cells = n * max(model.role.width, model.dimension(parameters))
     limits.require(cells, limits.MOST_CELLS, "the cells to draw", "draw them in several parts")
-    values = family.template(given, n)
-    labels = family.draw_labels(parameters, values, rng)
-    columns = family.written(family.draw(parameters, labels, values, rng))
-    return dict(zip(family.column_labels(len(columns)), columns, strict=True)), labels
+    values, labels = model.draw(parameters, Rows(model.role.template(given, n)), rng)
+    columns = model.role.decode(values)
+    return dict(zip(model.role.labels(len(columns)), columns, strict=True)), labels
 
 
 def assembled(family: Family, drawn: dict[str, Array], given: Table | None) -> Any:
     """Drawn columns as the array or table that the model would read."""
     if given and given.names:
-        drawn = drawn | family.drawn_conditions(given.n_rows)
+        drawn = drawn | family.role.drawn_conditions(given.n_rows)
         known = {name: place for place, name in enumerate(given.names)}
         return given.with_columns({known.get(name, name): cells for name, cells in drawn.items()})
     columns = list(drawn.values())
-    if isinstance(family, Product):
-        positions: Any = family.outcomes
+    if parts_of(family) and (leaves(family)[1:] or factors_of(family)[0] is not family):
+        positions: Any = family.role.outcomes
         if all(isinstance(name, str) for name in positions):
             import pandas as pd
 
-            return pd.DataFrame(drawn | family.drawn_conditions(len(columns[0])))
+            return pd.DataFrame(drawn | family.role.drawn_conditions(len(columns[0])))
         if sorted(positions, key=str) == sorted(range(len(columns)), key=str):
             columns = [columns[place] for place in np.argsort(positions)]
     return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
@@ -54,9 +52,9 @@ def assembled(family: Family, drawn: dict[str, Array], given: Table | None) -> A
 
 def impute(reading: Reading) -> Any:
     family, table = reading.family, reading.table
-    positions = family.positions(table)
-    gaps = [_missing(table, position) for position in positions]
-    wanted = np.any(gaps, axis=0)
+    positions = family.role.positions(table)
+    absent = [_missing(table, position) for position in positions]
+    wanted = np.any(absent, axis=0)
     rows = np.flatnonzero(wanted)
     if not len(rows):
         return table.with_columns({})
@@ -65,11 +63,11 @@ def impute(reading: Reading) -> Any:
         if (own := wanted[view.rows]).any():
             view = view._replace(rows=view.rows[own], values=view.values[own].astype(float))
             filled[rows.searchsorted(view.rows)] = view.restored(_filled(view, table))
-    written = family.written(filled)
+    written = family.role.decode(filled)
     if len(written) != len(positions):
         raise DataError("tosses are modelled only by their sum; to fill each, use Bernoulli")
     columns = dict[Column, Array]()
-    for position, missing, guesses in zip(positions, gaps, written, strict=True):
+    for position, missing, guesses in zip(positions, absent, written, strict=True):
         if missing.any():
             text = guesses.dtype.kind in "Ob" or table.is_censored(position)
             cells = table.cells(position) if text else table.on_host().numbers([position])[:, 0]
@@ -88,14 +86,14 @@ def _filled(view: View, table: Table) -> Array:
             if impossible:
                 row = table.row_name(view.rows[size * len(filled) + proba.sum(axis=1).argmin()])
                 raise DataError(f"{row} has zero probability under every component")
-            guesses = family.fill(parameters, block, proba)
-            filled.append(np.where(family.gaps(block.values), guesses, block.values))
+            guesses = family.impute(parameters, block, proba)
+            filled.append(np.where(family.role.missing(block.values), guesses, block.values))
     return np.concatenate(filled)
 
 
 def _missing(table: Table, position: int) -> Array:
     if position not in table.taken:
-        numbers, sides, _ = table.on_host().bounded(position)
+        numbers, sides, _ = table.on_host().censored_numbers(position)
         return np.isnan(numbers) & (True if sides is None else sides == 0)
     seen, places = distinct(table, position)
     absent = {cell for cell, level in table.taken[position] if level is None}

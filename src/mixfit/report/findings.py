@@ -1,18 +1,22 @@
 """A fit in a few sentences, for a reader who has not seen a mixture before."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from .._utils.errors import counted, listed
-from .._utils.text import aligned
-from ..families import Categorical, Gaussian, Multinomial, Regression
-from ..families.composite.base import leaves
-from ..families.composite.pieces import Piece, pieces
-from ..families.discrete.counts import Successes
-from ..families.regression.predictors import Predicted
-from ..inference.summary import component_names, quantities
+from .._utils import Array, aligned, counted, listed
+from ..data.roles.answers import Answers
+from ..families import Family, Regression
+from ..families.discrete.binomial import Tried
+from ..families.discrete.poisson import Exposed
+from ..families.discrete.tallied import Tallied
+from ..families.elliptical.covariance import Covariance
+from ..families.options import variant
+from ..families.pieces import Piece
+from ..families.protocols import Distributed
+from ..inference.summary import component_names
 from ..mixture import Mixture
+from ..plots.readings import distribution, pieces, probabilities
 
 _MOST_DESCRIBED, _MOST_TRAITS, _MOST_COLUMNS = 9, 3, 200
 _TELLING = 0.3  # a trait is mentioned if it is this many sds from the average
@@ -23,6 +27,8 @@ _MEANINGS = {
     "dispersion": "A dispersion says how much rows differ within a group beyond chance: 0 is none.",
     "log_mean": "log_mean and log_sd are those of the logarithm. exp(log_mean) is the median.",
     "df": "With a small df (degrees of freedom), a group has many far values.",
+    "concentration": "The greater a concentration, the closer a group keeps to its direction.",
+    "zero_probability": "zero_probability is the share of a group that is zero in any case.",
     "effect": "An effect is what one unit adds to the log-odds of a group against the first. "
     "exp(effect) is the odds ratio.",
 }
@@ -37,7 +43,7 @@ def verdict(model: Mixture, n_rows: int, entropy: float) -> str:
     clarity = "overlap heavily, so most rows cannot be assigned with confidence"
     if entropy > 0.6:
         clarity = "are well separated" if entropy > 0.85 else "overlap somewhat"
-    extra = f", and a {model.family.extra_name} component" * model.family.extra
+    extra = "".join(f", and a {name} component" for name in model.lowered.extras)
     return (
         f"The {rows} are described as {counted(model.k, 'group')} (components){extra}. "
         f"They {clarity} (entropy {entropy:.2f}, where 1 means that every row's group is certain)."
@@ -46,7 +52,7 @@ def verdict(model: Mixture, n_rows: int, entropy: float) -> str:
 
 def groups(model: Mixture) -> list[tuple[int, str]]:
     """The largest components, each with a sentence on what sets it apart."""
-    traits = [t for piece in pieces(model.family, model.parameters, 0) for t in _traits(piece)]
+    traits = [t for piece in pieces(model) for t in _traits(piece)]
     sentences = []
     for component in sorted(np.argsort(-model.weights)[:_MOST_DESCRIBED].tolist()):
         own = [trait for trait in traits if trait[0] == component]
@@ -56,72 +62,92 @@ def groups(model: Mixture) -> list[tuple[int, str]]:
         name = name if model.names else name.capitalize()
         share = 100 * model.weights[component]
         size = f"{share:.0f}%" if 1 <= share <= 99 or share == 100 else f"{share:.2f}%"
-        sentences.append(
-            (
-                component,
-                f"{name} has {size} of the rows" + f": {'; '.join(words)}" * bool(words) + ".",
-            )
-        )
+        described = f": {'; '.join(words)}" if words else ""
+        sentences.append((component, f"{name} has {size} of the rows{described}."))
     return sentences
 
 
 def _traits(piece: Piece) -> Iterator[Trait]:
-    family, parameters = piece.family, piece.parameters
-    weights = parameters["weights"][0] / parameters["weights"][0].sum()
-    if isinstance(family, Regression):
-        for component, own in enumerate(parameters["coefficients"][0]):
-            terms = (
-                f"{value:.3g} for {term}" for term, value in zip(family.terms, own, strict=True)
-            )
-            yield component, np.inf, f"coefficients {listed(terms, 5)}"
-    elif isinstance(family, Categorical | Multinomial | Successes):
-        _, labels, [chances], _ = family.quantities(parameters)[0]
-        overall = weights @ chances
-        gaps = (chances - overall) / np.sqrt(overall * (1 - overall) + 1e-9)
-        gaps = gaps if type(family) is Categorical else np.abs(gaps)
-        for component, own in enumerate(gaps):
-            for at in np.sort(np.argsort(-own)[:_MOST_TRAITS]):
-                words = f"{chances[component, at]:.0%} {labels[at]}"
-                yield (
-                    component,
-                    own[at],
-                    words + f" (against {overall[at]:.0%} overall)" * (len(weights) > 1),
-                )
-    elif getattr(family, "sized_by_row", False):
-        for name, rates in zip(piece.names(), parameters[family.estimated[0]][0].T, strict=True):
-            for component, rate in enumerate(rates):
-                yield (
-                    component,
-                    abs(rate / (weights @ rates + 1e-300) - 1),
-                    f"{name} about {rate:.3g} for each unit of exposure",
-                )
-    elif hasattr(family, "margin"):
-        for column, name in enumerate(piece.names()[:_MOST_COLUMNS]):
-            each = piece.distribution(column)
-            low, middles, high = (each.ppf(share) for share in (0.05, 0.5, 0.95))
-            gaps = np.abs(middles - weights @ middles)
-            spread = np.sqrt(weights @ (gaps**2 + ((high - low) / 3.3) ** 2)) or 1
-            for component, numbers in enumerate(np.column_stack([middles, low, high])):
-                middle, start, stop = aligned(
-                    numbers, 1e4 if family.discrete else 100 * np.ptp(numbers) / 3
-                )
-                yield (
-                    component,
-                    gaps[component] / spread,
-                    f"{name} about {middle} (nine rows in ten from {start} to {stop})",
-                )
+    weights = piece.state["weights"][0] / piece.state["weights"][0].sum()
+    return _TRAITS[next(kind for kind in _TRAITS if isinstance(piece.family, kind))](piece, weights)
+
+
+def _coefficients(piece: Piece, weights: Array) -> Iterator[Trait]:
+    for component, values in enumerate(piece.state["coefficients"][0]):
+        pairs = zip(piece.family.role.designs[0].terms, values, strict=True)
+        yield component, np.inf, f"coefficients {listed((f'{v:.3g} for {t}' for t, v in pairs), 5)}"
+
+
+def _probabilities(piece: Piece, weights: Array) -> Iterator[Trait]:
+    labels, chances = probabilities(piece)
+    overall = weights @ chances
+    distances = (chances - overall) / np.sqrt(overall * (1 - overall) + 1e-9)
+    # Of several levels, the one that a group favours says more than one that it avoids.
+    distances = distances if type(piece.family.role) is Answers else np.abs(distances)
+    for component, row in enumerate(distances):
+        for at in np.sort(np.argsort(-row)[:_MOST_TRAITS]):
+            against = f" (against {overall[at]:.0%} overall)" if len(weights) > 1 else ""
+            yield component, row[at], f"{chances[component, at]:.0%} {labels[at]}{against}"
+
+
+def _rates(piece: Piece, weights: Array) -> Iterator[Trait]:
+    if not piece.family.role.added:
+        yield from _ranges(piece, weights)
+        return
+    for name, rates in zip(piece.names, piece.family.location(piece.state)[0].T, strict=True):
+        for component, rate in enumerate(rates):
+            distance = abs(rate / (weights @ rates + 1e-300) - 1)
+            yield component, distance, f"{name} about {rate:.3g} for each unit of exposure"
+
+
+def _ranges(piece: Piece, weights: Array) -> Iterator[Trait]:
+    if piece.family.role.period < np.inf:  # a range may wrap around
+        yield from _locations(piece, weights)
+        return
+    for column, name in enumerate(piece.names[:_MOST_COLUMNS]):
+        each = distribution(piece, column)
+        low, middles, high = (each.ppf(share) for share in (0.05, 0.5, 0.95))
+        distances = np.abs(middles - weights @ middles)
+        spread = np.sqrt(weights @ (distances**2 + ((high - low) / 3.3) ** 2)) or 1
+        for component, numbers in enumerate(np.column_stack([middles, low, high])):
+            detail = 1e4 if piece.family.role.discrete else 100 * np.ptp(numbers) / 3
+            middle, start, stop = aligned(numbers, detail)
+            words = f"{name} about {middle} (nine rows in ten from {start} to {stop})"
+            yield component, distances[component] / spread, words
+
+
+def _locations(piece: Piece, weights: Array) -> Iterator[Trait]:
+    locations = piece.family.location(piece.state)[0]
+    distances = np.abs(locations - weights @ locations)
+    names = piece.names
+    for (component, column), value in np.ndenumerate(locations[:, : piece.dimension]):
+        distance = distances[component, column] / (distances.max() or 1)
+        yield component, distance, f"{names[column]} about {value:.3g}"
+
+
+# A family gets the first that fits it.
+_TRAITS: dict[type, Callable[[Piece, Array], Iterator[Trait]]] = {
+    Regression: _coefficients,
+    Tallied: _probabilities,
+    Tried: _probabilities,
+    Exposed: _rates,
+    Distributed: _ranges,
+    Family: _locations,
+}
 
 
 def glossary(model: Mixture) -> list[str]:
     """The terms in its table that a reader may not know."""
-    shown = {quantity.name for quantity in quantities(model, model.parameters)}
+    shown = {quantity.name for quantity in model.lowered.quantities(model.parameters)}
     notes = [meaning for name, meaning in _MEANINGS.items() if name in shown]
-    for leaf in leaves(model.family):
-        if isinstance(leaf, Gaussian) and model.k > 1 and leaf.width > 1:
-            letters = zip(("size", "shape", "orientation"), leaf.structure.code, strict=True)
-            own = [f"{_LETTERS[letter]} {part}" for part, letter in letters if letter != "I"]
-            own += ["no correlations"] * leaf.structure.diagonal
-            notes.append(f"In the structure {leaf.covariance}, the groups have {listed(own)}.")
-        for name, levels in (leaf.levels or {}).items() if isinstance(leaf, Predicted) else ():
-            notes.append(f"The levels of {name} are set against {levels[0]}.")
+    for piece in pieces(model):
+        covariance = piece.family.constraints.get("covariances")
+        if isinstance(covariance, Covariance) and model.k > 1 and piece.dimension > 1:
+            letters = zip(("size", "shape", "orientation"), covariance.structure.code, strict=True)
+            parts = [f"{_LETTERS[letter]} {part}" for part, letter in letters if letter != "I"]
+            parts += ["no correlations"] if covariance.structure.diagonal else []
+            name = variant(piece.family)["covariance"]
+            notes.append(f"In the structure {name}, the groups have {listed(parts)}.")
+    for design in model.family.role.designs:
+        notes += [f"The levels of {n} are set against {ls[0]}." for n, ls in design.levels.items()]
     return list(dict.fromkeys(notes))

@@ -16,11 +16,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from .._utils.errors import counted
-from .._utils.text import printable
-from ..data.rows import Rows
+from .._utils import counted, printable
+from ..data import Rows
 from ..em.history import Step
-from ..families import Censored
+from ..families.composite.base import factors_of
 from ..inference.summary import Summary, estimates_table
 from ..inputs.base import Inputs, lacking
 from ..inputs.options import FitOptions
@@ -125,33 +124,35 @@ def _is_long(summary: Summary) -> bool:
 def _data(inputs: Inputs, model: Mixture) -> Summary:
     """Each column, and what became of it."""
     table, roles = inputs.table, dict[int, str]()
-    for part in getattr(model.family, "families", [model.family]):
-        roles |= {table.find(name): "given" for name in part.conditions}
-        roles |= dict.fromkeys(part.positions(table), part.label())
+    for part in factors_of(model.family):
+        roles |= {table.find(name): "given" for name in part.role.conditions}
+        roles |= dict.fromkeys(part.role.positions(table), part.label())
     roles |= {table.find(name): role for role, name in inputs.claims.items()}
     shown = sorted(sorted(range(table.width), key=lambda at: at not in roles)[:_MOST_LISTED])
     lines = [
         ["column", "used as"],
         *([str(table.key(at)), roles.get(at, "left out")] for at in shown),
     ]
-    lines += [[f"({table.width - len(shown):,} more)", ""]] * (table.width > len(shown))
+    lines += [[f"({table.width - len(shown):,} more)", ""]] if table.width > len(shown) else []
     above = [f"{counted(inputs.n_rows, 'row')} of {inputs.n_rows + inputs.n_empty:,} were used."]
     if inputs.n_empty:
         above.append(f"Left out: {counted(inputs.n_empty, 'row')} {lacking(model.family)}.")
     blocks = inputs.rows.blocks(2**16)
-    if gaps := sum(int(model.family.gaps(b.for_kernel()[0]).any(axis=1).sum()) for b in blocks):
-        gaps = round(gaps * inputs.n_rows / len(inputs.rows))
-        count = "about " * inputs.for_passes.is_sample + counted(gaps, "row")
+    if incomplete := sum(
+        int(model.family.role.missing(b.for_kernel()[0]).any(axis=1).sum()) for b in blocks
+    ):
+        incomplete = round(incomplete * inputs.n_rows / len(inputs.rows))
+        count = ("about " if inputs.for_passes.is_sample else "") + counted(incomplete, "row")
         above.append(
             f"In {count} some cells are missing. The rest of such a row still counts, which is "
             "right if the cells that are present explain which are missing."
         )
-    for piece in pieces(model, inputs.rows.values.shape[1]):
-        if isinstance(piece.around, Censored):
-            exact, lower, _ = piece.of(inputs.rows.values).T
-            share = np.average((exact != exact) & (lower == lower), weights=inputs.rows.weights)
+    for piece in pieces(model):
+        if piece.censoring:
+            exact, lower, _ = piece.intervals(inputs.rows.values).T
+            share = np.average((np.isnan(exact)) & (~np.isnan(lower)), weights=inputs.rows.weights)
             above.append(
-                f"For {share:.0%} of the rows, {piece.names()[0]} is censored: it is known only to "
+                f"For {share:.0%} of the rows, {piece.names[0]} is censored: it is known only to "
                 "lie in a range, and counts as such."
             )
     return Summary([" ".join(above)], lines, [])
@@ -183,7 +184,9 @@ def _pictures(model: Mixture, rows: Rows, cutoff: Cutoff | None) -> Iterator[Pic
         return
     own = list(panels(model, rows, cutoff))
     for place, panel in enumerate(own[:_MOST_PANELS], 1):
-        more = f" {len(own) - place} more are not shown." * (place == _MOST_PANELS < len(own))
+        more = (
+            f" {len(own) - place} more are not shown." if place == _MOST_PANELS < len(own) else ""
+        )
         yield _drawn(partial(draw_panel, model, panel), panel.caption + more)
 
 

@@ -5,16 +5,17 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .._utils.arrays import Array, on_host
-from .._utils.errors import FitWarning, counted, listed
+from .._utils import Array, FitWarning, counted, listed, on_host
 from ..backends import open_pass
-from ..data.rows import Rows
+from ..data import Rows
+from ..em.prior import shrinkable
 from ..em.run import Settings
-from ..families import Binomial, Gaussian, Poisson
-from ..families.composite.base import located
-from ..families.composite.pieces import pieces
-from ..families.parameters import Degeneracy, Parameters
+from ..families.automatic import wider_family
+from ..families.pieces import pieces
+from ..families.state import Degeneracy, State
 from ..inputs.base import Inputs, lacking
+from ..model import judging
+from ..model.model import model_of
 
 _MOST_EXPLAINED = 3  # components; a fit of many may have many that are degenerate alike
 _FEW_ROWS = 8
@@ -59,15 +60,15 @@ def of_weights(inputs: Inputs) -> list[str]:
 
 
 def of_components(
-    inputs: Inputs, parameters: Parameters, degeneracy: Array, made_up: float = 0
+    inputs: Inputs, parameters: State, degeneracy: Array, pseudo_rows: float = 0
 ) -> list[str]:
-    """`made_up` is the weight that a prior gives each component."""
-    weights = parameters["weights"][0]
-    holding = weights * (inputs.summary.count + made_up * len(weights)) - made_up > _EMPTY
+    """`pseudo_rows` is the weight that a prior gives each component."""
+    model, weights = model_of(inputs.family), parameters["weights"][0]
+    holding = weights * (inputs.summary.count + pseudo_rows * len(weights)) - pseudo_rows > _EMPTY
     notes, degenerate = [], np.flatnonzero(degeneracy * holding).tolist()
     for component in degenerate[:_MOST_EXPLAINED]:
-        cause, remedy = inputs.family.explain(
-            Degeneracy(degeneracy[component]), component, parameters, inputs.summary
+        cause, remedy = judging.explain(
+            model, Degeneracy(degeneracy[component]), component, parameters, inputs.summary
         )
         notes.append(
             f"Component {component} ({_members(inputs, parameters, component)}) {cause}. The fit "
@@ -75,11 +76,11 @@ def of_components(
         )
     if rest := degenerate[_MOST_EXPLAINED:]:
         notes.append(f"Also degenerate: {counted(len(rest), 'more component')} ({listed(rest)}).")
-    k = len(weights) - inputs.family.extra
+    k = len(weights) - len(model.extras)
     if empty := np.flatnonzero(~holding[:k]).tolist():
         who = f"Components {listed(empty)} hold" if empty[1:] else f"Component {empty[0]} holds"
         notes.append(f"{who} no rows: lower k, or give a start nearer the data.")
-    estimated = [parameters[name][0, :k] for name in inputs.family.estimated]
+    estimated = [parameters[name][0, :k] for name in model.constraints]
     if len({part.tobytes() for part in estimated[0]}) < k:
         components = zip(*estimated, strict=True)
         distinct = {b"".join(part.tobytes() for part in parts) for parts in components}
@@ -91,17 +92,16 @@ def of_components(
 
 
 @np.errstate(all="ignore")
-def of_twins(inputs: Inputs, parameters: Parameters) -> list[str]:
+def of_twins(inputs: Inputs, parameters: State) -> list[str]:
     """Components that a fit has brought together, to within its tolerance."""
-    family, sample = inputs.family, inputs.summary.sampled
-    k = parameters["weights"].shape[1] - family.extra
+    model, sample = model_of(inputs.family), inputs.summary.sampled
+    k = parameters["weights"].shape[1] - len(model.extras)
     if not 1 < k <= _MOST_COMPARED or inputs.rows.labels is not None:
         return []
     rows = Rows(sample.values, sample.weights)[:: len(sample) // _MOST_COMPARED + 1]
-    joint = family.log_joint(parameters, rows.columns)[0][0, :, : len(rows)]
-    odds = np.exp(joint - joint.max(axis=0))
+    [responsibilities] = model.by_unit(parameters, rows)[1]
     # Each component's density, as a distribution over the rows.
-    densities = odds / odds.sum(axis=0) / family.row_weights(parameters, rows.for_kernel()[0])[0]
+    densities = responsibilities / model.mixing.row_weights(parameters, rows.for_kernel()[0])[0]
     roots = np.sqrt(np.nan_to_num(densities[:k]) * rows.weights_or_ones() / rows.total_weight)
     overlaps = np.einsum("it,jt->ij", roots, roots)
     masses = overlaps.diagonal()
@@ -112,23 +112,21 @@ def of_twins(inputs: Inputs, parameters: Parameters) -> list[str]:
     return [f"Components {one} and {other} are all but identical, so k − 1 fit as well: lower k."]
 
 
-def of_width(inputs: Inputs, parameters: Parameters) -> list[str]:
+def of_width(inputs: Inputs, parameters: State) -> list[str]:
     """For a fit that was regularised unasked."""
-    for leaf in located(inputs.family, inputs.summary):
-        if isinstance(leaf.family, Gaussian):
-            part = leaf.own(parameters)
-            d, together = leaf.family.directions(part)
-            rows = inputs.summary.count / (1 if together else part["weights"].shape[1])
-            if d > 1 and rows <= d:
-                return [
-                    f"There are too few rows for covariances in {d} columns, so their correlations "
-                    'come largely from the prior. Compare covariance="diag", or fewer columns.'
-                ]
+    for piece, family in shrinkable(model_of(inputs.family), parameters):
+        d, together = family.directions(piece.state)
+        rows = inputs.summary.count / (1 if together else piece.state["weights"].shape[1])
+        if piece.dimension > 1 < d and rows <= d:
+            return [
+                f"There are too few rows for covariances in {d} columns, so their correlations "
+                'come largely from the prior. Compare covariance="diag", or fewer columns.'
+            ]
     return []
 
 
-def of_identity(inputs: Inputs, parameters: Parameters, n_parameters: int) -> list[str]:
-    patterns = inputs.family.patterns(parameters, inputs.summary)
+def of_identity(inputs: Inputs, parameters: State, n_parameters: int) -> list[str]:
+    patterns = judging.count_patterns(model_of(inputs.family), parameters, inputs.summary)
     if patterns is None or n_parameters < patterns or inputs.rows.labels is not None:
         return []
     return [
@@ -138,7 +136,7 @@ def of_identity(inputs: Inputs, parameters: Parameters, n_parameters: int) -> li
     ]
 
 
-def _members(inputs: Inputs, parameters: Parameters, component: int) -> str:
+def _members(inputs: Inputs, parameters: State, component: int) -> str:
     """A component's rows: by name if they are few, or else how many."""
     count = parameters["weights"][0, component] * inputs.summary.count
     if count < _FEW_ROWS:
@@ -149,22 +147,13 @@ def _members(inputs: Inputs, parameters: Parameters, component: int) -> str:
     return counted(round(count), "row")
 
 
-def wider_families(inputs: Inputs, parameters: Parameters) -> list[str]:
+def wider_families(inputs: Inputs, parameters: State) -> list[str]:
     """Advice on families that might do with fewer components. Too narrow a one invents groups."""
     sample, notes = inputs.summary.sample, []
-    for piece in pieces(inputs.family, parameters, sample.shape[1]):
-        for name, cells in zip(piece.names(), piece.of(sample).T, strict=False):
-            if wider := _wider(type(piece.family), cells[~np.isnan(cells)]):
-                column = f" for {name}" if inputs.family.dimension(parameters) > 1 else ""
+    for piece in pieces(inputs.family, parameters):
+        for name, cells in zip(piece.names, piece.of(sample).T, strict=False):
+            if wider := wider_family(piece.family, cells[~np.isnan(cells)]):
+                column = f" for {name}" if model_of(inputs.family).dimension(parameters) > 1 else ""
                 cause = "Several components may be imitating one wider group"
                 notes.append(f"{cause}: compare the {wider} family{column}.")
     return notes[:_MOST_EXPLAINED]
-
-
-def _wider(kind: type, cells: Array) -> str | None:
-    if kind is Gaussian and len(cells) and cells.min() >= 0:
-        skewed = cells.mean() - np.median(cells) > 0.2 * cells.std() > 0.1 * cells.mean()
-        if skewed and not (cells % 1).any():
-            return "negative-binomial"
-        return "lognormal" if skewed and cells.all() else None
-    return "negative-binomial" if kind is Poisson else "beta-binomial" if kind is Binomial else None

@@ -9,12 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._utils.arrays import Array
-from .._utils.checks import generator, probability, whole_number
-from .._utils.errors import DataError, counted
+from .._utils import Array, DataError, counted, generator, probability, whole_number
 from ..backends import open_pass
-from ..data.rows import Rows
-from ..data.table import Column
+from ..data import Column, Rows
 from ..data.weights import QUESTION, SAMPLING, UNCLEAR
 from ..em.history import History
 from ..em.progress import Progress
@@ -31,6 +28,7 @@ from ..inputs.base import Inputs
 from ..inputs.options import FitOptions, PerRow, Seed
 from ..io.writing import FilePath
 from ..mixture import Mixture
+from ..model.judging import count_patterns
 from ..questions.cutoffs import Cutoff
 from . import diagnosis
 
@@ -160,7 +158,7 @@ class Fit:
 
         It is worked out from the rows that answer every item. None for other families.
         """
-        if not self.model.family.itemised or self._inputs.for_passes.is_sample:
+        if not self.model.family.role.itemised or self._inputs.for_passes.is_sample:
             return None
         self._require_weight_type("G²")
         return g_squared(self.model, self._unchanged().for_passes)
@@ -168,9 +166,9 @@ class Fit:
     @property
     def degrees_of_freedom(self) -> int | None:
         """Those of `g_squared`: the table's cells, less one, less the parameters."""
-        if not self.model.family.itemised:
+        if not self.model.family.role.itemised:
             return None
-        cells = self.model.family.patterns(self.model.parameters, self._inputs.summary)
+        cells = count_patterns(self.model.lowered, self.model.parameters, self._inputs.summary)
         return cells and cells - 1 - self.n_parameters
 
     @property
@@ -324,7 +322,7 @@ class Fit:
         """Whether standard errors take about a second at most, and fit on a few screens."""
         passes, rows = 2 * self.n_parameters + 20, self._inputs.for_passes
         count = self.n_rows if rows.is_sample else len(rows)
-        work = passes * count * self.model.family.row_cost(self.model.parameters)
+        work = passes * count * self.model.lowered.row_cost(self.model.parameters)
         return self.n_parameters <= _MOST_LISTED and (work < _QUICK_WORK or "_wald" in vars(self))
 
     def __repr__(self) -> str:

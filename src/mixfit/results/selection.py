@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from .._utils.errors import counted, listed
-from ..families.composite.base import leaves
+from .._utils import counted, listed
+from ..families.options import variant
+from ..families.pieces import leaves
 from ..inference.summary import Summarized, Summary
 from ..io.writing import FilePath
 from .fit import Fit
@@ -97,7 +98,7 @@ class Selection(Summarized):
             {
                 "family": type(fit.model.family).__name__,
                 "model": fit.model.family.label(),
-                **fit.model.family.variant(),
+                **variant(fit.model.family),
                 "k": fit.model.k,
                 **{name: getattr(fit, name) for name in measures},
                 **({} if heldout is None else {"heldout": heldout}),

@@ -12,8 +12,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._utils.arrays import Array
-from .._utils.errors import FitWarning
+from .._utils import Array, FitWarning
 from ..data.missing import describe_codes, plain_codes
 from ..data.sources import as_table
 from ..inputs.options import PerRow

@@ -18,17 +18,17 @@ from sklearn.utils.validation import (
 )
 
 from .. import api
-from .._utils.arrays import Array
-from .._utils.errors import DataError, FitWarning
+from .._utils import Array, DataError, FitWarning
 from ..data.weights import FREQUENCY, QUESTION, SAMPLING, UNCLEAR
 from ..families import Family, Gaussian
-from ..families.composite.base import leaves
 from ..families.elliptical.shrinkage import Shrinkable
-from ..families.parameters import reordered
+from ..families.options import with_options
+from ..families.pieces import leaves
 from ..inputs.base import Inputs
 from ..inputs.options import DataOptions, PerRow
 from ..inputs.reading import read_inputs
 from ..mixture import Mixture
+from ..model.model import model_of
 from ..results.fit import Fit
 from .base import Matrix
 from .general import Options
@@ -86,7 +86,7 @@ class MixtureClassifier(ClassifierMixin, Options):
     ) -> tuple[list[Mixture], list[str]]:
         """Classes are fitted together if they share parameters, or need each other's help."""
         family = families[0]
-        joinable = not (family.extra or family.sets_weights)
+        joinable = not (model_of(family).extras or model_of(family).mixing.by_row)
         if joinable and not families[1:] and np.array_equal(self.n_components, 1):
             return self._together(X, family, members, weights, None)
         fits, kind = [], SAMPLING if sampling else FREQUENCY
@@ -97,7 +97,7 @@ class MixtureClassifier(ClassifierMixin, Options):
             except DataError as error:
                 raise DataError(f"in class {label}: {error}") from None
         models = [fit.model for fit in fits]
-        narrowed = [model.family.measure() != family.measure() for model in models]
+        narrowed = [model.family.role.dimension != family.role.dimension for model in models]
         lacking = any(narrowed) or any(fit.degenerate for fit in fits)
         if joinable and (lacking or (not families[1:] and _has_shared_covariance(family))):
             return self._together(X, family, members, weights, models)
@@ -156,9 +156,9 @@ class MixtureClassifier(ClassifierMixin, Options):
 
 def _named(inputs: Inputs) -> Family:
     """With its columns spelled out, so that a class which drops one can be told from the rest."""
-    if (family := inputs.family).outcomes:
+    if (family := inputs.family).role.outcomes:
         return family
-    return family.with_options(columns=family.positions(inputs.table))
+    return with_options(family, columns=family.role.positions(inputs.table))
 
 
 def _has_shared_covariance(family: Family) -> bool:
@@ -180,7 +180,7 @@ def _responsibilities(X: Matrix, members: list[Array], models: list[Mixture] | N
 def _by_class(fit: Fit, sizes: Sequence[int]) -> list[Mixture]:
     family, models = fit.model.family, []
     for components in np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]):
-        parameters = reordered(fit.model.parameters, components.tolist())
+        parameters = fit.model.parameters.reordered(components.tolist())
         parameters["weights"] /= parameters["weights"].sum()
         models.append(Mixture.of(family, family.derive(parameters), None))
     return models

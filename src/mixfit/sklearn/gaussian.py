@@ -13,15 +13,15 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .. import api
-from .._utils.arrays import Array
-from .._utils.errors import DataError, FitWarning
+from .._utils import Array, DataError, FitWarning
+from ..data import Rows
 from ..data.arguments import read_weights
-from ..data.rows import Rows
 from ..data.sources import as_table
 from ..em.history import Step
 from ..families import Gaussian
 from ..families.elliptical import spreads
 from ..families.elliptical.structures import ALIASES, STRUCTURES
+from ..families.options import following
 from ..inputs.options import DataOptions, PerRow
 from ..inputs.reading import read_inputs
 from ..mixture import Mixture
@@ -148,7 +148,7 @@ class GaussianMixture(Density):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FitWarning)
             found = self._searched(X, options | {"prior": None}).model
-            if not found.family.options().get("redundant"):
+            if not found.family.role.redundant:
                 return found.using(family)
             return api.fit(X, family, found.k, labels=found.predict(X), **options).model
 
@@ -207,7 +207,7 @@ class GaussianMixture(Density):
         covariances, roots = _with_factors(model, model.family, diagonal)
         arrays = covariances, roots, roots**2 if diagonal else roots @ roots.mT
         if kind == "spherical":
-            used = model.family.used(list(range(covariances.shape[1])))[0]
+            used = model.family.role.used(list(range(covariances.shape[1])))[0]
             shaped = [array[:, used] for array in arrays]
         else:
             shaped = [array[0] if kind == "tied" else array for array in arrays]
@@ -229,7 +229,7 @@ class GaussianMixture(Density):
         if now != before:
             family = Gaussian(self.covariance_type, ridge=self.reg_covar or None)
             earlier: Any = self.model_.family if hasattr(self, "model_") else family
-            family = family.following(earlier)
+            family = following(family, earlier)
             kind = self.covariance_type if self.covariance_type in _THEIRS else "full"
             if now[:2] != before[:2]:  # where both are new, scikit-learn scores by the precisions
                 self._by_precision = now[1] != before[1]

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..._utils.arrays import is_tensor
-from ..._utils.errors import DataError
-from ...data.rows import Rows
-from ...families import Family, Gaussian
-from ...families.parameters import Parameters, Statistics
+from ..._utils import DataError, is_tensor
+from ...data import Rows
+from ...families import Family
+from ...families.protocols import Fused
+from ...families.state import State, Statistics
 from ..base import Output, Pass
 from ..threads import ThreadedPass
 from .components import Block, Components, Sums
@@ -29,12 +29,12 @@ class TorchPass(Pass):
     """Uses the fused kernels for as long as their precision suffices, and then float64."""
 
     def __init__(self, family: Family, rows: Rows, device: object, n_jobs: int | None) -> None:
-        if type(family) is not Gaussian:
+        if not isinstance(family, Fused):
             raise DataError(
                 f"only Gaussian mixtures run in torch; give {type(family).__name__} "
                 "an array and no device"
             )
-        if not is_tensor(rows.values) and rows.has_gaps:
+        if not is_tensor(rows.values) and rows.has_missing:
             missing = np.isnan(rows.values)
             if (missing.any(axis=1) & ~missing.all(axis=1)).any():
                 raise DataError("only the CPU fits rows with missing cells: leave the device out")
@@ -93,14 +93,14 @@ class TorchPass(Pass):
             rows = slice(start, start + size)
             yield self._upload(Block(*(a if a is None else a[rows] for a in self._data)))
 
-    def e_step(self, parameters: Parameters) -> Statistics:
+    def e_step(self, parameters: State) -> Statistics:
         runs = (self._e_step(parameters, run) for run in range(len(parameters["weights"])))
         fetched = ([tensor.contiguous().numpy()[None] for tensor in fetch(sums)] for sums in runs)
         fields = zip(*fetched, strict=True)
         loglik, counts, *moments = (np.concatenate(f) if f[1:] else f[0] for f in fields)
         return Statistics(loglik, counts, moments)
 
-    def _e_step(self, parameters: Parameters, run: int) -> Sums:
+    def _e_step(self, parameters: State, run: int) -> Sums:
         if self._fused and self.rows.labels is None:
             from .fused import e_step
 
@@ -109,7 +109,7 @@ class TorchPass(Pass):
             self._fused = False  # for good: going back and forth would look like gains and losses
         return ExactPass(Components.of(parameters, run, self._device)).e_step(self._blocks)
 
-    def predict(self, parameters: Parameters, output: Output) -> tuple[Any, bool]:
+    def predict(self, parameters: State, output: Output) -> tuple[Any, bool]:
         exact, given = ExactPass(Components.of(parameters, 0, self._device)), self.rows.values
         tensor = is_tensor(given)
         single = tensor and given.dtype != torch.float64

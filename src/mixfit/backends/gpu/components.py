@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ... import kernels
-from ...families.parameters import Parameters
+from ...families.state import State
 from .transfers import send
 
 
@@ -39,16 +39,18 @@ class Components(NamedTuple):
     whiteners: Tensor  # (k, d, d), or (k, d) when diagonal
 
     @classmethod
-    def of(cls, parameters: Parameters, run: int, device: torch.device) -> Self:
-        names = "weights", "offsets", "means", "scales", "lower"
-        weights, offsets, means, scales, lower = (parameters[name][run] for name in names)
+    def of(cls, parameters: State, run: int, device: torch.device) -> Self:
+        weights, means = parameters["weights"][run], parameters["means"][run]
+        offsets, scales, lower = (
+            parameters.derived[n][run] for n in ("offsets", "scales", "lower")
+        )
         arrays = [weights, offsets, means, scales]
         if lower.size:
             variances = parameters["covariances"][run].diagonal(axis1=1, axis2=2)
             arrays[3:] = kernels.covariance.whiteners(scales, lower), variances
         weights, offsets, means, whiteners, *rest = send(arrays, device)
-        recentred = "centres" in parameters
-        centres = send([parameters["centres"][run]], device)[0] if recentred else means
+        recentred = "centres" in parameters.derived
+        centres = send([parameters.derived["centres"][run]], device)[0] if recentred else means
         return cls(weights, offsets, means, centres, rest[0] if rest else whiteners**-2, whiteners)
 
     @property

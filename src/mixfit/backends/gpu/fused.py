@@ -5,8 +5,8 @@ import functools
 import torch
 from torch import Tensor
 
-from ...data.rows import Rows
-from ...families.parameters import Parameters
+from ...data import Rows
+from ...families.state import State
 from ...kernels import triton_gaussian as kernels
 from .components import Block, Blocks, Components, Expansion, Sums, factors
 from .transfers import fetch, send
@@ -21,10 +21,10 @@ _SPAN, _TILE = kernels.SPAN.value, kernels.TILE.value
 
 
 def e_step(
-    parameters: Parameters, run: int, blocks: Blocks, rows: Rows, device: torch.device
+    parameters: State, run: int, blocks: Blocks, rows: Rows, device: torch.device
 ) -> Sums | None:
     """A run's statistics, or None if its components need float64, now or after the M-step."""
-    if parameters["lower"].shape[-1] > _MOST_COLUMNS:
+    if parameters.derived["lower"].shape[-1] > _MOST_COLUMNS:
         return None
     few = parameters["covariances"][run].size < _FEW_PARAMETERS
     components = Components.of(parameters, run, torch.device("cpu") if few else device)

@@ -1,55 +1,65 @@
 """Families side by side, for a table whose columns are of different kinds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import reduce
-from typing import Any, Self
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
-import numpy as np
+from numpy.typing import ArrayLike
 
-from ..._utils.arrays import Array, side_by_side
-from ..._utils.errors import DataError
-from ...data.table import Column, Table
+from ..._utils import DataError
+from ...data import Column, Table
+from ...data.roles.base import Claimed
+from ...data.roles.joined import Joined, WithCovariates
 from ..base import Family
-from ..parameters import Parameters
-from .base import Composite
-from .censored import Censored
+from ..conditioning import conditional
+from ..pieces import modelled
+from ..protocols import Conditionable, Known, Part
+from ..state import Parameters, State
+from .base import Composite, extras_of, prefixed
+from .zeros import ZeroInflated, ZeroInflatedEach
 
 
 @dataclass(frozen=True, repr=False, eq=False, init=False)
-class Product(Composite):
+class Product(Composite, Conditionable):
     """Families for different columns, which are independent within a component.
 
     Args:
-        *families: Each with its `columns`. One may go without, and takes the rest.
+        *families: Each with its `columns`. One may go without, and takes the rest. If several do,
+            each takes one of the rest, in order.
         columns: Which columns there are to divide; all by default.
 
     A `Mixture` of them takes its parts' parameters. A name that several parts have gets the part's
-    place, as in `means_0`, and `model.parts` has a `Mixture` for each.
+    place, as in `means_0`, and `model.parts` has a `Mixture` for each. Inside a product,
+    `ZeroInflated` means `ZeroInflatedEach`.
     """
 
     families: tuple[Family, ...] = field(default=())
 
     def __init__(
-        self, *parts: Family, families: Sequence[Family] = (), columns: Any = None
+        self,
+        *parts: Family,
+        families: Sequence[Family] = (),
+        columns: Sequence[Column] | Column | None = None,
     ) -> None:
         flat: list[Family] = []
         for part in (*parts, *families):
             if not isinstance(part, Family):
                 raise DataError(f"a Product is made of families, not {part!r}")
-            if part.extra or part.sets_weights:
+            part = ZeroInflatedEach(part.family) if isinstance(part, ZeroInflated) else part
+            if extras_of(part) or isinstance(part.role, WithCovariates):
                 raise DataError(
                     f"{type(part).__name__} goes around a whole model, not in a Product"
                 )
             flat += part.families if isinstance(part, Product) else [part]
-        if not flat or sum(part.outcomes is None for part in flat) > 1:
-            raise DataError("a Product needs families, with columns= for all but at most one")
+        if not flat:
+            raise DataError("a Product needs families, each with its columns=")
         self._set(families=tuple(flat), columns=columns)
         self.__post_init__()
 
     def __repr__(self) -> str:
-        shown = [*map(repr, self.families), *[f"columns={self.columns!r}"] * bool(self.columns)]
-        return f"Product({', '.join(shown)})"
+        columns = [f"columns={self.columns!r}"] if self.columns else []
+        return f"Product({', '.join([*map(repr, self.families), *columns])})"
 
     def label(self) -> str:
         return " × ".join(dict.fromkeys(part.label() for part in self.parts))
@@ -58,42 +68,65 @@ class Product(Composite):
     def parts(self) -> tuple[Family, ...]:
         return self.families
 
-    def column_labels(self, d: int) -> list[str]:
-        return [label for part in self.parts for label in part.column_labels(d)]
-
-    @property
-    def itemised(self) -> bool:
-        return all(part.itemised for part in self.parts)
-
-    def with_parts(self, parts: Sequence[Family]) -> Self:
+    def with_parts(self, parts: Iterable[Family]) -> Self:
         return type(self)(*parts, columns=self.columns)
 
-    def bound(self, table: Table, claimed: Sequence[Any]) -> Self:
-        taken = [at for part in self.parts if part.outcomes for at in part.positions(table)]
+    @cached_property
+    def role(self) -> Joined:
+        return Joined(tuple(part.role for part in self.parts))
+
+    def named(self, table: Table, claimed: Claimed) -> Self:
+        """With the columns divided among the parts."""
+        taken = [at for role in self.role.parts if role.outcomes for at in role.positions(table)]
         if twice := [at for at in taken if taken.count(at) > 1]:
             raise DataError(f"{table.column_name(twice[0])} is in two parts of the Product")
-        offered = table.unclaimed([*claimed, *self.conditions])
-        if isinstance(self.columns, tuple):
-            offered = table.locate(self.columns)
-            if self.outcomes and sorted(offered) != sorted(taken):
+        offered = table.unclaimed([*claimed, *self.role.conditions])
+        if self._named:
+            offered = table.locate(self._named)
+            if self.role.outcomes and sorted(offered) != sorted(taken):
                 raise DataError("the Product's columns are not those of its parts")
-        rest: list[Column] = [table.key(at) for at in offered if at not in taken]
-        if not self.outcomes and not rest:
+        rest = [table.key(at) for at in offered if at not in taken]
+        unnamed = sum(not role.outcomes for role in self.role.parts)
+        if unnamed and not rest:
             raise DataError("no column is left for the part of the Product that names none")
-        parts, modelled = [], {*taken, *(() if self.outcomes else offered)}
-        for part in self.parts:
-            part = part if part.outcomes else part.with_options(columns=rest)
-            # Intervals look for a column of values, and must pass over those of the other parts.
-            others = modelled - set(part.positions(table)) if isinstance(part, Censored) else ()
-            parts.append(part.bound(table, [*claimed, *map(table.key, others)]))
-        return type(self)(*parts)
+        if 1 < unnamed != len(rest):
+            raise DataError(
+                f"{unnamed} parts of the Product name no columns, and {len(rest)} are left: "
+                "give columns= for all but at most one"
+            )
+        given = iter([rest] if unnamed == 1 else rest)
+        return type(self)(
+            *(p if p.role.outcomes else replace(p, columns=next(given)) for p in self.parts)
+        )
 
-    def sized(self, parameters: Parameters) -> Self:
-        if not self.outcomes:
+    def bind(self, table: Table, claimed: Claimed) -> Self:
+        """To each part, the columns of the others are claimed."""
+        parts = self.named(table, claimed).parts
+        keys = [list(map(table.key, part.role.positions(table))) for part in parts]
+        claimed = [*claimed, *self.role.conditions]
+        return type(self)(
+            *(
+                part.bind(table, [*claimed, *(k for o in keys if o is not mine for k in o)])
+                for part, mine in zip(parts, keys, strict=True)
+            )
+        )
+
+    def parse(self, given: Mapping[str, ArrayLike]) -> tuple[Self, Parameters]:
+        if not self.role.outcomes:
             raise DataError("in a hand-made Product, every family needs its columns=")
-        return super().sized(parameters)
+        return super().parse(given)
 
-    def read(self, table: Table) -> tuple[Array, Array | None]:
-        values, empties = zip(*(part.read(table) for part in self.parts), strict=True)
-        complete = any(empty is None for empty in empties)
-        return side_by_side(values), None if complete else reduce(np.logical_and, empties)
+    def conditional(
+        self, state: State, columns: list[Column], wanted: list[Column], known: Known
+    ) -> Part:
+        parts = []
+        for part, part_state, span in self._each(state):
+            if kept := [column for column in wanted if column in modelled(part, part_state)]:
+                values = None if known.values is None else known.values[:, span]
+                family, parameters = conditional(part, part_state, kept, Known(known.cells, values))
+                if not family.role.outcomes:
+                    family = replace(family, columns=list(map(wanted.index, kept)))
+                parts.append((family, {name: parameters[name] for name in family.constraints}))
+        if len(parts) == 1:
+            return parts[0]
+        return Product(*(family for family, _ in parts)), prefixed(arrays for _, arrays in parts)

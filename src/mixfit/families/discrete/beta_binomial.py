@@ -1,40 +1,39 @@
 """Beta-binomial components: successes whose probability varies from row to row."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from ..._utils.arrays import Array
+from ..._utils import Array
 from .. import newton, terms
-from ..parameters import Parameters, Summarise, Sums
-from ..ranges import Range
-from ..univariate.columnwise import Newton
-from .binomial import add_binomial
-from .counts import Successes
+from ..constraints import Range
+from ..protocols import Distribution
+from ..state import Parameters, State, Summarise, Sums
+from ..univariate.columnwise import Newton, Sizes
+from .binomial import Tried, add_binomial
 
 
-class BetaBinomial(Successes, Newton):
+class BetaBinomial(Tried, Newton):
     """Beta-binomial components. A `Mixture` of them takes `probabilities` and `dispersions` (k,).
 
     Each row's probability comes from a beta distribution with the mean p = α / (α + β). The
     dispersion is 1 / (α + β), and near zero gives the binomial. The arguments are `Binomial`'s.
     """
 
-    ranges: ClassVar = {
+    constraints: ClassVar = {
         "probabilities": Range(0, 1, least=1e-10, most=1 - 1e-10),
         "dispersions": Range(0, least=1e-10, most=1e6),
     }
 
-    def add_column(self, own: Parameters, x: Array, sizes: Any, joint: Array) -> Summarise:
-        p = own["probabilities"]
-        total = 1 / np.maximum(own["dispersions"], 1e-30)
+    def add_column(self, parameters: Parameters, x: Array, sizes: Sizes, joint: Array) -> Summarise:
+        p, total = parameters["probabilities"], 1 / np.maximum(parameters["dispersions"], 1e-30)
         q, outcomes = 1 - p, add_binomial(p, x, sizes, joint)
         parts = (p * total, x), (q * total, outcomes[1:]), (total, x + outcomes[1:])
         for (a, y), sign in zip(parts, (1.0, 1.0, -1.0), strict=True):
             terms.add_rising(a, y, joint, sign)
 
-        def summarise(shares: Array) -> Sums:
-            (a1, a2), (b1, b2), (c1, c2) = (terms.rising_slopes(a, y, shares) for a, y in parts)
+        def summarise(r: Array) -> Sums:
+            (a1, a2), (b1, b2), (c1, c2) = (terms.rising_slopes(a, y, r) for a, y in parts)
             by_p_twice = q * q * a2 + p * p * b2 - p * q * (a1 + b1)
             return newton.paired(
                 q * a1 - p * b1, c1 - a1 - b1, by_p_twice, p * b2 - q * a2, a2 + b2 - c2
@@ -42,21 +41,18 @@ class BetaBinomial(Successes, Newton):
 
         return summarise
 
-    def row_cost(self, parameters: Parameters) -> int:
-        return 3 * super().row_cost(parameters)
+    def row_cost(self, state: State) -> int:
+        return 3 * super().row_cost(state)
 
-    def matching(self, means: Array, variances: Array) -> Parameters:
-        """From the moments of the rows' probabilities."""
+    def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
+        """From the moments of the rows' proportions."""
+        means, variances = terms.column_moments(columns[:1] / columns[1:], responsibilities)
         p = means.clip(1e-4, 1 - 1e-4)
         correlation = (variances / (p * (1 - p))).clip(1e-3, 0.9)
         return {"probabilities": p, "dispersions": correlation / (1 - correlation)}
 
-    def guess(self, blank: Parameters, columns: Array, shares: Array) -> Parameters:
-        return blank | self.matching(*terms.column_moments(columns[:1] / columns[1:], shares))
-
-    def distribution(self, parameters: Parameters, sizes: Any = 1) -> Any:
+    def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
         from scipy.stats import betabinom
 
-        p = parameters["probabilities"]
-        dispersions = parameters["dispersions"]
+        p, dispersions = parameters["probabilities"], parameters["dispersions"]
         return betabinom(np.int64(sizes), p / dispersions, (1 - p) / dispersions)

@@ -1,20 +1,48 @@
 """Binomial components: successes out of a known number of trials."""
 
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
-from ..._utils.arrays import Array
-from ...data.summary import DataSummary
+from ..._utils import Array, DataError
+from ...data import DataSummary
+from ...data.roles.counts import PerRow, Successes, size_option
 from .. import terms
-from ..parameters import EStep, Fixed, Parameters, Statistics, Summarise, keeping, ratio
-from ..ranges import PROBABILITY
-from .counts import Successes
+from ..constraints import PROBABILITY
+from ..protocols import Distribution, Finite
+from ..state import Parameters, Q, State, Summarise, Sums, Update, ratio
+from ..tails import Censorable, Intervals, binomial_tail
+from ..univariate.columnwise import Columnwise, Sizes
 
 _TINY = float(np.finfo(float).tiny)
 
 
-class Binomial(Successes):
+@dataclass(frozen=True, repr=False, eq=False)
+class Tried(Columnwise, Finite):
+    """A family of successes out of known trials."""
+
+    trials: PerRow = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(trials=size_option("trials", self.trials))
+
+    @cached_property
+    def role(self) -> Successes:
+        return Successes(self._named, self.trials)
+
+    def _require_columns(self, d: int) -> None:
+        if d != 1:
+            raise DataError("probabilities must have the shape (k,)")
+
+    def count_patterns(self, state: State, summary: DataSummary) -> int:
+        """Counts out of m trials show only the first m moments of the mixing distribution."""
+        return int(np.nanmax(summary.rows.weighty().values[:, 1])) + 1
+
+
+class Binomial(Tried, Censorable):
     """Binomial components. A `Mixture` of them takes `probabilities` (k,).
 
     Args:
@@ -24,23 +52,19 @@ class Binomial(Successes):
             forms give the same fit; missing tosses and short rows mean fewer trials.
     """
 
-    ranges: ClassVar = {"probabilities": PROBABILITY}
+    constraints: ClassVar = {"probabilities": PROBABILITY}
 
-    def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
-        outcomes = add_binomial(parameters["probabilities"], columns[:1], columns[1:], joint)
-        return lambda shares: terms.sums(outcomes, shares)[:1]
+    def add_log_densities(self, state: State, columns: Array, joint: Array) -> Summarise:
+        outcomes = add_binomial(state["probabilities"], columns[:1], columns[1:], joint)
+        return lambda responsibilities: terms.sums(outcomes, responsibilities)[:1]
 
-    def m_step(
-        self, parameters: Parameters, statistics: Statistics, fixed: Fixed, e_step: EStep | None
-    ) -> Parameters:
-        [outcomes] = statistics.sums
-        p = ratio(outcomes[..., :1], outcomes.sum(2, keepdims=True), parameters["probabilities"])
-        return {"probabilities": keeping(fixed, "probabilities", parameters, p)}
+    def m_step(self, state: State, q: Q) -> Update:
+        """p = Σ r y / Σ r n, for the responsibilities r and trials n (Hasselblad 1969)."""
+        [outcomes], old = q.sums, state["probabilities"]
+        return {"probabilities": ratio(outcomes[..., :1], outcomes.sum(2, keepdims=True), old)}
 
-    def score(
-        self, parameters: Parameters, statistics: Statistics, stepped: Parameters | None = None
-    ) -> Parameters:
-        p, [outcomes] = parameters["probabilities"], statistics.sums
+    def score(self, state: State, q: Q, stepped: Parameters | None = None) -> Parameters:
+        p, [outcomes] = state["probabilities"], q.sums
         # Where a probability is zero, so is its count.
         slope = outcomes[..., :1] / (p + _TINY) - outcomes[..., 1:] / (1 - p + _TINY)
         return {"probabilities": slope}
@@ -49,16 +73,25 @@ class Binomial(Successes):
         """One success and one failure."""
         return np.array([[1.0, 2.0]])
 
-    def matching(self, means: Array, variances: Array) -> Parameters:
-        return {"probabilities": means}
+    def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
+        return {"probabilities": np.full((*responsibilities.shape[:2], 1), 0.5)}
 
-    def distribution(self, parameters: Parameters, sizes: Any = 1) -> Any:
+    def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
         from scipy.stats import binom
 
         return binom(np.int64(sizes), parameters["probabilities"])
 
+    def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
+        return binomial_tail(parameters["probabilities"], given[0], x, upper)
 
-def add_binomial(p: Array, successes: Array, trials: Array, joint: Array) -> Array:
+    def censored_sums(self, state: State, intervals: Intervals) -> Sums:
+        trials = (intervals.responsibilities @ intervals.columns[0])[..., None]
+        excess = intervals.slopes(self.constraints, state)[0][..., 0]
+        successes = (state["probabilities"] * trials + excess).clip(0, trials)
+        return [np.concatenate([successes, trials - successes], axis=2)]
+
+
+def add_binomial(p: Array, successes: Array, trials: Sizes, joint: Array) -> Array:
     """Add the binomial log-probabilities, and return the successes and failures (2, n)."""
     outcomes = np.concatenate([successes, trials - successes])
     joint += terms.log_ways(outcomes)

@@ -1,6 +1,5 @@
-"""Gaussian components in any number of dimensions."""
+"""Gaussian and t components in any number of dimensions."""
 
-from .gaussian import Gaussian
 from .structures import CODES
 
-__all__ = ["CODES", "Gaussian"]
+__all__ = ["CODES"]

@@ -3,35 +3,35 @@
 import numpy as np
 
 from ... import kernels
-from ..._utils.arrays import Array
-from ...data.rows import number_rows
-from ..parameters import Parameters, Sums, lines
+from ..._utils import Array
+from ...data import number_rows
+from ..state import State, Sums, lines
 
 
 class Deviations:
     """Its methods take and fill arrays (runs, k, n), in the rows' own order."""
 
-    def __init__(self, parameters: Parameters, columns: Array) -> None:
-        self._parameters, self._columns = parameters, columns
-        self._means = lines(parameters["means"])
-        self._scales = lines(parameters["scales"])
-        self._full = parameters["covariances"].shape[3] > 1
+    def __init__(self, state: State, columns: Array) -> None:
+        self._state, self._columns = state, columns
+        self._means = lines(state["means"])
+        self._scales = lines(state.derived["scales"])
+        self._full = state["covariances"].shape[3] > 1
         if self._full:
-            self._lower = parameters["lower"].reshape(-1, len(columns), len(columns))
+            self._lower = state.derived["lower"].reshape(-1, len(columns), len(columns))
             self._sorted = self._by_pattern()
 
     def _by_pattern(self) -> tuple[Array, ...]:
         """The arguments that the kernels for full covariances begin with."""
         columns, (d, n) = self._columns, self._columns.shape
         patterns = np.zeros((-(-d // 64), n), np.uint64)
-        if not kernels.gaps.mark(columns, patterns):
+        if not kernels.missing.mark(columns, patterns):
             none = np.empty(0, np.int32)
             return columns, none, none, self._means, np.empty((len(self._means), 0, 0))
         numbers, firsts = number_rows(patterns.T)
         bounds = np.zeros(len(firsts) + 2, np.int32)
         order = np.empty(n, np.int32)
         arranged = np.empty(columns.shape)
-        kernels.gaps.sort(columns, numbers, bounds, order, arranged)
+        kernels.missing.sort(columns, numbers, bounds, order, arranged)
         roots = kernels.covariance.whiteners(self._scales, self._lower)
         return arranged, order, bounds, self._means, roots.mT @ roots
 
@@ -39,25 +39,30 @@ class Deviations:
         """Add `factor` × the squared distances, and to `joint` the normalising constants."""
         outputs = factor, lines(distances), lines(joint)
         if self._full:
-            kernels.gaps.add_full(*self._sorted, self._scales, self._lower, *outputs)
+            kernels.missing.add_full(*self._sorted, self._scales, self._lower, *outputs)
         else:
-            kernels.gaps.add_diagonal(self._columns, self._means, self._scales, *outputs)
+            kernels.missing.add_diagonal(self._columns, self._means, self._scales, *outputs)
 
-    def moments(self, shares: Array, pulls: Array) -> Sums:
-        """The expected sums and scatter, of rows that count by their `pulls`."""
-        means = self._parameters["means"]
-        rest = lines(self._parameters.get("centres", means)), lines(shares), lines(pulls)
+    def moments(self, responsibilities: Array, weights: Array) -> Sums:
+        """The expected sums and scatter, of rows that count by their `weights`."""
+        means = self._state["means"]
+        rest = (
+            lines(self._state.derived.get("centres", means)),
+            lines(responsibilities),
+            lines(weights),
+        )
         if self._full:
-            sums, scatter = kernels.gaps.full_moments(*self._sorted, *rest)
+            sums, scatter = kernels.missing.full_moments(*self._sorted, *rest)
             return sums.reshape(means.shape), scatter.reshape(*means.shape[:2], *scatter.shape[1:])
-        moments = kernels.gaps.diagonal_moments(self._columns, self._means, *rest)
+        moments = kernels.missing.diagonal_moments(self._columns, self._means, *rest)
         absent, sums, squares = moments.reshape(3, *means.shape)
-        return sums, squares[..., None] + absent[..., None] * self._parameters["covariances"]
+        return sums, squares[..., None] + absent[..., None] * self._state["covariances"]
 
-    def expected(self, proba: Array) -> Array:
-        """The conditional means (n, d) of the first run, from the rows' probabilities (n, k)."""
+    def expected(self, responsibilities: Array) -> Array:
+        """The conditional means (n, d) of the first run, from their responsibilities (n, k)."""
         if not self._full:
-            return proba @ self._means
-        shares = np.zeros((proba.shape[1], self._columns.shape[1]))
-        shares[:, : len(proba)] = proba.T
-        return kernels.gaps.expected_rows(*self._sorted, shares).T[: len(proba)]
+            return responsibilities @ self._means
+        n, k = responsibilities.shape
+        padded = np.zeros((k, self._columns.shape[1]))
+        padded[:, :n] = responsibilities.T
+        return kernels.missing.expected_rows(*self._sorted, padded).T[:n]

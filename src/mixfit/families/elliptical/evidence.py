@@ -6,7 +6,7 @@ every covariance look thin. Averaging takes that luck away.
 
 import numpy as np
 
-from ..._utils.arrays import Array
+from ..._utils import Array
 
 
 def log_evidence(spectra: Array, counts: Array, strengths: Array, d: int) -> Array:

@@ -4,23 +4,22 @@ A component whose n rows have the scatter S gets the covariance (S + nH + νT) /
 variance that rounding hides. T is a typical group's covariance: the pooled one, itself drawn
 towards its diagonal, and scaled down for a far narrower group. The evidence chooses ν.
 
-An M-step finds the prior among its parameters: ν as "prior_rows" (runs, k), and nH + νT as
-"prior_scatter", which has the covariances' shape.
+`Q.prior` has ν as "prior_rows" (runs, k), and nH + νT as "prior_scatter".
 """
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
-from ..._utils.arrays import Array
-from ..parameters import Parameters, Statistics
+from ..._utils import Array
+from ..state import Parameters, Q, State
 from . import evidence
 from .spreads import factors, matrices, variances, whiteners
 from .structures import Structure
 
 _FEWEST_COLUMNS, _ENOUGH_ROWS = 3, 20  # for each column, in the average component
-_FEWEST_VARIANCES = 10  # columns, for a diagonal structure to be lucky
+_FEWEST_VARIANCES = 10  # columns, for a diagonal structure to overfit
 _WIDEST = 10  # a component's target, as a multiple of its own variance
 _STRENGTHS = 2.0 ** np.arange(-3, 8, 0.5)  # the choices of ν, in rows for each column
 
@@ -39,9 +38,7 @@ class Shrinkable(ABC):
     def covariances(self, parameters: Parameters) -> Array: ...
 
     @abstractmethod
-    def own_covariances(
-        self, parameters: Parameters, statistics: Statistics
-    ) -> tuple[Array, Array]:
+    def own_covariances(self, state: State, q: Q) -> tuple[Array, Array]:
         """Each component's rows, and their covariance whatever the structure."""
 
     def directions(self, parameters: Parameters) -> tuple[int, bool]:
@@ -57,15 +54,19 @@ class Shrinkable(ABC):
         """Short lengths in the data's columns, in the covariances' units: (d,) or (runs, k, d)."""
         return lengths
 
+    def overfitting_penalty(self, state: State, count: float) -> Array | float:
+        """How much of each run's log-likelihood on so many rows is chance, where that differs."""
+        return 0.0
 
-def prior_sums(parameters: Parameters) -> tuple[Any, Any]:
+
+def prior_sums(q: Q) -> tuple[Array | float, Array | float]:
     """The rows and the squares (runs, k, d) that the prior adds to separate variances, if any."""
-    if "prior_rows" not in parameters:
+    if not q.prior:
         return 0.0, 0.0
-    return parameters["prior_rows"][..., None], parameters["prior_scatter"][..., 0]
+    return q.prior["prior_rows"][..., None], q.prior["prior_scatter"][..., 0]
 
 
-def shrunk(own: Array, counts: Array, prior: Parameters) -> tuple[Array, Array]:
+def shrunk(own: Array, counts: Array, prior: Mapping[str, Array]) -> tuple[Array, Array]:
     """The components' own covariances and counts, with the prior's rows among them."""
     rows = counts + prior["prior_rows"]
     return (counts[..., None, None] * own + prior["prior_scatter"]) / rows[..., None, None], rows
@@ -77,13 +78,13 @@ def tuned(
     counts: Array,
     own: Array,
     steps: Array,
-    gaps: Array,
+    spacings: Array,
     strength: float | None = None,
     spent: int = 0,
 ) -> tuple[Parameters, Array]:
     """The prior that suits each run's groups, and what turns its log-likelihood into the evidence.
 
-    `gaps` are the usual ones between a column's values. A `strength` overrules the evidence's ν.
+    `spacings` are the usual ones of a column's values. A `strength` overrules the evidence's ν.
     """
     _, k, d, _ = own.shape
     rounding = _rounding(steps, own)
@@ -92,25 +93,26 @@ def tuned(
     total = counts.sum(axis=1, keepdims=True)
     pooled = np.einsum("rk,rkij->rij", counts / total, blurred)[:, None]
     diagonal = variances(pooled)[..., None]
+    excess: Array | float
     if structure.diagonal:
-        target, rows, fit, luck = pooled, np.ones(total.shape), _fit(pooled, pooled, total), 0.0
+        target, rows, fit, excess = pooled, np.ones(total.shape), _fit(pooled, pooled, total), 0.0
     else:
         target = matrices(diagonal)
-        rows, fit, luck = _best_strength(pooled, total, diagonal)
+        rows, fit, excess = _best_strength(pooled, total, diagonal)
     if "V" in structure.code:
         target, _ = shrunk(pooled, total, _made_of(rows, target))
         if structure.code[0] == "V":
-            target = target * _narrowing(variances(unbiased) + gaps**2, counts - spent, target)
+            target = target * _narrowing(variances(unbiased) + spacings**2, counts - spent, target)
         rows, fit, more = _best_strength(blurred, counts, target)
         free = k * d * (1 if structure.diagonal else (d + 1) / 2)
-        luck = luck + more * structure.size(k, d) / free
+        excess = excess + more * structure.size(k, d) / free
     else:
         rows = rows / k
     rows = rows * np.ones(k)
     if structure.curved or structure.code[1] == "I":  # these do not fit as well as that
         best = structure.estimate(*shrunk(blurred, counts, _made_of(rows, target)), current)
         fit = _fit(best, blurred, counts)
-    gain = fit - _fit(current, own, counts) - luck
+    gain = fit - _fit(current, own, counts) - excess
     if strength is not None:
         rows, rounding = np.full(rows.shape, strength), min(strength, 1) * rounding
     prior = _made_of(rows, target)
@@ -118,7 +120,7 @@ def tuned(
     return prior, gain
 
 
-def luck(structure: Structure, covariances: Array, counts: Array) -> Array | float:
+def overfitting_penalty(structure: Structure, covariances: Array, counts: Array) -> Array | float:
     """If rows are few, what each plain maximum's log-likelihood has over its evidence."""
     _, k, d, _ = covariances.shape
     fewest = _FEWEST_VARIANCES if structure.diagonal else _FEWEST_COLUMNS
@@ -171,7 +173,7 @@ def _made_of(rows: Array, target: Array) -> Parameters:
     return {"prior_rows": rows, "prior_scatter": rows[..., None, None] * target}
 
 
-def _best_strength(own: Array, counts: Array, target: Array) -> tuple[Array, Array, Any]:
+def _best_strength(own: Array, counts: Array, target: Array) -> tuple[Array, Array, Array]:
     """Each run's ν (runs, 1), the `_fit` that it leads to, and its excess over the evidence."""
     d, roots = own.shape[3], whiteners(target)
     if d == 1:

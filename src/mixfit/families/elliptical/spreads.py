@@ -1,17 +1,14 @@
 """The sds and covariances that users write, as arrays (k, d, d) or, if diagonal, (k, d, 1)."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ... import kernels
-from ..._utils.arrays import Array
-from ..._utils.checks import finite_array
-from ..._utils.errors import DataError
-from ..parameters import lines
+from ..._utils import Array, DataError, finite_array
+from ..state import lines
 
 
-def from_sds(sds: Any, k: int, d: int, used: Array) -> Array:
+def from_sds(sds: ArrayLike | None, k: int, d: int, used: Array) -> Array:
     """The variances of the `used` columns."""
     sds = finite_array("sds", sds)
     if sds.shape not in ((k, d), (k, 1), (k,), ()):
@@ -22,7 +19,9 @@ def from_sds(sds: Any, k: int, d: int, used: Array) -> Array:
     return sds**2
 
 
-def from_covariances(covariances: Any, k: int, d: int, used: Array, diagonal: bool) -> Array:
+def from_covariances(
+    covariances: ArrayLike | None, k: int, d: int, used: Array, diagonal: bool
+) -> Array:
     """The covariances of the `used` columns."""
     given = finite_array("covariances", covariances)
     if diagonal and k == d > 1 and given.shape == (k, d) and not given[:, used].all():

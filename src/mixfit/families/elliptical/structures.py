@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import kernels
-from ..._utils.arrays import Array
+from ..._utils import Array
 
 # From the components' own covariances, their counts, and the covariances being improved on.
 Estimate = Callable[[Array, Array, Array], Array]
@@ -22,8 +22,8 @@ def _free(own: Array, counts: Array, old: Array) -> Array:
 
 
 def _pooled(own: Array, counts: Array, old: Array) -> Array:
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    return (shares[..., None, None] * own).sum(axis=1, keepdims=True).repeat(own.shape[1], axis=1)
+    weights = counts / counts.sum(axis=1, keepdims=True)
+    return (weights[..., None, None] * own).sum(axis=1, keepdims=True).repeat(own.shape[1], axis=1)
 
 
 def _round(own: Array, counts: Array, old: Array) -> Array:

@@ -1,47 +1,38 @@
 """Regression components: each has its own coefficients on the predictors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..._utils.arrays import Array, side_by_side
-from ..._utils.checks import finite_array
-from ..._utils.errors import DataError, counted, listed
-from ...data.levels import encode, observed_levels
-from ...data.rows import Rows, standardised
-from ...data.summary import DataSummary
-from ...data.table import Column, Table
+from ..._utils import Array, DataError, counted, listed, side_by_side
+from ...data import Column, DataSummary, Rows
+from ...data.roles.counts import PerRow, size_option
 from .. import newton, terms, wild
-from .. import transforms as transforms
-from ..discrete.counts import named, read_sizes, require_counts, size_option, sizes_for_sampling
-from ..elliptical import collapse as flaws
+from ..base import Family, one_each
+from ..collapse import Shapes
+from ..constraints import SPREAD, Constraint, Range, Shared
+from ..discrete.binomial import Binomial
+from ..discrete.poisson import Poisson
+from ..elliptical.gaussian import Gaussian
 from ..elliptical.shrinkage import Shrinkable, prior_sums
 from ..elliptical.structures import STRUCTURES, Structure
-from ..parameters import (
-    Degeneracy,
-    EStep,
-    Fixed,
-    Parameters,
-    Quantity,
-    Statistics,
-    Summarise,
-    Sums,
-    count_free,
-    keeping,
-    ratio,
-)
-from ..ranges import POSITIVE, REAL, Range
-from ..transforms import Transform
-from .predictors import Predicted
-from .responses import RESPONSES, Response
+from ..predictors import Coefficients, WithFormula
+from ..protocols import Collapsible, Conditionable, Distribution, Known, Part, Predictive
+from ..state import Degeneracy, Parameters, Q, State, Summarise, Sums, Update, ratio
+from ..tails import Censorable, Intervals
+from .responses import RESPONSES
+from .role import Regressed
 
 _ENOUGH_ROWS = 3  # for each term: with fewer, two lines can all but pass through every row
+_TRUSTED = 0.05  # a change in a discrete response's predictor
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Regression(Predicted, Shrinkable):
+class Regression(WithFormula, Shrinkable, Collapsible, Censorable, Conditionable, Predictive):
     """A mixture of linear, Poisson or logistic regressions.
 
     Args:
@@ -57,204 +48,167 @@ class Regression(Predicted, Shrinkable):
     Gaussian response `sds` (k,).
     """
 
+    formula: str = field()
     equal_variance: bool = False
     response: str = "gaussian"
-    trials: Any = field(default=None, kw_only=True)
-    exposure: Any = field(default=None, kw_only=True)
+    trials: PerRow = field(default=None, kw_only=True)
+    exposure: PerRow = field(default=None, kw_only=True)
 
-    has_response = True
+    _has_response = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if str(self.response).lower() not in RESPONSES:
             raise DataError(f"response must be one of {listed(RESPONSES)}, not {self.response!r}")
         self._set(response=self.response.lower(), equal_variance=bool(self.equal_variance))
-        self._set(
-            **{name: size_option(name, getattr(self, name)) for name in ("trials", "exposure")}
-        )
+        for name in "trials", "exposure":
+            self._set(**{name: size_option(name, getattr(self, name))})
         for name in "trials", "exposure", "equal_variance":
-            if (
-                name != self.kind.option
-                and getattr(self, name) is not None
-                and getattr(self, name) is not False
-            ):
+            given = getattr(self, name) is not None and getattr(self, name) is not False
+            if given and name != self.role.response.option:
                 raise DataError(f"{name} does not apply to a {self.response} response")
-        if self.columns not in (None, self.outcomes):
-            raise DataError(f"a Regression's formula names its column, {self.outcomes[0]!r}")
+        if self.columns not in (None, outcomes := self.role.outcomes):
+            raise DataError(f"a Regression's formula names its column, {listed(outcomes or ())!r}")
+
+    @cached_property
+    def role(self) -> Regressed:
+        response = self.design.formula.response
+        assert response
+        size = self.exposure if self.trials is None else self.trials
+        return Regressed(response.variables, size, self.design, RESPONSES[self.response])
+
+    @cached_property
+    def _coefficients(self) -> Coefficients:
+        return Coefficients(self.design, unit=lambda parameters: parameters.get("sds", np.ones(1)))
+
+    @cached_property
+    def constraints(self) -> Mapping[str, Constraint]:
+        sds: Range = Shared(**vars(SPREAD)) if self.equal_variance else SPREAD
+        return {"coefficients": self._coefficients} | ({} if self.role.discrete else {"sds": sds})
 
     @property
-    def kind(self) -> Response:
-        return RESPONSES[self.response]
+    def start_steps(self) -> int:
+        return 3 if self.role.discrete else 1
 
-    @property
-    def discrete(self) -> bool:
-        return self.response != "gaussian"
+    def _variant(self) -> dict[str, object]:
+        return {} if self.role.discrete else {"equal_variance": self.equal_variance}
 
-    @property
-    def ranges(self) -> Mapping[str, Range]:
-        return {"coefficients": REAL} | ({} if self.discrete else {"sds": POSITIVE})
+    def label(self) -> str:
+        kind = f"{self.response.capitalize()} regression" if self.role.discrete else "Regression"
+        return f"{kind} {self.formula}{', equal variance' if self.equal_variance else ''}"
 
-    @property
-    def spreads(self) -> tuple[str, ...]:
-        return self.estimated[1:]
+    def refine(self, summary: DataSummary, rivals: Sequence[Self]) -> tuple[Self, list[str]]:
+        summary.part(slice(0, 1)).require_values()
+        self.design.require_rank(summary.rows)
+        return self, []
+
+    def parse(self, given: Mapping[str, ArrayLike]) -> tuple[Self, Parameters]:
+        return Family.parse(replace(self, learnt=self.design.without_data()), given)
+
+    def _shaped(self, given: Parameters) -> Parameters:
+        k = len(self._coefficients.checked("coefficients", given["coefficients"]))
+        return given | {name: one_each(name, given[name], k) for name in given.keys() & {"sds"}}
+
+    # EM. The sums are Q's gradient and curvature, the sum of squares or variances, and the rows.
+
+    def add_log_densities(self, state: State, columns: Array, joint: Array) -> Summarise:
+        y, sizes, matrix = columns[0], columns[1], columns[2:]
+        present = ~np.isnan(y)
+        if partial := not present.all():
+            y, sizes = np.where(present, y, 0), np.where(present, sizes, 1)
+        predictor = self._coefficients.predictor(state["coefficients"], matrix)
+        logs, residuals, variances = self.role.response.terms(y, sizes, predictor, state)
+        joint += np.where(present, logs, 0) if partial else logs
+        return lambda r: _sums(matrix, r * present if partial else r, residuals, variances)
+
+    def m_step(self, state: State, q: Q) -> Update:
+        """β ← β + (Xᵀ W X)⁻¹ Xᵀ R (y − μ), and σ² = Σ r (y − μ)² / Σ r (Wedel and DeSarbo 1995).
+
+        R holds the responsibilities r, and W is R times the variances. This is Newton's step,
+        and for a Gaussian response it is exact.
+        """
+        (gradient, curvature, squares, counts), old = q.sums, state["coefficients"]
+        free = ~q.fixed["coefficients"][:, None] if "coefficients" in q.fixed else True
+        change = newton.direction(gradient, curvature, free)
+        gain = (change * gradient).sum(axis=2)
+        if self.role.discrete:
+            length = np.sqrt(gain / (squares + 1e-300))  # the typical change in the predictor
+            return {
+                "coefficients": self._coefficients.step(old, change, length[..., None], _TRUSTED)
+            }
+        left = np.maximum(squares - gain, 1e-14 * squares)  # below that, it is rounding
+        more_rows, more_squares = prior_sums(q)
+        left, counts = left[..., None] + more_squares, counts[..., None] + more_rows
+        if self.equal_variance:
+            left, counts = (x.sum(axis=1, keepdims=True) + 0 * x for x in (left, counts))
+        sds = np.sqrt(ratio(left, counts, state["sds"] ** 2)).clip(SPREAD.least)
+        return {"coefficients": old + self.design.centred(change, -1), "sds": sds}
+
+    def recentred(self, q: Q) -> Sums:
+        gradient, curvature, squares, counts = q.sums
+        if not self.role.discrete:
+            squares = squares - (newton.direction(gradient, curvature) * gradient).sum(axis=2)
+        return 0 * gradient, curvature, squares, counts
+
+    def score(self, state: State, q: Q, stepped: Parameters | None = None) -> Parameters:
+        gradient, _, squares, counts = q.sums
+        gradient = self.design.uncentred_gradient(gradient)
+        if self.role.discrete:
+            return {"coefficients": gradient}
+        sds, (more_rows, more_squares) = state["sds"], prior_sums(q)
+        by_sd = ((squares[..., None] + more_squares) / sds**2 - counts[..., None] - more_rows) / sds
+        return {"coefficients": gradient / sds**2, "sds": by_sd}
+
+    def row_cost(self, state: State) -> int:
+        return state["weights"].size * ((180 if self.role.discrete else 80) + self.role.width**2)
+
+    def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
+        coefficients = self.design.centred(self.role.least_squares(columns, responsibilities), -1)
+        sds = {} if self.role.discrete else {"sds": np.ones((*coefficients.shape[:2], 1))}
+        return {"coefficients": coefficients} | sds
+
+    def location(self, state: State) -> Array:
+        """The prediction for an average row comes first."""
+        return self.design.centred(state["coefficients"])
+
+    # Censoring.
+
+    def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
+        predictor = self.design.centred(parameters["coefficients"]) @ given[1:]
+        predictor += parameters.get("offset", 0)
+        return self.role.response.log_tail(x, given[0], predictor, parameters, upper)
+
+    def censored_sums(self, state: State, intervals: Intervals) -> Sums:
+        """A row's expected residual, and its square, follow from its log-probability's slopes."""
+        columns, sds = Rows(intervals.columns[:-2].T).columns, state.get("sds", np.ones(1))
+        padding = (0, 0), (0, 0), (0, columns.shape[1] - intervals.logs.shape[2])
+        weights = np.pad(intervals.responsibilities, padding)
+
+        def slope(name: str, at: Array | float, unit: Array) -> Array:
+            step = newton.STEP_SIZE * unit
+            up, down = (intervals.log_probability(state | {name: at + s}) for s in (step, -step))
+            return np.where(weights > 0, np.pad((up - down) / (2 * step), padding), 0)
+
+        residuals, variances = sds**2 * slope("offset", 0.0, sds), None
+        if self.role.discrete:
+            predictor = self._coefficients.predictor(state["coefficients"], columns[1:])
+            variances = self.role.response.terms(0 * columns[0], columns[0], predictor, state)[2]
+        gradient, curvature, squares, counts = _sums(columns[1:], weights, residuals, variances)
+        if not self.role.discrete:
+            squares = (weights * sds**2 * (1 + sds * slope("sds", sds, sds))).sum(axis=2)
+        return gradient, curvature, squares, counts
+
+    # Regularising, and judging a fit.
 
     @property
     def structure(self) -> Structure:
         return STRUCTURES["EEI" if self.equal_variance else "VVI"]
 
-    @property
-    def start_steps(self) -> int:
-        return 3 if self.discrete else 1
-
-    def variant(self) -> dict[str, Any]:
-        return {} if self.discrete else {"equal_variance": self.equal_variance}
-
-    def label(self) -> str:
-        kind = f"{self.response.capitalize()} regression" if self.discrete else "Regression"
-        return f"{kind} {self.formula}" + ", equal variance" * self.equal_variance
-
-    def measure(self) -> dict[Any, str]:
-        if self.parsed.response and self.parsed.response.column:
-            return super().measure()
-        return {self.outcomes[0]: self.parsed.response_name}
-
-    # From the user's data. The values are the response, its trials or exposure, and the matrix.
-
-    @property
-    def outcomes(self) -> tuple[Column, ...]:
-        assert self.parsed.response
-        return self.parsed.response.variables
-
-    @property
-    def conditions(self) -> tuple[str, ...]:
-        return *super().conditions, *named(self.trials, self.exposure)
-
-    @property
-    def width(self) -> int:
-        return 2 + len(self.terms)
-
-    def column_labels(self, d: int) -> list[str]:
-        return [self.parsed.response_name]
-
-    def bound(self, table: Table, claimed: Sequence[Any]) -> Self:
-        """A binomial response may be two levels, of which the second is the success."""
-        name = self.parsed.response_name
-        [position] = self.positions(table)
-        if self.response == "binomial" and table.kind(position) == "levels" and not self.learnt:
-            levels = (self.levels or {}).get(name) or observed_levels(table, position)
-            if len(levels) != 2:
-                raise DataError(
-                    f"{table.column_name(position)} must have two levels, not {listed(levels)}"
-                )
-            return Predicted.bound(
-                replace(self, levels={**(self.levels or {}), name: levels}), table, claimed
-            )
-        return super().bound(table, claimed)
-
-    @property
-    def _response_levels(self) -> Any:
-        return (self.levels or {}).get(self.parsed.response_name)
-
-    def read(self, table: Table) -> tuple[Array, Array | None]:
-        positions = self.positions(table)
-        design, complete = self._design(table, table.n_rows)
-        if self._response_levels:
-            y = encode(table, positions, [self._response_levels])[0][:, 0]
-        else:
-            y = self.parsed.read_response(table)
-        empty, sizes = np.isnan(y) | ~complete, np.ones(len(y))
-        if self.discrete:
-            require_counts(table, y, positions)
-            if (option := getattr(self, self.kind.option)) is not None:
-                sizes = read_sizes(table, self.kind.option, option, empty)
-        if self.response == "binomial":
-            table.require(
-                ~(y > sizes), y, positions, "{} is above the row's trials (1 unless given)"
-            )
-        y = np.where(complete, y, np.nan)
-        sizes = np.where(complete, sizes, np.nan)
-        return side_by_side([y, sizes, design]), empty if empty.any() else None
-
-    # From the user's numbers, and back.
-
-    def _shaped(self, given: dict[str, Array]) -> dict[str, Array]:
-        [coefficients] = self._coefficients("coefficients", given["coefficients"])
-        sds = finite_array("sds", given.get("sds", 1.0))
-        k = len(coefficients)
-        if sds.shape not in ((k,), (k, 1), ()):
-            raise DataError(f"sds must have the shape ({k},), not {sds.shape}")
-        if self.equal_variance and np.ptp(sds):
-            raise DataError("with equal_variance, the sds must be equal")
-        return {"coefficients": coefficients, "sds": sds.reshape(-1, 1) * np.ones((k, 1))}
-
-    def attribute(self, name: str, parameters: Parameters) -> Array:
-        return parameters["sds"][0, :, 0] if name == "sds" else parameters[name][0]
-
-    def quantities(self, parameters: Parameters) -> list[Quantity]:
-        coefficients, *rest = super().quantities(parameters)
-        return [coefficients._replace(labels=self.terms), *rest]
-
-    def dimension(self, parameters: Parameters) -> int:
-        return 1
-
-    def check_values(self, parameters: Parameters, values: Array) -> None:
-        """Reading has matched them to the terms."""
-
-    def check_fixed(self, fixed: Fixed) -> None:
-        if self.equal_variance and "sds" in fixed and not fixed["sds"].all():
-            raise DataError("the components share their sd: fix it for all of them or for none")
-
-    # EM.
-
-    def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
-        y, sizes, design = columns[0], columns[1], columns[2:]
-        present = y == y
-        if gaps := not present.all():
-            y, sizes = np.where(present, y, 0), np.where(present, sizes, 1)
-        predictor = self._predictor(parameters["coefficients"], design)
-        logs, residuals, variances = self.kind.terms(y, sizes, predictor, parameters)
-        joint += np.where(present, logs, 0) if gaps else logs
-
-        def summarise(shares: Array) -> Sums:
-            shares = shares * present if gaps else shares
-            pulls = shares * residuals
-            weights = shares if variances is None else shares * variances
-            squares = (
-                np.einsum("rkt,rkt->rk", pulls, residuals) if variances is None else weights.sum(2)
-            )
-            counts = shares.sum(axis=2)
-            return terms.sums(design, pulls)[0], terms.products(design, weights), squares, counts
-
-        return summarise
-
-    def m_step(
-        self, parameters: Parameters, statistics: Statistics, fixed: Fixed, e_step: EStep | None
-    ) -> Parameters:
-        """Newton's step, which for a Gaussian response is exact."""
-        gradient, curvature, squares, counts = statistics.sums
-        free = ~fixed["coefficients"][:, None] if "coefficients" in fixed else True
-        change = newton.direction(gradient, curvature, free)
-        gain = (change * gradient).sum(axis=2)
-        if self.discrete:
-            length = np.sqrt(gain / (squares + 1e-300))  # the typical change in the predictor
-            change = self._centred(newton.shortened(change, length, parameters), -1)
-            return {"coefficients": parameters["coefficients"] + change, "bold": length > 0.05}
-        coefficients = parameters["coefficients"] + self._centred(change, -1)
-        left = np.maximum(squares - gain, 1e-14 * squares)  # below that, it is rounding
-        more_rows, more_squares = prior_sums(parameters)
-        left, counts = left[..., None] + more_squares, counts[..., None] + more_rows
-        if self.equal_variance:
-            left, counts = (x.sum(axis=1, keepdims=True) + 0 * x for x in (left, counts))
-        sds = np.sqrt(ratio(left, counts, parameters["sds"] ** 2)).clip(POSITIVE.least)
-        return {"coefficients": coefficients, "sds": keeping(fixed, "sds", parameters, sds)}
-
     def covariances(self, parameters: Parameters) -> Array:
         return parameters["sds"][..., None] ** 2
 
-    def own_covariances(
-        self, parameters: Parameters, statistics: Statistics
-    ) -> tuple[Array, Array]:
-        *_, left, counts = self.recentred(statistics)
+    def own_covariances(self, state: State, q: Q) -> tuple[Array, Array]:
+        *_, left, counts = self.recentred(q)
         return counts, (left.clip(0) / (counts + 1e-300))[..., None, None]
 
     @property
@@ -269,96 +223,44 @@ class Regression(Predicted, Shrinkable):
 
     def pseudo_rows(self, summary: DataSummary) -> Array:
         """Typical rows widen every line to reach the others, so only scarce rows get their help."""
-        if self.discrete or summary.count < _ENOUGH_ROWS * len(self.terms):
+        if self.role.discrete or summary.count < _ENOUGH_ROWS * len(self.terms):
             return super().pseudo_rows(summary)
-        return np.full((1, self.width), np.nan)
+        return np.full((1, self.role.width), np.nan)
 
-    def recentred(self, statistics: Statistics) -> Sums:
-        gradient, curvature, squares, counts = statistics.sums
-        gain = (
-            0 if self.discrete else (newton.direction(gradient, curvature) * gradient).sum(axis=2)
-        )
-        return 0 * gradient, curvature, squares - gain, counts
-
-    def score(
-        self, parameters: Parameters, statistics: Statistics, stepped: Parameters | None = None
-    ) -> Parameters:
-        gradient, _, squares, counts = statistics.sums
-        if self.discrete:
-            return {"coefficients": self._uncentred_gradient(gradient)}
-        sds = parameters["sds"]
-        more_rows, more_squares = prior_sums(parameters)
-        by_sd = ((squares[..., None] + more_squares) / sds**2 - counts[..., None] - more_rows) / sds
-        return {"coefficients": self._uncentred_gradient(gradient) / sds**2, "sds": by_sd}
-
-    def count_parameters(self, parameters: Parameters, fixed: Fixed) -> int:
-        k = parameters["weights"].shape[1]
-        shared = max(count_free(fixed, "sds", k) - 1, 0) * self.equal_variance
-        return super().count_parameters(parameters, fixed) - shared
-
-    def transforms(
-        self, parameters: Parameters, fixed: Fixed, summary: DataSummary
-    ) -> list[Transform]:
-        base = parameters["coefficients"]
-        sds = parameters.get("sds", np.ones((1, base.shape[1], 1)))
-        free = transforms.free_in(fixed, "coefficients", base)
-        own = [self._transform("coefficients", base, sds[0], free[:, 0], summary)]
-        if not self.discrete:
-            free = transforms.free_in(fixed, "sds", sds)
-            own.append(transforms.each("sds", sds, POSITIVE, np.ones(1), free, self.equal_variance))
-        return own
-
-    def count_numbers(self, k: int, width: int) -> int:
-        return k * width**2
-
-    def row_cost(self, parameters: Parameters) -> int:
-        return parameters["weights"].size * (80 + 100 * self.discrete + self.width**2)
-
-    # Judging a fit.
-
-    def _as_gaussian(self, parameters: Parameters) -> Parameters:
-        means = np.full(parameters["sds"].shape, np.inf)
-        return parameters | {"means": means, "covariances": self.covariances(parameters)}
-
-    def flaws(self, parameters: Parameters, summary: DataSummary, bounded: bool) -> Array:
-        if self.discrete:
-            return super().flaws(parameters, summary, bounded)
-        gaussian = self._as_gaussian(parameters)
-        own = summary.part(slice(0, 1))
-        found = flaws.judge(self.structure, gaussian, own, bounded, len(self.terms))
-        k = found.shape[1]
-        if k > 1 and _ENOUGH_ROWS * len(self.terms) <= summary.count < k * (len(self.terms) + 1.5):
-            return np.maximum(
-                found, Degeneracy.SPURIOUS
-            )  # no residual is left to learn a spread from
+    def degeneracy(self, state: State, summary: DataSummary, bounded: bool) -> Array:
+        weights, p = state["weights"], len(self.terms)
+        if self.role.discrete:
+            return np.full(weights.shape, Degeneracy.NONE)
+        nowhere, variances = np.full(state["sds"].shape, np.inf), self.covariances(state)
+        shapes = Shapes(self.structure.code, weights, nowhere, variances, state.collapsed, p)
+        found, k = shapes.degeneracy(summary.part(slice(0, 1)), bounded), weights.shape[1]
+        if k > 1 and _ENOUGH_ROWS * p <= summary.count < k * (p + 1.5):
+            return np.maximum(found, Degeneracy.SPURIOUS)  # no residual is left to show a spread
         return found
 
     def explain(
-        self, flaw: Degeneracy, component: int, parameters: Parameters, summary: DataSummary
+        self, degeneracy: Degeneracy, component: int, state: State, summary: DataSummary
     ) -> tuple[str, str]:
-        cause = (
-            "fits a few rows by chance" if flaw == Degeneracy.SPURIOUS else "fits its rows exactly"
-        )
+        by_chance = degeneracy == Degeneracy.SPURIOUS
+        cause = "fits a few rows by chance" if by_chance else "fits its rows exactly"
         return cause, "Use fewer components or terms, equal_variance=True, or a prior (prior=1)"
 
-    def concerns(self, parameters: Parameters, summary: DataSummary) -> list[str]:
+    def concerns(self, state: State, summary: DataSummary) -> list[str]:
         notes = []
         if lacking := int(np.isnan(summary.rows.values[:, 1]).sum()):
-            notes.append(
-                f"The regression leaves out {counted(lacking, 'row')} with a missing predictor."
-            )
+            rows = counted(lacking, "row")
+            notes.append(f"The regression leaves out {rows} with a missing predictor.")
         if self.response == "poisson":
-            notes += wild.in_regression(self, parameters, summary)
+            notes += wild.in_regression(lambda v: self.distributions(state, v), state, summary)
         single = self.response == "binomial" and np.nanmax(summary.sample[:, 1]) == 1
-        if single and summary.alone and parameters["weights"].shape[1] > 1:
+        if single and summary.alone and state["weights"].shape[1] > 1:
             notes.append(
                 "A mixture of logistic regressions on single trials is barely identifiable, "
                 "so very different coefficients fit about as well. Use more trials a row."
             )
-        if self.discrete:
-            predictor = self._predictor(
-                parameters["coefficients"], Rows(summary.sample).columns[2:]
-            )
+        if self.role.discrete:
+            matrix = Rows(summary.sample).columns[2:]
+            predictor = self._coefficients.predictor(state["coefficients"], matrix)
             if runaway := np.flatnonzero((predictor[0] < -25).mean(axis=1) > 0.02).tolist():
                 notes.append(
                     f"In component {listed(runaway)}, some rows are predicted with certainty, so "
@@ -366,64 +268,54 @@ class Regression(Predicted, Shrinkable):
                 )
         return notes
 
-    # Starting, and making rows.
+    # Making rows, and answering questions.
 
-    def neutral(self, rows: Rows, k: int) -> Parameters:
-        own = {"coefficients": np.zeros((1, k, len(self.terms))), "sds": np.ones((1, k, 1))}
-        return {name: own[name] for name in self.estimated}
-
-    def _least_squares(self, columns: Array, shares: Array) -> Array:
-        """Centred coefficients for the responses as they stand on the scale of the link."""
-        linked = self.kind.link(columns[0], columns[1])
-        design = columns[2:]
-        shares = shares * (linked == linked)
-        gradient = terms.sums(design, shares * np.nan_to_num(linked))[0]
-        return newton.direction(gradient, terms.products(design, shares))
-
-    def guess(self, blank: Parameters, columns: Array, shares: Array) -> Parameters:
-        return blank | {"coefficients": self._centred(self._least_squares(columns, shares), -1)}
-
-    def features(self, values: Array) -> Array:
-        """Each row's pull on the pooled line: its residual, alone and times each predictor."""
-        columns = Rows(values).columns
-        [[pooled]] = self._least_squares(columns, np.ones((1, 1, columns.shape[1])))
-        residuals = self.kind.link(values[:, :1], values[:, 1:2]) - values[:, 2:] @ pooled[:, None]
-        predictors = standardised(values[:, 2:], np.ones(len(values))).T
-        return side_by_side([residuals, residuals * np.tanh(2 * predictors)])
-
-    def location(self, parameters: Parameters) -> Array:
-        """The prediction for an average row comes first."""
-        return self._centred(parameters["coefficients"])
-
-    def template(self, given: Table | None, n: int) -> Array:
-        (design, complete), sizes = self._design(given, n), np.ones(n)
-        if self.discrete and (option := getattr(self, self.kind.option)) is not None:
-            sizes = sizes_for_sampling(given, n, self.kind.option, option)
-        if given and not complete.all():
-            raise DataError(f"{given.row_name(int(complete.argmin()))} lacks a predictor")
-        return side_by_side([np.full(n, np.nan), sizes, design])
-
-    def distributions(self, parameters: Parameters, values: Array) -> Any:
+    def distributions(self, parameters: Parameters, values: Array) -> Distribution:
         """SciPy's frozen distributions (n, k) of the response, for the first run."""
-        predictor = values[:, 2:] @ self._centred(parameters["coefficients"][0]).T
-        return self.kind.distribution(np.nan_to_num(values[:, 1:2], nan=1), predictor, parameters)
+        predictor = values[:, 2:] @ self.design.centred(parameters["coefficients"][0]).T
+        sizes = np.nan_to_num(values[:, 1:2], nan=1)
+        return self.role.response.distribution(sizes, predictor, parameters)
 
-    def draw(
-        self, parameters: Parameters, labels: Array, values: Array, rng: np.random.Generator
-    ) -> Array:
-        shape = len(labels), parameters["coefficients"].shape[1]
-        draws = self.distributions(parameters, values).rvs(shape, random_state=rng)
+    def draw(self, state: State, labels: Array, values: Array, rng: np.random.Generator) -> Array:
+        shape = len(labels), state["coefficients"].shape[1]
+        draws = self.distributions(state, values).rvs(shape, random_state=rng)
         return side_by_side([draws[np.arange(len(labels)), labels], values[:, 1:]])
 
-    def fill(self, parameters: Parameters, block: Rows, proba: Array) -> Array:
+    def impute(self, state: State, block: Rows, responsibilities: Array) -> Array:
         """A row that lacks a predictor is taken for an average one."""
-        if not (self.parsed.response and self.parsed.response.column):
-            raise DataError(f"cannot fill {self.outcomes[0]!r} from {self.parsed.response_name}")
+        if self.design.transformed:
+            column, name = listed(self.role.outcomes or ()), self.design.formula.response_name
+            raise DataError(f"cannot fill {column!r} from {name}")
         if self.terms[0] != "Intercept" and np.isnan(block.values[:, :2]).all(axis=1).any():
             raise DataError("with no intercept, a row that lacks a predictor cannot be filled")
-        y = (proba * self.distributions(parameters, block.values).mean()).sum(axis=1)
-        return side_by_side([y.round() if self.discrete else y, block.values[:, 1:]])
+        y = (responsibilities * self.distributions(state, block.values).mean()).sum(axis=1)
+        return side_by_side([y.round() if self.role.discrete else y, block.values[:, 1:]])
 
-    def written(self, values: Array) -> list[Array]:
-        y = values[:, 0].astype(np.int64) if self.discrete else values[:, 0]
-        return [np.array(self._response_levels, object)[y] if self._response_levels else y]
+    def predictive(
+        self, state: State, column: int, cells: Array
+    ) -> tuple[Callable[[Array | int], Distribution], Array]:
+        return lambda rows: self.distributions(state, cells[rows]), np.full(len(cells), np.nan)
+
+    def conditional(
+        self, state: State, columns: list[Column], wanted: list[Column], known: Known
+    ) -> Part:
+        """At given predictors, it is a plain family."""
+        if known.values is None:
+            return self, state
+        size, name = known.values[0, 1], self.design.formula.response_name
+        means = self.distributions(state, known.values).mean()[..., None]
+        if self.response == "poisson":
+            return Poisson(columns=name), {"rates": means}
+        if self.response == "binomial":
+            return Binomial(size, columns=name), {"probabilities": means / size}
+        return Gaussian(columns=name), {"means": means, "covariances": self.covariances(state)}
+
+
+def _sums(matrix: Array, weights: Array, residuals: Array, variances: Array | None) -> Sums:
+    weighted = weights * residuals
+    if variances is None:
+        informative, squares = weights, np.einsum("rkt,rkt->rk", weighted, residuals)
+    else:
+        squares = (informative := weights * variances).sum(axis=2)
+    gradient, curvature = terms.sums(matrix, weighted)[0], terms.products(matrix, informative)
+    return gradient, curvature, squares, weights.sum(axis=2)

@@ -1,12 +1,14 @@
 """The kinds of response that a regression can have, each with its canonical link."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.arrays import Array
-from ..parameters import Parameters
+from ..._utils import Array
+from ..protocols import Distribution
+from ..state import Parameters
+from ..tails import binomial_tail, gamma_tail, normal_tail
 from ..terms import log_ways, poisson_constants
 
 # Log-densities, residuals and variances (None if constant), each (runs, k, n).
@@ -15,9 +17,11 @@ Terms = tuple[Array, Array, Array | None]
 
 class Response(NamedTuple):
     option: str  # the argument of `Regression` that only this kind takes
+    discrete: bool
     terms: Callable[[Array, Array, Array, Parameters], Terms]  # of y, sizes and the predictor
     link: Callable[[Array, Array], Array]  # of y and sizes, kept finite
-    distribution: Callable[[Array, Array, Parameters], Any]  # of sizes and the predictor (n, k)
+    distribution: Callable[[Array, Array, Parameters], Distribution]  # of sizes and the predictor
+    log_tail: Callable[[Array, Array, Array, Parameters, bool], Array]  # as `terms`, and if upper
 
 
 def _gaussian(y: Array, sizes: Array, predictor: Array, parameters: Parameters) -> Terms:
@@ -50,29 +54,39 @@ def _binomial(y: Array, trials: Array, predictor: Array, parameters: Parameters)
     return predictor, y - odds, np.multiply(odds, failing, out=failing)
 
 
-def _scipy(name: str, *arguments: Any) -> Any:
+def _scipy(name: str, *arguments: object) -> Distribution:
     from scipy import stats
 
     return getattr(stats, name)(*arguments)
 
 
+def _logistic(predictor: Array) -> Array:
+    return (1 + np.tanh(predictor / 2)) / 2
+
+
 RESPONSES = {
     "gaussian": Response(
         "equal_variance",
+        False,
         _gaussian,
         lambda y, _: y,
         lambda _, predictor, parameters: _scipy("norm", predictor, parameters["sds"][0].T),
+        lambda y, _, predictor, p, upper: normal_tail((y - predictor) / p["sds"], upper),
     ),
     "poisson": Response(
         "exposure",
+        True,
         _poisson,
         lambda y, exposures: np.log((y + 0.5) / exposures),
         lambda exposures, predictor, _: _scipy("poisson", exposures * np.exp(predictor)),
+        lambda y, e, predictor, _, upper: gamma_tail(y // 1 + 1, e * np.exp(predictor), not upper),
     ),
     "binomial": Response(
         "trials",
+        True,
         _binomial,
         lambda y, trials: np.log((y + 0.5) / (trials - y + 0.5)),
-        lambda n, predictor, _: _scipy("binom", np.int64(n), (1 + np.tanh(predictor / 2)) / 2),
+        lambda n, predictor, _: _scipy("binom", np.int64(n), _logistic(predictor)),
+        lambda y, n, predictor, _, upper: binomial_tail(_logistic(predictor), n, y, upper),
     ),
 }

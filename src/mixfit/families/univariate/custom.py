@@ -10,25 +10,26 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..._utils.arrays import Array
-from ..._utils.errors import DataError, listed
-from ...data.rows import Rows
-from ...data.summary import DataSummary
-from ...data.table import Table
-from .. import newton, terms, wild
-from ..parameters import Degeneracy, EStep, Fixed, Parameters, Statistics, Summarise, Sums
-from ..ranges import REAL, Range
-from ..tails import beside
-from ..transforms import Transform
+from ..._utils import Array, DataError, listed
+from ...data import DataSummary, Rows, Table
+from ...data.roles.real import Numbers
+from .. import newton, terms
+from ..base import LEARNT, log_joint
+from ..collapse import Bulky
+from ..constraints import REAL, Range
+from ..protocols import Distribution
+from ..state import Degeneracy, Parameters, Q, State, Summarise, Sums, Update
+from ..tails import Censorable, Intervals
 from . import scipy_shapes
-from .columnwise import Continuous, Newton
+from .columnwise import Newton, Sizes
 
-_RESERVED = "weights", "names", "mean", "var", "std", "family", "degenerate", "bold", "stride"
-_MOST_RECIPES = 256
+_RESERVED = {"weights", "names", "missing", "mean", "var", "std", "family"}
+_MOST_GUESSES = 256
+_STEP_SIZE = 2.0**-4  # the score may jump, as Laplace's does, so its slope is taken over many rows
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Custom(Continuous, Newton):
+class Custom(Newton, Bulky, Censorable):
     """Components of any distribution of one value. The M-step is numerical.
 
     Args:
@@ -49,10 +50,10 @@ class Custom(Continuous, Newton):
     bounds: Mapping[str, Any] | None = None
     support: tuple[float, float] | None = field(default=None, kw_only=True)
     integer: bool | None = field(default=None, kw_only=True)
-    unit: float | None = field(default=None, kw_only=True)  # set by a fit: the data's spread
+    unit: float | None = field(default=None, kw_only=True, metadata=LEARNT)  # the data's spread
 
     start_steps = 30
-    trusted = 1e-3  # nothing is known of its shape
+    _trusted = 1e-3  # nothing is known of its shape
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -73,13 +74,13 @@ class Custom(Continuous, Newton):
             raise DataError("Custom needs a SciPy distribution, or a function and its bounds=")
         given = {name: _bound(name, value) for name, value in dict(self.bounds or {}).items()}
         self._set(bounds=given or None, support=self.support and _bound("support", self.support))
-        if reserved := self.ranges.keys() & set(_RESERVED):
+        if reserved := self.constraints.keys() & _RESERVED:
             raise DataError(f"a Mixture has a use for the name {reserved.pop()!r}; rename it")
-        if not self.ranges:
+        if not self.constraints:
             raise DataError(f"{self.label()} has no parameter that can be estimated smoothly")
 
     @cached_property
-    def scipy(self) -> Any:
+    def scipy(self) -> Distribution:
         return scipy_shapes.classic(self.density)
 
     @cached_property
@@ -97,17 +98,32 @@ class Custom(Continuous, Newton):
         return bounds
 
     @cached_property
-    def ranges(self) -> Mapping[str, Range]:
+    def constraints(self) -> Mapping[str, Range]:
         free = {name: ends for name, ends in self._all_bounds.items() if type(ends) is tuple}
-        return {name: _range(*ends) for name, ends in free.items()}
+        return {name: self._range(name, *ends) for name, ends in free.items()}
 
-    @property
-    def discrete(self) -> bool:
-        return hasattr(self.scipy, "logpmf") or bool(self.integer)
+    def _range(self, name: str, low: float, high: float) -> Range:
+        """Estimates stop short of the ends, where the free coordinate would lose its digits."""
+        allowed = Range(low, high, spread=True, step_size=_STEP_SIZE)
+        is_location = name == "loc" if self.scipy and not self._is_class else allowed.unbounded
+        if is_location:
+            scale = "sigma" if self._is_class else "scale"
+            allowed = replace(
+                allowed, unit=lambda p: self._arguments(p).get(scale, self.unit or 1.0)
+            )
+        if allowed.unbounded:
+            return allowed
+        margin = 1e-10 * max(abs(end) for end in (low, high) if math.isfinite(end)) or 1e-100
+        return replace(allowed, least=max(low + margin, -1e100), most=min(high - margin, 1e100))
+
+    @cached_property
+    def role(self) -> Numbers:
+        whole = hasattr(self.scipy, "logpmf") or bool(self.integer)
+        return Numbers(self._named, self._require_support, self._features, whole)
 
     @property
     def has_tails(self) -> bool:
-        return bool(self.scipy) and not self.discrete
+        return bool(self.scipy)
 
     def label(self) -> str:
         name = self.scipy.name if self.scipy else getattr(self.density, "__name__", "Custom")
@@ -119,17 +135,17 @@ class Custom(Continuous, Newton):
     def _is_class(self) -> bool:
         return getattr(self.scipy, "complete", False)
 
-    def _shown(self) -> dict[str, Any]:
-        return {name: value for name, value in self.options().items() if name != "unit"}
+    def _hidden(self) -> tuple[str, ...]:
+        return ("unit",)
 
     def _arguments(self, parameters: Parameters) -> dict[str, Any]:
-        return self._all_bounds | {name: parameters[name] for name in self.estimated}
+        return self._all_bounds | {name: parameters[name] for name in self.constraints}
 
     def _log_density(self, parameters: Parameters, x: Array) -> Array:
         function = self.density
         if self.scipy:
-            function = self.scipy.logpmf if self.discrete else self.scipy.logpdf
-        shape = (*parameters[self.estimated[0]].shape[:2], x.shape[-1])
+            function = self.scipy.logpmf if self.role.discrete else self.scipy.logpdf
+        shape = (*parameters[next(iter(self.constraints))].shape[:2], x.shape[-1])
         try:
             logs = np.broadcast_to(function(x, **self._arguments(parameters)), shape)
         except (TypeError, ValueError) as error:
@@ -138,9 +154,9 @@ class Custom(Continuous, Newton):
         return np.where(np.isnan(x), 0, np.where(logs < np.inf, logs, -np.inf))
 
     @np.errstate(all="ignore")
-    def require_support(self, table: Table, cells: Array, positions: list[int]) -> None:
-        ranges = self.ranges.items()
-        probes = {name: own.bound(np.array([[[-3.0], [0], [3]]])) for name, own in ranges}
+    def _require_support(self, table: Table, cells: Array, positions: list[int]) -> None:
+        spread_out = np.array([[[-3.0], [0], [3]]])
+        probes = {name: allowed.from_free(spread_out) for name, allowed in self.constraints.items()}
         low, high = self.support or (-np.inf, np.inf)
         if self.scipy:  # an end that its parameters cannot move
             lows, highs = np.broadcast_arrays(*self.scipy.support(**self._arguments(probes)))
@@ -149,85 +165,61 @@ class Custom(Continuous, Newton):
         inside = ~((cells < low) | (cells > high))
         table.require(inside, cells, positions, f"{{}} is outside the support, {low:g} to {high:g}")
         for end in low, high:
-            if (cells == end).any() and np.isinf(
-                self._log_density(probes, np.array([end * 1.0]))
-            ).any():
+            at_end = cells == end
+            if at_end.any() and np.isinf(self._log_density(probes, np.array([end * 1.0]))).any():
                 cause = "{} is the end of the support, where the density is zero or infinite"
-                table.require(cells != end, cells, positions, cause)
-        if self.discrete:
-            table.require(
-                ~(cells > np.floor(cells * 1.0)), cells, positions, "{} is not a whole number"
-            )
+                table.require(~at_end, cells, positions, cause)
+        if self.role.discrete:
+            whole = ~(cells > np.floor(cells * 1.0))
+            table.require(whole, cells, positions, "{} is not a whole number")
 
-    def spanning(self, summary: DataSummary, rivals: Sequence[Any]) -> tuple[Self, list[str]]:
+    def _features(self, values: Array) -> Array:
+        skewed = np.nanmin(values) >= 0 and "loc" not in self.constraints
+        return np.cbrt(values) if skewed else values
+
+    def refine(self, summary: DataSummary, rivals: Sequence[Self]) -> tuple[Self, list[str]]:
         summary.require_values()
         return replace(self, unit=self.unit or float(np.nanstd(summary.sample)) or 1.0), []
 
-    def following(self, earlier: Self) -> Self:
-        return replace(self, unit=self.unit or earlier.unit)
-
-    def units(self, parameters: Parameters) -> Array:
-        ones = np.ones(parameters[self.estimated[0]].shape)
-        width = self._arguments(parameters).get("scale", self.unit or 1.0)
-        kinds = self.ranges.items()
-        if self._is_class:
-            width = self._arguments(parameters).get("sigma", self.unit or 1.0)
-        elif self.scipy:
-            return beside(*(ones * (width if name == "loc" else 1) for name, _ in kinds))
-        return beside(*(ones * (width if own == REAL else 1) for _, own in kinds))
-
-    def add_column(self, own: Parameters, x: Array, sizes: Any, joint: Array) -> Summarise:
-        logs = self._log_density(own, x)
+    def add_column(self, parameters: Parameters, x: Array, sizes: Sizes, joint: Array) -> Summarise:
+        logs = self._log_density(parameters, x)
         joint += logs
-        return lambda shares: newton.differences(
+        return lambda responsibilities: newton.differences(
             lambda moved: self._log_density(moved, x),
-            self.ranges,
-            own,
-            self.units(own),
+            self.constraints,
+            parameters,
             logs,
-            np.where(logs > -np.inf, shares, 0) * ~np.isnan(x),
+            np.where(logs > -np.inf, responsibilities, 0) * ~np.isnan(x),
         )
 
-    def m_step(
-        self, parameters: Parameters, statistics: Statistics, fixed: Fixed, e_step: EStep | None
-    ) -> Parameters:
-        """Along each coordinate the curvature is at least most of the gradients' variance.
+    def m_step(self, state: State, q: Q) -> Update:
+        """Newton's step, with a curvature of at least 0.8 of the variance of the rows' gradients.
 
-        The two agree under the model, and the second survives a kink such as Laplace's.
+        The two agree under the model (Berndt et al. 1974), and the second survives a kink.
         """
-        gradient, curvature, squares = statistics.sums
-        variances = squares - gradient**2 / (statistics.counts[..., None, None] + 1e-300)
+        gradient, curvature, squares = q.sums
+        variances = squares - gradient**2 / (q.counts[..., None, None] + 1e-300)
         lack = (0.8 * variances - curvature.diagonal(axis1=3, axis2=4)).clip(0)
-        slopes = gradient, curvature + lack[..., None] * np.eye(len(self.estimated))
-        return super().m_step(parameters, statistics._replace(sums=slopes), fixed, e_step)
+        curvature = curvature + lack[..., None] * np.eye(len(self.constraints))
+        return super().m_step(state, q._replace(sums=(gradient, curvature)))
 
-    def transforms(
-        self, parameters: Parameters, fixed: Fixed, summary: DataSummary
-    ) -> list[Transform]:
-        """The score may jump, as Laplace's does, so its slope is taken over many rows."""
-        return [
-            c._replace(step_size=2.0**-4) for c in super().transforms(parameters, fixed, summary)
-        ]
+    def censored_sums(self, state: State, intervals: Intervals) -> Sums:
+        return intervals.slopes(self.constraints, state, curved=True)
 
-    def implied(self, parameters: Parameters, counts: Array, *slopes: Array) -> Sums:
-        return slopes
-
-    def row_cost(self, parameters: Parameters) -> int:
-        return 5 * super().row_cost(parameters)
-
-    def matching(self, means: Array, variances: Array) -> Parameters:
-        return {name: value + 0 * means for name, value in self._usual.items()}
+    def row_cost(self, state: State) -> int:
+        return 5 * super().row_cost(state)
 
     @cached_property
     def _usual(self) -> dict[str, float]:
         """The middle of each range, unless shapes that limit each other rule that out."""
-        middles = {name: float(own.bound(np.zeros(()))) for name, own in self.ranges.items()}
+        ranges = self.constraints.items()
+        middles = {name: float(allowed.from_free(np.zeros(()))) for name, allowed in ranges}
         if not self.scipy:
             return middles
         names = scipy_shapes.shape_names(self.scipy)
         for shapes in [list[float](), *scipy_shapes.allowed(self.scipy)[0].tolist()]:
             tried = middles | {n: v for n, v in zip(names, shapes, strict=False) if n in middles}
-            inside = all(own.low < tried[n] < own.high for n, own in self.ranges.items())
+            inside = all(allowed.low < tried[name] < allowed.high for name, allowed in ranges)
             # Newton's differences need room on each side.
             step_sizes = 1e-3 * np.concatenate([np.eye(len(tried)), -np.eye(len(tried))])
             around = dict(zip(tried, (step_sizes + list(tried.values())).T, strict=True))
@@ -235,77 +227,64 @@ class Custom(Continuous, Newton):
                 return tried
         return middles
 
-    def guess(self, blank: Parameters, columns: Array, shares: Array) -> Parameters:
+    def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
         """What a parameter means is unknown, so try each as each of a few moments."""
-        means, variances = terms.column_moments(columns, shares)
+        means, variances = terms.column_moments(columns, responsibilities)
         sds, size = np.sqrt(variances) + 1e-300, np.abs(means) + 1e-300
-        usual, options = self.matching(means, variances), []
-        for name, own in self.ranges.items():
-            likely = [usual[name], means, np.log(size)] if own == REAL else [usual[name]]
-            if own.low == 0 and own.high == np.inf:
+        usual, options = {name: value + 0 * means for name, value in self._usual.items()}, []
+        for name, allowed in self.constraints.items():
+            likely = [usual[name], means, np.log(size)] if allowed.unbounded else [usual[name]]
+            if allowed.low == 0 and allowed.high == np.inf:
                 likely += [sds, size, 1 / size, 4 * usual[name]]
-            options.append([own.limited(one, usual[name]) for one in likely])
-        best, merits = usual, np.full(means.shape, -np.inf)
-        some = columns[:, :: len(columns.T) // 500 + 1]
-        own_shares = shares[..., :: len(columns.T) // 500 + 1]
-        for recipe in islice(product(*options), _MOST_RECIPES):
-            tried = dict(zip(self.estimated, recipe, strict=True))
-            for j, x in enumerate(some):
+            options.append([allowed.limited(one, usual[name]) for one in likely])
+        best, merits, stride = usual, np.full(means.shape, -np.inf), len(columns.T) // 500 + 1
+        for guess in islice(product(*options), _MOST_GUESSES):
+            tried = dict(zip(self.constraints, guess, strict=True))
+            for j, x in enumerate(columns[:, ::stride]):
                 logs = self._log_density({name: a[..., [j]] for name, a in tried.items()}, x)
-                merit = (logs.clip(-1e30) * own_shares).sum(axis=2)
-                better = (merit > merits[..., j])[..., None] & (np.arange(len(some)) == j)
+                merit = (logs.clip(-1e30) * responsibilities[..., ::stride]).sum(axis=2)
+                better = (merit > merits[..., j])[..., None] & (np.arange(len(columns)) == j)
                 best = {name: np.where(better, tried[name], best[name]) for name in best}
                 merits[..., j] = np.fmax(merit, merits[..., j])
-        return blank | best
+        return best
 
-    def features(self, values: Array) -> Array:
-        skewed = np.nanmin(values) >= 0 and "loc" not in self.ranges
-        return np.cbrt(values) if skewed else values
-
-    def bulk(self, parameters: Parameters, summary: DataSummary) -> tuple[Array, Array]:
+    def bulk(self, state: State, summary: DataSummary) -> tuple[Array, Array]:
         """From the rows that each component explains: their mean, and their mean log-density."""
         columns = Rows(summary.sample[:: len(summary.sample) // 500 + 1]).columns
-        joint = self.log_joint(parameters, columns)[0]
-        shares = np.nan_to_num(np.exp(joint - joint.max(axis=1, keepdims=True))) + 1e-300
-        shares /= shares.sum(axis=1, keepdims=True)
-        heights = np.empty(parameters[self.estimated[0]].shape)
+        joint = log_joint(self, state, columns)
+        weights = np.nan_to_num(np.exp(joint - joint.max(axis=1, keepdims=True))) + 1e-300
+        weights /= weights.sum(axis=1, keepdims=True)
+        means = terms.column_moments(columns, weights)[0]
+        heights = np.empty(means.shape)
         for j, x in enumerate(columns):
-            logs = self._log_density({n: parameters[n][..., [j]] for n in self.estimated}, x)
-            heights[..., j] = (shares * logs.clip(-700)).sum(axis=2) / shares.sum(axis=2)
-        return terms.column_moments(columns, shares)[0], np.exp(-heights) / math.sqrt(
-            math.tau * math.e
+            logs = self._log_density({name: state[name][..., [j]] for name in self.constraints}, x)
+            heights[..., j] = (weights * logs.clip(-700)).sum(axis=2) / weights.sum(axis=2)
+        return means, np.exp(-heights) / math.sqrt(math.tau * math.e)
+
+    def degeneracy(self, state: State, summary: DataSummary, bounded: bool) -> Array:
+        if self.role.discrete:  # no probability exceeds one
+            return np.full(state["weights"].shape, Degeneracy.NONE)
+        return super().degeneracy(state, summary, bounded)
+
+    def location(self, state: State) -> Array:
+        return (
+            self.scipy.median(**self._arguments(state)) if self.scipy else super().location(state)
         )
 
-    def flaws(self, parameters: Parameters, summary: DataSummary, bounded: bool) -> Array:
-        if self.discrete:  # no probability exceeds one
-            return np.full(parameters["weights"].shape, Degeneracy.NONE)
-        return super().flaws(parameters, summary, bounded)
-
-    def concerns(self, parameters: Parameters, summary: DataSummary) -> list[str]:
-        if self.discrete:
-            return wild.in_counts(summary.rows.values, None, summary)
-        return wild.in_columns(summary.rows.values, summary, positive=False)
-
-    def location(self, parameters: Parameters) -> Array:
-        if self.scipy:
-            return self.scipy.median(**self._arguments(parameters))
-        return super().location(parameters)
-
-    def distribution(self, parameters: Parameters, sizes: Any = 1) -> Any:
+    def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
         if self.scipy:
             return self.scipy(**self._arguments(parameters))
         from .tabulated import Tabulated
 
         def log_density(numbers: Array, x: Array) -> Array:
-            own = {n: np.full((1, 1, 1), v) for n, v in zip(self.estimated, numbers, strict=True)}
-            return self._log_density(own, x)[0, 0]
+            pairs = zip(self.constraints, numbers, strict=True)
+            return self._log_density({name: np.full((1, 1, 1), v) for name, v in pairs}, x)[0, 0]
 
         support = Range(*self.support) if self.support else REAL
-        return Tabulated(
-            log_density, [parameters[n] for n in self.estimated], support, self.discrete
-        )
+        numbers = [parameters[name] for name in self.constraints]
+        return Tabulated(log_density, numbers, support, self.role.discrete)
 
-    def log_tail(self, parameters: Parameters, x: Array, upper: bool) -> Array:
+    def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
         return (self.scipy.logsf if upper else self.scipy.logcdf)(x, **self._arguments(parameters))
 
 
@@ -323,12 +302,3 @@ def _bound(name: str, given: Any) -> Any:
     if not low < high:
         raise DataError(f"{name} needs a range (low, high) or a number, not {given!r}")
     return low, high
-
-
-def _range(low: float, high: float) -> Range:
-    """Estimates stop short of the ends, where the free coordinate would lose its digits."""
-    if (low, high) == (-np.inf, np.inf):
-        return REAL
-    ends = [abs(end) for end in (low, high) if math.isfinite(end)]
-    margin = 1e-10 * max(ends) or 1e-100
-    return Range(low, high, least=max(low + margin, -1e100), most=min(high - margin, 1e100))

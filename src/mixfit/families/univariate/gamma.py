@@ -1,21 +1,25 @@
 """Gamma components: positive, skewed values."""
 
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
-from ..._utils.arrays import Array
-from ...data.summary import DataSummary
+from ..._utils import Array
+from ...data import DataSummary
 from .. import terms
-from ..parameters import EStep, Fixed, Parameters, Statistics, Summarise, Sums, keeping
-from ..ranges import POSITIVE, Range
-from ..tails import UNDERFLOW, beside
-from .columnwise import Continuous
+from ..constraints import SPREAD
+from ..protocols import Distribution
+from ..state import Parameters, Q, State, Summarise, Sums, Update, keeping
+from ..tails import Intervals, gamma_tail
+from .columnwise import Sizes
+from .positive import Positive
 
-_SHAPES = Range(0, least=1e-6, most=1e10, collapses=True)
+_SCALES = replace(SPREAD, unit=lambda parameters: 1 / np.sqrt(1 + parameters["shapes"]))
+_SHAPES = replace(_SCALES, least=1e-6, most=1e10)
 
 
-class Gamma(Continuous):
+class Gamma(Positive):
     """Gamma components. A `Mixture` of them takes `shapes` and `scales`, as SciPy defines them.
 
     Args:
@@ -23,78 +27,57 @@ class Gamma(Continuous):
             parameter (k, d) instead of (k,).
     """
 
-    ranges: ClassVar = {"shapes": _SHAPES, "scales": POSITIVE}
+    constraints: ClassVar = {"shapes": _SHAPES, "scales": _SCALES}
 
-    def add_log_densities(self, parameters: Parameters, columns: Array, joint: Array) -> Summarise:
+    def add_log_densities(self, state: State, columns: Array, joint: Array) -> Summarise:
         from scipy.special import gammaln
 
-        shapes = parameters["shapes"]
-        scales = parameters["scales"]
-        logs = np.log(columns)
+        shapes, scales, logs = state["shapes"], state["scales"], np.log(columns)
         terms.add_linear(logs, shapes - 1, -shapes * np.log(scales) - gammaln(shapes), joint)
         terms.add_linear(columns, -1 / scales, None, joint)
-        return lambda shares: [terms.sums(logs, shares)[0], *terms.sums(columns, shares)]
+        return lambda r: [terms.sums(logs, r)[0], *terms.sums(columns, r)]
 
-    def m_step(
-        self, parameters: Parameters, statistics: Statistics, fixed: Fixed, e_step: EStep | None
-    ) -> Parameters:
-        logs, sums, counts = statistics.sums
+    def m_step(self, state: State, q: Q) -> Update:
+        """ln a − ψ(a) = ln(mean x) − mean(ln x), and the scale is (mean x) / a (Minka 2002)."""
+        logs, sums, counts = q.sums
         mean_log, mean = logs / counts, sums / counts
         shapes = _likeliest_shapes(np.log(mean) - mean_log)
-        if "scales" in fixed:
-            given_scale = _inverse_digamma(mean_log - np.log(parameters["scales"]))
-            shapes = np.where(fixed["scales"][:, None], given_scale, shapes)
-        shapes = keeping(fixed, "shapes", parameters, _SHAPES.limited(shapes, parameters["shapes"]))
-        stepped = {"shapes": shapes, "scales": keeping(fixed, "scales", parameters, mean / shapes)}
-        return {name: np.where(sums > 0, stepped[name], parameters[name]) for name in stepped}
+        if "scales" in q.fixed:
+            given_scale = _inverse_digamma(mean_log - np.log(state["scales"]))
+            shapes = np.where(q.fixed["scales"][:, None], given_scale, shapes)
+        shapes = keeping(q.fixed, "shapes", state, _SHAPES.limited(shapes, state["shapes"]))
+        stepped = {"shapes": shapes, "scales": mean / shapes}
+        return {name: np.where(sums > 0, stepped[name], state[name]) for name in stepped}
 
-    def score(
-        self, parameters: Parameters, statistics: Statistics, stepped: Parameters | None = None
-    ) -> Parameters:
-        logs, sums, counts = statistics.sums
-        scales = parameters["scales"]
-        return {
-            "shapes": logs - counts * _expected_logs(parameters),
-            "scales": (sums / scales - counts * parameters["shapes"]) / scales,
-        }
+    def score(self, state: State, q: Q, stepped: Parameters | None = None) -> Parameters:
+        (logs, sums, counts), scales = q.sums, state["scales"]
+        by_scale = (sums / scales - counts * state["shapes"]) / scales
+        return {"shapes": logs - counts * _expected_logs(state), "scales": by_scale}
 
-    def matching(self, means: Array, variances: Array) -> Parameters:
+    def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
+        means, variances = terms.column_moments(columns, responsibilities)
         shapes = (means**2 / variances).clip(0.01, 1e8)
         return {"shapes": shapes, "scales": means / shapes}
 
-    def bulk(self, parameters: Parameters, summary: DataSummary) -> tuple[Array, Array]:
-        shapes, scales = parameters["shapes"], parameters["scales"]
-        return shapes * scales, np.sqrt(shapes) * scales
+    def bulk(self, state: State, summary: DataSummary) -> tuple[Array, Array]:
+        return state["shapes"] * state["scales"], np.sqrt(state["shapes"]) * state["scales"]
 
-    def location(self, parameters: Parameters) -> Array:
-        return np.log(parameters["shapes"] * parameters["scales"])
+    def location(self, state: State) -> Array:
+        return np.log(state["shapes"] * state["scales"])
 
-    def distribution(self, parameters: Parameters, sizes: Any = 1) -> Any:
+    def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
         from scipy.stats import gamma
 
         return gamma(parameters["shapes"], scale=parameters["scales"])
 
-    def log_tail(self, parameters: Parameters, x: Array, upper: bool) -> Array:
-        from scipy.special import gammainc, gammaincc, gammaln, hyp1f1
+    def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
+        return gamma_tail(parameters["shapes"], np.maximum(x, 0) / parameters["scales"], upper)
 
-        a, z = np.broadcast_arrays(parameters["shapes"], np.maximum(x, 0) / parameters["scales"])
-        tails = gammaincc(a, z) if upper else gammainc(a, z)
-        logs, far = np.log(tails), tails < UNDERFLOW
-        if far.any():
-            a, z = a[far], z[far]
-            series = _upper_fraction(a, z) if upper else hyp1f1(1, a + 1, z) / a
-            logs[far] = a * np.log(z) - z - gammaln(a) + np.log(series)
-        return logs
-
-    def units(self, parameters: Parameters) -> Array:
-        width = 1 / np.sqrt(1 + parameters["shapes"])
-        return beside(width, width)
-
-    def implied(self, parameters: Parameters, counts: Array, *slopes: Array) -> Sums:
-        shapes = parameters["shapes"]
-        by_shape, by_scale = np.moveaxis(slopes[0], -1, 0)
-        logs = by_shape / shapes + counts * _expected_logs(parameters)
-        return logs, (by_scale + counts * shapes) * parameters["scales"], counts
+    def censored_sums(self, state: State, intervals: Intervals) -> Sums:
+        by_shape, by_scale = np.moveaxis(intervals.slopes(self.constraints, state)[0], -1, 0)
+        counts, shapes = intervals.counts, state["shapes"]
+        logs = by_shape / shapes + counts * _expected_logs(state)
+        return logs, (by_scale + counts * shapes) * state["scales"], counts
 
 
 def _expected_logs(parameters: Parameters) -> Array:
@@ -122,11 +105,3 @@ def _inverse_digamma(y: Array) -> Array:
     for _ in range(5):
         x = x - (digamma(x) - y) / zeta(2, x)
     return x
-
-
-def _upper_fraction(a: Array, z: Array) -> Array:
-    """Legendre's continued fraction for Γ(a, z) e^z / z^a. Far out, few terms are needed."""
-    rest = np.zeros(z.shape)
-    for n in range(12, 0, -1):
-        rest = n * (n - a) / (z + 2 * n + 1 - a - rest)
-    return 1 / (z + 1 - a - rest)

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._utils.arrays import Array
-from ..._utils.errors import DataError
+from ..._utils import Array, DataError
 
 # Ranges end at these numbers, so each stretch between them has a fraction or two to try.
 _ENDS = np.array([-np.inf, -1, 0, 1, 2, np.inf])

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ..._utils.arrays import Array
-from ..._utils.errors import DataError
-from ...data.rows import number_rows
-from ..ranges import Range
+from ..._utils import Array, DataError
+from ...data import number_rows
+from ..constraints import Range
 
 _POINTS, _ROUNDS, _MOST_COUNTS = 20_001, 5, 10**6
 
@@ -64,7 +63,9 @@ class Tabulated:
 def _integrated(log_density: Callable[[Array], Array], support: Range) -> Any:
     """Each round adds grid points where the last found the mass to lie."""
     reach = np.linspace(-1, 1, _POINTS)
-    edges = np.unique(support.bound(np.sinh(40 * reach) if np.isinf(support.low) else 40 * reach))
+    edges = np.unique(
+        support.from_free(np.sinh(40 * reach) if np.isinf(support.low) else 40 * reach)
+    )
     for _ in range(_ROUNDS):
         grid, logs = edges, log_density((edges[1:] + edges[:-1]) / 2)
         masses = np.exp(logs - logs.max()) * np.diff(edges)

@@ -1,20 +1,23 @@
 """Weibull components: lifetimes whose hazard rises or falls as a power of time."""
 
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
 from ... import kernels
-from ..._utils.arrays import Array
-from ...data.summary import DataSummary
+from ..._utils import Array
+from ...data import DataSummary
 from .. import newton, terms
-from ..parameters import Parameters, Summarise, Sums, lines
-from ..ranges import POSITIVE, Range
-from ..tails import beside, hazard_tail
-from .columnwise import Continuous, Newton
+from ..constraints import POSITIVE, SPREAD
+from ..protocols import Distribution
+from ..state import Parameters, State, Summarise, Sums, lines
+from ..tails import hazard_tail
+from .columnwise import Newton, Sizes
+from .positive import Positive
 
 
-class Weibull(Continuous, Newton):
+class Weibull(Newton, Positive):
     """Weibull components, with P(X > x) = exp(−(x / scale)^shape).
 
     A `Mixture` of them takes `shapes` and `scales`.
@@ -24,19 +27,18 @@ class Weibull(Continuous, Newton):
             parameter (k, d) instead of (k,).
     """
 
-    ranges: ClassVar = {
-        "shapes": Range(0, least=1e-3, most=1e12, collapses=True),
-        "scales": POSITIVE,
+    constraints: ClassVar = {
+        "shapes": replace(SPREAD, least=1e-3, most=1e12, unit=0.5),
+        "scales": replace(POSITIVE, unit=lambda parameters: 1 / parameters["shapes"]),
     }
-    spreads = ("shapes",)
 
-    def add_column(self, own: Parameters, x: Array, sizes: Any, joint: Array) -> Summarise:
-        a = own["shapes"]
-        arguments = np.log(x), a.ravel(), np.log(own["scales"]).ravel()
+    def add_column(self, parameters: Parameters, x: Array, sizes: Sizes, joint: Array) -> Summarise:
+        a = parameters["shapes"]
+        arguments = np.log(x), a.ravel(), np.log(parameters["scales"]).ravel()
         kernels.weibull.add(*arguments, lines(joint))
 
-        def summarise(shares: Array) -> Sums:
-            sums = kernels.weibull.sums(*arguments, lines(shares))
+        def summarise(responsibilities: Array) -> Sums:
+            sums = kernels.weibull.sums(*arguments, lines(responsibilities))
             count, z, hazard, once, twice = sums.reshape(5, *a.shape)
             by_scale = a * (hazard - count)
             return newton.paired(
@@ -45,28 +47,23 @@ class Weibull(Continuous, Newton):
 
         return summarise
 
-    def units(self, parameters: Parameters) -> Array:
-        return beside(0.5, 1 / parameters["shapes"])
-
-    def matching(self, means: Array, variances: Array) -> Parameters:
+    def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
         """From the moments of the logarithms."""
+        means, variances = terms.column_moments(np.log(columns), responsibilities)
         shapes = (np.pi / np.sqrt(6 * variances)).clip(0.01, 1e8)
         return {"shapes": shapes, "scales": np.exp(means + np.euler_gamma / shapes)}
 
-    def guess(self, blank: Parameters, columns: Array, shares: Array) -> Parameters:
-        return blank | self.matching(*terms.column_moments(np.log(columns), shares))
+    def bulk(self, state: State, summary: DataSummary) -> tuple[Array, Array]:
+        return state["scales"], state["scales"] * 1.28 / state["shapes"]
 
-    def bulk(self, parameters: Parameters, summary: DataSummary) -> tuple[Array, Array]:
-        return parameters["scales"], parameters["scales"] * 1.28 / parameters["shapes"]
+    def location(self, state: State) -> Array:
+        return np.log(state["scales"])
 
-    def location(self, parameters: Parameters) -> Array:
-        return np.log(parameters["scales"])
-
-    def distribution(self, parameters: Parameters, sizes: Any = 1) -> Any:
+    def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
         from scipy.stats import weibull_min
 
         return weibull_min(parameters["shapes"], scale=parameters["scales"])
 
-    def log_tail(self, parameters: Parameters, x: Array, upper: bool) -> Array:
+    def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
         logs = np.log(np.maximum(x, 0)) - np.log(parameters["scales"])
         return hazard_tail(parameters["shapes"] * logs, upper)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._utils.arrays import Array
-from ..._utils.errors import DataError
-from ...data.table import Table
+from ..._utils import Array, DataError
+from ..table import Table
 
 
 def are_bins(lower: Array, upper: Array) -> bool:
@@ -30,7 +29,7 @@ def measured_between(table: Table, offered: Sequence[int], lower: Array, upper: 
     found = []
     for at in offered:
         try:
-            x = table.bounded(at).numbers.astype(float)
+            x = table.censored_numbers(at).numbers.astype(float)
         except DataError:  # text or dates
             continue
         inside = (x > lower) & (x < upper) & ~np.isclose(x, middles, 1e-6, 0)
@@ -47,7 +46,26 @@ def binned(x: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
     return edges[bins - 1], edges[bins]
 
 
-def next_limits(times: Array, censored: Array, rng: np.random.Generator) -> Array:
+def limits(
+    ends: Array, half: float, intervals: bool, events: bool, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Each row's lower and upper limit: its own if that shows, or else one drawn like the others'.
+
+    Only an exact value keeps its limits, and an event never shows when follow-up would have ended.
+    """
+    exact, lower, upper = ends.T
+    seen = ~np.isnan(exact)
+    left, right = ~seen & np.isinf(lower), ~seen & np.isinf(upper)
+    low = np.select([seen, left], [lower, upper - half], -np.inf)
+    high = np.select([seen, right], [upper, lower + half], np.inf)
+    with np.errstate(invalid="ignore"):
+        places = np.select([seen, left, right], [exact, low, high], (lower + upper) / 2)
+    hidden = ~seen | intervals
+    high = np.where(hidden | events, np.minimum(high, _next_limits(places, right, rng)), high)
+    return np.where(hidden, np.maximum(low, -_next_limits(-places, left, rng)), low), high
+
+
+def _next_limits(times: Array, censored: Array, rng: np.random.Generator) -> Array:
     """For each row, when it would have been censored had it lasted. Infinity if never.
 
     Late limits are seldom reached, so the censored rows alone show too few of them. Their

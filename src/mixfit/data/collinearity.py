@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ... import kernels
-from ..._utils.arrays import Array, on_host
-from ..._utils.checks import finite_array, whole_number
-from ..._utils.errors import DataError, listed
-from ...data.rows import Rows
-from ...data.summary import DataSummary
-from ...data.table import Table
+from .. import kernels
+from .._utils import Array, DataError, finite_array, listed, on_host, whole_number
 from .relations import NEGLIGIBLE, SLACK, Relation, System
+from .rows import Rows
+from .summary import DataSummary
+from .table import Table
 
 
 def relations_from(given: Sequence[Any]) -> tuple[Relation, ...]:
@@ -68,7 +66,7 @@ def find_relations(summary: DataSummary, collinear: bool) -> tuple[Relation, ...
     sample = Rows(summary.sample)
     dependent_columns = kernels.covariance.dependent_columns
     whole, d = sample.complete().values, summary.sample.shape[1]
-    collinear = collinear and d > 1 and len(whole) > (2 * d if sample.has_gaps else d) + 1
+    collinear = collinear and d > 1 and len(whole) > (2 * d if sample.has_missing else d) + 1
     if not dependent_columns(sample.moments(collinear)[1]).any():
         return ()
     mean, variances = summary.rows.moments(full=False)
@@ -97,7 +95,7 @@ def _collinear(summary: DataSummary, constant: Array, mean: Array, sds: Array) -
     dependent[constant.argmin()] = False  # the first that varies, if only in incomplete rows
     slopes = _slopes(covariance, ~dependent) * ~constant[:, None]
     intercepts = np.where(constant, mean, centre - slopes @ centre)
-    retry = np.full(len(sds), summary.rows.has_gaps)
+    retry = np.full(len(sds), summary.rows.has_missing)
     while (dependent & ~constant).any():
         broken = _broken(summary, _relations(dependent, slopes, intercepts), mean, sds) & ~constant
         if not broken.any():
@@ -145,7 +143,7 @@ def _broken(summary: DataSummary, relations: Sequence[Relation], mean: Array, sd
     A far row or group also makes columns look collinear, so residuals must be small beside the
     bulk of a column and the spacing of its values, and not only beside its sd.
     """
-    spreads = np.min([sds / 2, summary.bulk[1] / 8, 0.1 * summary.usual_gaps / SLACK], axis=0)
+    spreads = np.min([sds / 2, summary.bulk[1] / 8, 0.1 * summary.usual_spacings / SLACK], axis=0)
     system, broken = System(relations, mean, spreads, drift=0), np.zeros(len(sds), bool)
     for block in summary.rows.blocks(2**20 // len(sds) + 1):
         broken[system.spare] |= system.solve(on_host(block.weighty().values)).errors.any(axis=0)

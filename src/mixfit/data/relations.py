@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.arrays import Array
-from ...data.rows import number_rows
+from .._utils import Array
+from .rows import number_rows
 
 # In sds of the redundant column. A fit accepts rounding errors of about 1e-6.
 SLACK = 1e-4  # a row this close obeys the relation

@@ -12,7 +12,7 @@ import math
 import numpy as np
 from numba.core import types
 
-from .._utils.arrays import Array
+from .._utils import Array
 from .gaussian import add_moments, full_distance, scatter_side
 from .jit import allocating, filled, given, helper, kernel
 from .lanes import (

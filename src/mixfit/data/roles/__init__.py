@@ -1,0 +1,1 @@
+"""What a family's columns are: how cells are learnt from, checked, encoded and decoded."""

@@ -1,0 +1,1 @@
+"""Families of proportions: one by itself, or several that make a whole."""
