@@ -256,4 +256,4 @@ def test_one_fixed_spread_leaves_the_other_regularised():
 def test_made_up_rows_grow_until_nothing_collapses():
     x, groups = scores(400)
     fit = mf.fit(x, mf.Gamma(), 2)
-    assert "made-up" in fit.regularized and not fit.degenerate and agreement(fit, x, groups) > 0.9
+    assert "pseudo-" in fit.regularized and not fit.degenerate and agreement(fit, x, groups) > 0.9

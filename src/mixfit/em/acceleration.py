@@ -36,7 +36,7 @@ class QuasiNewton:
             np.zeros((runs, length)),
             np.zeros((runs, 3)),
         )
-        self._floored = {name: np.zeros_like(mask) for name, mask in starts.floored.items()}
+        self._floored: Parameters = {}  # at each run's best point; empty until one meets a floor
         # For each run, the gain thought to be left, or None if its latest point is a plain step.
         self.predicted: list[float | None] = [None] * runs
 
@@ -53,17 +53,21 @@ class QuasiNewton:
         base, _, _, direction, pace = self._state
         secants.update(parts.reshape(base.shape), moves, *self._state)
         sizes = pace[:, secants.STEP_SIZE]
-        for name, floored in self._floored.items():
-            np.copyto(floored, stepped.floored[name], where=moves[:, None])
-            sizes *= ~np.logical_or.reduce(floored, axis=1)  # a floor has no gradient to follow
-        near = stepped if moves.all() else self._unflatten(base[:, secants.STEPPED])
+        if self._floored or stepped.any_collapsed:
+            for name, latest in stepped.floored.items():
+                floored = self._floored.setdefault(name, np.zeros_like(latest))
+                np.copyto(floored, latest, where=moves[:, None])
+                sizes *= ~floored.any(axis=1)  # a floor has no gradient to follow
+        plain = base[:, secants.STEPPED]
+        near = stepped if all(moved) else self._unflatten(plain)
         while True:
-            proposal = self._clipped(near, base[:, secants.STEPPED] + sizes[:, None] * direction)
-            valid = np.logical_and.reduce(proposal["weights"] >= 0, axis=1)
-            for floored in proposal.floored.values():
-                valid &= ~np.logical_or.reduce(floored, axis=1)
-            outside = ~valid & (sizes > 0)
-            if not outside.any():
+            proposal = self._clipped(near, plain + sizes[:, None] * direction)
+            valid = proposal["weights"] >= 0
+            if proposal.any_collapsed:
+                valid &= ~proposal.collapsed
+            if np.count_nonzero(valid) == valid.size:  # much quicker than `all` on few numbers
+                break
+            if not (outside := ~valid.all(axis=1) & (sizes > 0)).any():
                 break
             shorter = sizes / tuning.BACKTRACK_FACTOR
             sizes[outside] = np.where(sizes > tuning.SHORTEST_EXTRAPOLATION, shorter, 0)[outside]

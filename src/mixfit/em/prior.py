@@ -140,7 +140,7 @@ class Prior:
             )
             done.append(f"each spread is blended with a typical group's, worth {_rows(rows)}")
         if self.pseudo_rows:
-            done.append(f"each component has made-up data worth {_rows(self.pseudo_weight)}")
+            done.append(f"each component has pseudo-observations worth {_rows(self.pseudo_weight)}")
         return f"Regularised because {self.choice.reason}: {', and '.join(done)}."
 
 

@@ -68,6 +68,10 @@ class State(Parameters):
         return [*self.values(), *self.derived.values(), *self.floored.values()]
 
     @property
+    def any_collapsed(self) -> bool:
+        return any(map(np.count_nonzero, self.floored.values()))
+
+    @property
     def collapsed(self) -> Array:
         """The components (runs, k) in which any parameter is at its floor."""
         collapsed = np.zeros(self["weights"].shape, bool)
