@@ -236,3 +236,24 @@ def test_a_terminal_gets_colour_unless_asked_not_to(mixfit, monkeypatch, plain):
     monkeypatch.setenv("NO_COLOR", "1" * plain)
     printed = mixfit("fit", "x.csv", "-k", 1).out
     assert "mean [red]a" in printed and ("\x1b[" in printed) != plain
+
+
+def test_a_period_means_angles_alone_or_among_other_columns(mixfit):
+    rng = np.random.default_rng(0)
+    hours = (23.5 + rng.normal(size=300)) % 24
+    spent = rng.lognormal(size=300) * (np.arange(300) % 4 > 0)
+    pd.DataFrame({"hour": hours, "spent": spent}).to_csv("t.csv", index=False)
+    mean = np.angle(np.exp(2j * np.pi * hours / 24).sum()) * 24 / (2 * np.pi) % 24
+    each = ["--family", "hour=von-mises", "--family", "spent=zero-inflated-lognormal"]
+    for options in ["-c", "hour"], each:
+        mixfit("fit", "t.csv", *options, "--period", 24, "-k", 1, "-o", "m.json")
+        assert_allclose(mf.load("m.json").means, mean)
+    assert_allclose(mf.load("m.json").zero_probabilities, 0.25)
+
+
+def test_zeros_reach_a_dirichlet(mixfit):
+    parts = np.random.default_rng(0).dirichlet([0.6, 3, 3], 200).round(2)
+    assert (parts == 0).any()
+    pd.DataFrame(parts, columns=list("abc")).to_csv("t.csv", index=False)
+    mixfit("fit", "t.csv", "--family", "dirichlet", "--zeros", 0.002, "-k", 1, "-o", "m.json")
+    assert_allclose(mf.load("m.json").alphas, [[0.6, 3, 3]], rtol=0.25)

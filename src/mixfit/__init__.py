@@ -12,7 +12,7 @@ from .results.fit import Fit
 from .results.selection import Selection
 from .selecting import select
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "DataError",

@@ -71,6 +71,8 @@ def fit(
     levels: str | None = _model("The order of every item's answers, such as 'never,rarely,often'."),
     trials: common.Trials = None,
     exposure: common.Exposure = None,
+    period: float | None = _model("For angles or times of day, a whole turn, such as 360 or 24."),
+    zeros: float | None = _model("For a Dirichlet, the small share that stands for an exact zero."),
     formula: str | None = _model("Fit regressions, such as 'y ~ x + group'."),
     equal_variance: bool = _model("Give the regressions one sd.", switch="--equal-variance"),
     covariates: str | None = _model("What the weights depend on, such as 'age + region'."),

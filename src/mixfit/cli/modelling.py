@@ -20,6 +20,7 @@ _ALIASES = {
     "student": "student-t",
     "negbin": "negative-binomial",
 }
+_IMPLIED = {"trials": "binomial", "exposure": "poisson", "period": "von-mises"}
 _WIDER = {"binomial": "beta-binomial", "poisson": "negative-binomial"}
 
 
@@ -32,6 +33,8 @@ class Modelling:
     covariance: str | None
     trials: str | None
     exposure: str | None
+    period: float | None
+    zeros: float | None
     formula: str | None
     equal_variance: bool
     covariates: str | None
@@ -53,13 +56,14 @@ class Modelling:
         typed = {name: number_or_name(getattr(self, name)) for name in ("trials", "exposure")}
         levels = self.levels and [_number_or_text(cell) for cell in self.levels.split(",")]
         options = _set(typed | {"covariance": self.covariance, "levels": levels})
+        options |= _set({"period": self.period, "zeros": self.zeros})
         ends = {name: number_or_name(getattr(self, name)) for name in ("lower", "upper")}
         limits = _set(ends | {"event": self.event, "step": self.step})
         claimed = [*claimed, *typed.values(), *ends.values(), self.event]
         if self.covariates:
             claimed += families.Covariates(families.Gaussian(), self.covariates).role.conditions
         whole = [name for name in self.families if "=" not in name]
-        implied = "binomial" if self.trials else "poisson" if self.exposure else None
+        implied = next((_IMPLIED[name] for name in options if name in _IMPLIED), None)
         if self.formula and levels:
             raise DataError("--levels orders the answers to items, and a regression has none")
         if self.formula:
@@ -74,7 +78,7 @@ class Modelling:
                 both = {table.key(table.find(str(end))) for end in ends.values()}
                 limits["intervals"] = intervals = set(matching(table, self.columns)) == both
             # Left to choose k, too narrow a family would invent groups.
-            wider = [_WIDER[implied]] if implied and choosing else []
+            wider = [_WIDER[implied]] if implied in _WIDER and choosing else []
             built = [_named(name) for name in whole or [implied or "gaussian", *wider]]
             columns = None if intervals else self._columns_for(built, table, claimed)
             built = [with_options(family, columns=columns) for family in built]
@@ -165,6 +169,8 @@ def _number_or_text(cell: str) -> float | str:
 def _named(name: str) -> Family:
     if name.startswith("scipy:"):
         return families.Custom(name.removeprefix("scipy:"))
+    if inflated := re.match(r"(?i)zero[-_ ]?inflated[-_ ]", name):
+        return families.ZeroInflated(_named(name[inflated.end() :]))
     spellings = {known.replace("-", ""): known for known in NAMES} | _ALIASES
     plain = "".join(filter(str.isalnum, name.lower()))
     if plain not in spellings:
