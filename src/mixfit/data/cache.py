@@ -61,10 +61,10 @@ class CachedChunks:
         with self._store.open() as file:
             return np.asarray(np.memmap(file, place.dtype, "r", place.offset, *place[2:]))
 
-    def __iter__(self) -> Iterator[Rows]:
+    def map(self, function: Callable[[Rows], Result]) -> Iterator[Result]:
         for chunk in self._chunks:
             arrays = list(map(self._mapped, chunk))
-            yield Rows(*arrays)
+            yield function(Rows(*arrays))
             release(arrays[0])
 
 
@@ -152,12 +152,7 @@ def for_each_chunk(rows: Rows, function: Callable[[Rows], Result]) -> Iterable[R
     """Apply a function to all the rows that these are, or stand for."""
     if not isinstance(rows, Sampled):
         return [function(rows)]
-    scaled = partial(_on_scaled, function, rows.scale)
-    return (
-        map(scaled, rows.cached)
-        if isinstance(rows.cached, CachedChunks)
-        else rows.cached.map(scaled)
-    )
+    return rows.cached.map(partial(_on_scaled, function, rows.scale))
 
 
 def _on_scaled(function: Callable[[Rows], Result], scale: float, rows: Rows) -> Result:

@@ -1,7 +1,6 @@
 """Columns that are constant, or follow from others: the fit goes on in the space of the rest."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence, Sized
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from .summary import DataSummary
 from .table import Table
 
 
-def relations_from(given: Sequence[Any]) -> tuple[Relation, ...]:
+def relations_from(given: Iterable[tuple[object, object, Sized]]) -> tuple[Relation, ...]:
     relations = tuple(
         Relation(
             whole_number("a redundant column", column, least=0),
@@ -81,10 +80,8 @@ def find_relations(summary: DataSummary, collinear: bool) -> tuple[Relation, ...
 
 def _relations(dependent: Array, slopes: Array, intercepts: Array) -> tuple[Relation, ...]:
     return relations_from(
-        [
-            (j, intercepts[j], slopes[j, ~dependent] if slopes[j].any() else ())
-            for j in np.flatnonzero(dependent)
-        ]
+        (j, intercepts[j], slopes[j, ~dependent] if slopes[j].any() else ())
+        for j in np.flatnonzero(dependent)
     )
 
 
@@ -124,14 +121,14 @@ def _refitted(rows: Rows, column: int, used: Array, sds: Array) -> tuple[Array, 
     """
     slopes, others = np.zeros(len(sds)), np.flatnonzero(used[:column])
     while len(others):
-        own = np.r_[others, column]
-        centre, covariance = Rows(rows.values[:, own], rows.weights).moments(full=True)
+        columns = np.r_[others, column]
+        centre, covariance = Rows(rows.values[:, columns], rows.weights).moments(full=True)
         if not kernels.covariance.dependent_columns(covariance)[-1]:
             break
-        found = _slopes(covariance, own != column)[-1]
-        matter = np.abs(found * sds[own])[:-1] > NEGLIGIBLE * sds[column]
+        found = _slopes(covariance, columns != column)[-1]
+        matter = np.abs(found * sds[columns])[:-1] > NEGLIGIBLE * sds[column]
         if matter.all():
-            slopes[own] = found
+            slopes[columns] = found
             return slopes, centre[-1] - found @ centre
         others = others[matter]
     return slopes, 0.0
@@ -166,7 +163,7 @@ def describe(relations: Sequence[Relation], names: Sequence[str]) -> str:
     constant = [names[r.column] for r in relations if not r.coefficients]
     collinear = [names[r.column] for r in relations if r.coefficients]
     kinds = {"Constant": constant, "Collinear with other columns": collinear}
-    causes = [f"{kind}: {listed(own)}." for kind, own in kinds.items() if own]
+    causes = [f"{kind}: {listed(columns)}." for kind, columns in kinds.items() if columns]
     rank = len(names) - len(relations)
     return (
         f"{' '.join(causes)} The data has rank {rank}, so the fit and its likelihood use the "

@@ -144,9 +144,8 @@ class Formula:
         if not (table.chunked_source and learners):
             return None
         most = _MOST_LEARNT // len(table.chunked_source.chunks) // len(self.variables) + 1
-        found = table.chunked_source.map(
-            functools.partial(_complete_rows, self, levels, most, table.names)
-        )
+        scan = functools.partial(_complete_rows, self, levels, most, table.names)
+        found = table.chunked_source.map(scan)
         numbers = {name: np.concatenate([chunk[name] for chunk in found]) for name in found[0]}
         state = dict[str, Any]()
         for expression, factor in learners.items():

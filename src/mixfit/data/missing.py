@@ -224,9 +224,8 @@ def guess(
         notes.append(f"Used as data, though far from the rest: {describe_codes(table, used)}.")
     if taken:
         added = {at: (*by_column.get(at, ()), *sorted(seen)) for at, seen in taken.items()}
-        source = cast(
-            Source, source.with_codes(Codes(everywhere, {**by_column, **added}, complete))
-        )
+        codes = Codes(everywhere, {**by_column, **added}, complete)
+        source = cast(Source, source.with_codes(codes))
         notes.append(
             f"Took as a code for missing, being far from the rest: {describe_codes(table, taken)}. "
             "Confirm it with missing= (--missing), or keep it as data with missing=[] (--missing=)."

@@ -42,7 +42,7 @@ class Solution(NamedTuple):
 class System:
     """Relations, with the rough centre and spread (d,) of every column.
 
-    Errors in the slopes tell far out, so the slack grows by `drift` of itself with each sd.
+    Errors in the slopes matter more far out, so the slack grows by `drift` of itself with each sd.
     """
 
     def __init__(
@@ -63,38 +63,38 @@ class System:
         self.slack = np.where(self.constant, 1e-12 * self.units.clip(max=1), SLACK * self.units)
 
     def solve(self, cells: Array) -> Solution:
-        """For rows (n, d) that may have gaps."""
+        """For rows (n, d) that may have missing cells."""
         values = cells[:, self.used].astype(float, copy=False)
-        gaps = np.isnan(values)
+        absent = np.isnan(values)
         errors = cells[:, self.spare] - self.intercepts
         if not self.constant.all():
-            errors -= np.where(gaps, self.centres, values) @ self.slopes.T
-        lacking = gaps & self.involved.any(axis=0)
+            errors -= np.where(absent, self.centres, values) @ self.slopes.T
+        lacking = absent & self.involved.any(axis=0)
         rows = np.flatnonzero(lacking.any(axis=1) | (np.abs(errors) > self.slack).any(axis=1))
         residuals, slack = errors[rows] / self.units, self._slack(cells[rows]) / self.units
         patterns = np.column_stack([lacking[rows], ~np.isnan(residuals) & ~self.constant])
         obliques = []
-        for own in alike(patterns):
-            missing, known = map(np.flatnonzero, np.split(patterns[own[0]], [len(self.used)]))
+        for group in alike(patterns):
+            missing, known = map(np.flatnonzero, np.split(patterns[group[0]], [len(self.used)]))
             reduced, mixing, pivots = _eliminated(self.standardised[np.ix_(known, missing)])
-            block = np.ix_(own, known)
+            block = np.ix_(group, known)
             residuals[block] = residuals[block] @ mixing.T
             slack[block] = slack[block] @ np.abs(mixing).T
             if pivots:  # these relations give cells, and only the others can be broken
                 lines, places = list(pivots), missing[list(pivots.values())]
-                block = np.ix_(own, known[lines])
+                block = np.ix_(group, known[lines])
                 found = self.centres[places] + self.sds[places] * residuals[block]
                 residuals[block] = 0
                 shear = np.zeros((len(self.used),) * 2)
                 shear[np.ix_(places, missing)] = reduced[lines]
                 shear[places, places] = 0
                 whole = ~shear[places].any(axis=1)
-                values[np.ix_(rows[own], places[whole])] = found[:, whole]
+                values[np.ix_(rows[group], places[whole])] = found[:, whole]
                 if not whole.all():
-                    sheared = values[rows[own]]
+                    sheared = values[rows[group]]
                     sheared[:, places] = found
                     shear *= self.sds[:, None] / self.sds
-                    obliques.append(Oblique(rows[own], sheared, shear, -shear @ self.centres))
+                    obliques.append(Oblique(rows[group], sheared, shear, -shear @ self.centres))
         errors[:] = 0
         errors[rows] = np.where(np.abs(residuals) > slack, np.abs(residuals) * self.units, 0)
         return Solution(values, errors, obliques)
@@ -103,11 +103,9 @@ class System:
         """Each row's own (n, relations), which allows for the rounding of its cells."""
         values = np.nan_to_num(cells[:, self.used])
         distances = np.nan_to_num(np.abs(cells[:, self.used] - self.centres) / self.sds)
-        slack = self.slack * (
-            1 + distances.max(axis=1, keepdims=True) * self.drift * ~self.constant
-        )
-        own = _rounding(np.nan_to_num(cells[:, self.spare])) + _rounding(self.intercepts)
-        return slack + own + _rounding(values) @ np.abs(self.slopes).T
+        growth = 1 + distances.max(axis=1, keepdims=True) * self.drift * ~self.constant
+        rounding = _rounding(np.nan_to_num(cells[:, self.spare])) + _rounding(self.intercepts)
+        return self.slack * growth + rounding + _rounding(values) @ np.abs(self.slopes).T
 
     def _lines(self, columns: Sequence[int]) -> tuple[Array, Array, Array]:
         """Any columns' standardised slopes on the used ones, their centres and their units."""
@@ -141,8 +139,8 @@ def _rounding(x: Array) -> Array:
     """A number that fits single precision exactly was probably once held in it."""
     with np.errstate(over="ignore"):
         single = (x == x.astype(np.float32)) & (x % 1 != 0)
-    own = float(np.finfo(x.dtype).eps) if x.dtype.kind == "f" else 0.0
-    return np.abs(x, dtype=float) * np.maximum(own, np.where(single, 2.0**-23, 1e-14))
+    eps = float(np.finfo(x.dtype).eps) if x.dtype.kind == "f" else 0.0
+    return np.abs(x, dtype=float) * np.maximum(eps, np.where(single, 2.0**-23, 1e-14))
 
 
 def _eliminated(matrix: Array) -> tuple[Array, Array, dict[int, int]]:

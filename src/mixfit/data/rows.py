@@ -51,9 +51,9 @@ class Rows:
 
     def complete(self) -> "Rows":
         """Without the rows that have a missing value."""
-        return (
-            self[np.flatnonzero(~np.isnan(self.values).any(axis=1))] if self.has_missing else self
-        )
+        if not self.has_missing:
+            return self
+        return self[np.flatnonzero(~np.isnan(self.values).any(axis=1))]
 
     @property
     def total_weight(self) -> float:
@@ -123,10 +123,8 @@ class Rows:
 
     def weights_and_labels(self) -> tuple[Array, Array]:
         """The weights (1, n) and labels as compiled code takes them."""
-        return (
-            _NO_WEIGHTS if self.weights is None else self.weights[None],
-            _NO_LABELS if self.labels is None else self.labels,
-        )
+        weights = _NO_WEIGHTS if self.weights is None else self.weights[None]
+        return weights, _NO_LABELS if self.labels is None else self.labels
 
     def for_kernel(self) -> tuple[Array, Array, Array]:
         """The values as float64, the weights and the labels. This may copy: use on blocks."""

@@ -157,9 +157,7 @@ class DataSummary:
 
     def rows_beyond(self, reach: Array) -> Array:
         """The rows that lie further than this from the middle, in some column."""
-        blocks = self.rows.blocks(max(2**20 // len(reach), 1))
-        far = [
-            (np.abs(block.for_kernel()[0] - self.bulk[0]) > reach).any(axis=1) for block in blocks
-        ]
+        blocks = (block.for_kernel()[0] for block in self.rows.blocks(2**20 // len(reach) + 1))
+        far = [(np.abs(values - self.bulk[0]) > reach).any(axis=1) for values in blocks]
         weighty = True if self.rows.weights is None else self.rows.weights > 0
         return np.flatnonzero(np.concatenate(far) & weighty)

@@ -34,6 +34,8 @@ _KEY = re.compile(
 _ROW_NUMBERS = "row numbers"
 _CAMEL_KEY = re.compile(r".*[a-z](Id|ID)")
 
+Overrides = Mapping[Any, Family | None]  # by a column, or a tuple of them
+
 
 class Choice(NamedTuple):
     family: Family
@@ -41,27 +43,20 @@ class Choice(NamedTuple):
     left_out: list[str]  # and which columns none does
 
 
-def choose(
-    table: Table, claimed: Claimed, overrides: Mapping[Any, Any], columns: Any = None
-) -> Choice:
+def choose(table: Table, claimed: Claimed, overrides: Overrides, columns: Any = None) -> Choice:
     """Numbers share one Gaussian and the rest are categorical, but for identifiers and dates.
 
     `overrides` has a family, or None to leave it out, for any column or tuple of columns. Given
     `columns`, all of those and no others are modelled.
     """
     parts, taken = _overridden(table, overrides, claimed)
-    conditions = [name for part in parts for name in part.role.conditions]
+    claimed = [*claimed, *(name for part in parts for name in part.role.conditions)]
     if columns is None:
-        offered = table.unclaimed([*claimed, *conditions])
-        kinds, left_out = usable_columns(
-            table, [at for at in offered if at not in taken], bool(parts)
-        )
+        offered = [at for at in table.unclaimed(claimed) if at not in taken]
+        kinds, left_out = usable_columns(table, offered, bool(parts))
     else:
-        offered = table.locate(
-            Gaussian(columns=columns).role.outcomes or (), [*claimed, *conditions]
-        )
-        kinds = {at: table.kind(at) for at in offered if at not in taken}
-        left_out = []
+        offered = table.locate(Gaussian(columns=columns).role.outcomes or (), claimed)
+        kinds, left_out = {at: table.kind(at) for at in offered if at not in taken}, []
     censored = [at for at in kinds if table.is_censored(at)]
     parts[:0] = (Censored(Gaussian(columns=[table.key(at)])) for at in censored)
     numbers = [at for at, kind in kinds.items() if kind != "levels" and at not in censored]
@@ -120,19 +115,15 @@ def columns_read(family: Family, table: Table, claimed: Claimed = ()) -> list[in
 def values_meant(family: Family, table: Table, claimed: Claimed) -> dict[int, set[object]]:
     """By column, what is no code for missing: a level, a limit, or -9 for "below the limit"."""
     if isinstance(family, Censored):
-        limits: set[object] = {
-            end for end in (family.lower, family.upper) if isinstance(end, float)
-        }
+        limits = set[object](end for end in (family.lower, family.upper) if isinstance(end, float))
         limits |= set() if family.lower is None else {-7, -8, -9}
         return dict.fromkeys(family.role.positions(table, claimed), limits)
     if isinstance(family, Categorical) and family.levels:
         positions = family.role.positions(table, claimed)
         return dict(zip(positions, map(set, cycle(family.levels)), strict=False))
-    named = (
-        part for part in parts_of(family) if part.role.outcomes or not isinstance(family, Product)
-    )
+    named = (p for p in parts_of(family) if p.role.outcomes or not isinstance(family, Product))
     found = (values_meant(part, table, [*claimed, *family.role.conditions]) for part in named)
-    return {position: values for own in found for position, values in own.items()}
+    return {position: values for meant in found for position, values in meant.items()}
 
 
 def usable_columns(
@@ -170,7 +161,7 @@ def _title(family: Family) -> str:
 
 
 def _overridden(
-    table: Table, overrides: Mapping[Any, Any], claimed: Claimed
+    table: Table, overrides: Overrides, claimed: Claimed
 ) -> tuple[list[Family], list[int]]:
     parts, taken = [], []
     for key, family in overrides.items():
@@ -206,8 +197,8 @@ def _useless(table: Table, position: int, kind: str) -> str | None:
         if np.isnan(low) and not forms and not np.iscomplexobj(table.cells(position)):
             return "empty"
         return _ROW_NUMBERS if _counts_rows(table, position, high - low + 1) else None
-    dates = count(forms, lambda own: own.kind == "date")
-    if dates > 0.8 * count(forms, lambda own: own.kind != "missing"):
+    dates = count(forms, lambda form: form.kind == "date")
+    if dates > 0.8 * count(forms, lambda form: form.kind != "missing"):
         return "dates"
     try:
         found = count_levels(table, position)

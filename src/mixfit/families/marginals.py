@@ -19,8 +19,8 @@ def observed(piece: Piece, distributions: Distribution) -> Distribution:
     prefix = ""
     for around, place in piece.path:
         if isinstance(around, ZeroInflatedEach) and piece.whole:
-            shares = piece.whole[prefix + ZEROS][0, :, 0]
-            return Inflated(distributions, Point(zero_of(piece)), shares)
+            probabilities = piece.whole[prefix + ZEROS][0, :, 0]
+            return Inflated(distributions, Point(zero_of(piece)), probabilities)
         prefix += f"{place}/"
     return distributions
 

@@ -24,13 +24,10 @@ STEP_SIZE = 1e-4  # for differences: rounding and truncation then cost the curva
 def direction(gradient: Array, curvature: Array, free: Array | bool = True) -> Array:
     """The step to the top of a quadratic. `curvature` is minus the Hessian."""
     p = gradient.shape[-1]
-    gradients = gradient.reshape(-1, p)
-    curvatures = curvature.reshape(-1, p, p)
-    mask = np.ones(gradient.shape, bool) & free
-    steps = kernels.newton.directions(
-        np.ascontiguousarray(gradients), np.ascontiguousarray(curvatures), mask.reshape(-1, p)
-    )
-    return steps.reshape(gradient.shape)
+    gradients = np.ascontiguousarray(gradient.reshape(-1, p))
+    curvatures = np.ascontiguousarray(curvature.reshape(-1, p, p))
+    mask = (np.ones(gradient.shape, bool) & free).reshape(-1, p)
+    return kernels.newton.directions(gradients, curvatures, mask).reshape(gradient.shape)
 
 
 def shortened(step: Array, length: Array, sizes: Array | float) -> Array:
@@ -73,9 +70,9 @@ def natural(ranges: Mapping[str, Range], parameters: Parameters, gradient: Array
     }
 
 
-def paired(first: Array, second: Array, *bends: Array) -> tuple[Array, Array]:
+def paired(first: Array, second: Array, *twice: Array) -> tuple[Array, Array]:
     """Slopes for two parameters, from first derivatives and the second (11, 12, 22)."""
-    hessian = np.stack([bends[0], bends[1], bends[1], bends[2]], axis=-1)
+    hessian = np.stack([twice[0], twice[1], twice[1], twice[2]], axis=-1)
     return np.stack([first, second], axis=-1), -hessian.reshape(*first.shape, 2, 2)
 
 
@@ -120,8 +117,5 @@ def differences(
             curvature[..., i, i] = 2 * (gradient[..., i] - rises[i])
     for i, j in combinations(range(p if curved else 0), 2):
         curvature[..., i, j] = curvature[..., j, i] = rises[i] + rises[j] - summed(change(1, i, j))
-    return (
-        gradient / sizes,
-        curvature / (sizes[..., None] * sizes[..., None, :]),
-        squares / sizes**2,
-    )
+    areas = sizes[..., None] * sizes[..., None, :]
+    return gradient / sizes, curvature / areas, squares / sizes**2

@@ -25,13 +25,13 @@ def with_options(family: AnyFamily, **options: Any) -> AnyFamily:
     for name in options:
         if not takes(family, name):
             raise DataError(f"{name} does not apply to a {family.label()} mixture")
-    own = {name: options.pop(name) for name in options.keys() & family.__dataclass_fields__}
+    direct = {name: options.pop(name) for name in options.keys() & family.__dataclass_fields__}
     if options and isinstance(family, Composite):
         family = family.with_parts(
             with_options(part, **{name: v for name, v in options.items() if takes(part, name)})
             for part in family.parts
         )
-    return replace(family, **own)
+    return replace(family, **direct)
 
 
 def variant(family: Family) -> dict[str, object]:

@@ -18,7 +18,7 @@ from .options import with_options
 from .pieces import pieces, require_fitting
 from .state import Parameters, State
 
-# Breaking relations costs a row `_LEAST` of log-density. Each then falls off as a narrow t does.
+# A row that breaks a relation loses `_LEAST` of log-density, and more by the tail of a narrow t.
 _LEAST, _DFS = 50.0, 1e4
 _SCALE = 0.02  # of the column's spread or, if it is constant, of the others'
 
@@ -78,9 +78,8 @@ class Reading(NamedTuple):
 def read(family: Family, parameters: State, table: Table) -> Reading:
     values, empty = family.role.encode(table)
     require_fitting(family, parameters, values)
-    if not (
-        related := [piece for piece in pieces(family, parameters) if piece.family.role.redundant]
-    ):
+    related = [piece for piece in pieces(family, parameters) if piece.family.role.redundant]
+    if not related:
         return Reading(table, values, empty, family, parameters)
     # An unnamed family takes the columns that its wrapper leaves.
     claimed = family.role.conditions

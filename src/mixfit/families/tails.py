@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils import Array
-from . import newton
+from . import newton, scipy
 from .constraints import Range
 from .state import Parameters, State, Sums
 
@@ -62,22 +62,18 @@ def hazard_tail(log_hazard: Array, upper: bool) -> Array:
 
 
 def normal_tail(z: Array, upper: bool) -> Array:
-    from scipy.special import log_ndtr
-
-    return log_ndtr(-z if upper else z)
+    return scipy.special.log_ndtr(-z if upper else z)
 
 
 def gamma_tail(shapes: Array, x: Array, upper: bool) -> Array:
     """For a scale of one."""
-    from scipy.special import gammainc, gammaincc, gammaln, hyp1f1
-
     a, z = np.broadcast_arrays(shapes, x)
-    tails = gammaincc(a, z) if upper else gammainc(a, z)
+    tails = scipy.special.gammaincc(a, z) if upper else scipy.special.gammainc(a, z)
     logs, far = np.log(tails), tails < UNDERFLOW
     if far.any():
         a, z = a[far], z[far]
-        series = _upper_fraction(a, z) if upper else hyp1f1(1, a + 1, z) / a
-        logs[far] = a * np.log(z) - z - gammaln(a) + np.log(series)
+        series = _upper_fraction(a, z) if upper else scipy.special.hyp1f1(1, a + 1, z) / a
+        logs[far] = a * np.log(z) - z - scipy.special.gammaln(a) + np.log(series)
     return logs
 
 
@@ -90,20 +86,18 @@ def _upper_fraction(a: Array, z: Array) -> Array:
 
 
 def beta_tail(a: Array, b: Array, x: Array, upper: bool) -> Array:
-    from scipy.special import betainc, betaln, hyp2f1
-
     a, b, x = np.broadcast_arrays(*((b, a, 1 - x) if upper else (a, b, x)))
-    tails = betainc(a, b, x)
+    tails = scipy.special.betainc(a, b, x)
     logs, far = np.log(tails), (tails < UNDERFLOW) & (x > 0)
     if far.any():
         a, b, x = a[far], b[far], x[far]
-        series = hyp2f1(1 - b, 1, a + 1, x / (x - 1)) / (a * (1 - x))
-        logs[far] = a * np.log(x) + b * np.log1p(-x) - betaln(a, b) + np.log(series)
+        series = scipy.special.hyp2f1(1 - b, 1, a + 1, x / (x - 1)) / (a * (1 - x))
+        logs[far] = a * np.log(x) + b * np.log1p(-x) - scipy.special.betaln(a, b) + np.log(series)
     return logs
 
 
 def binomial_tail(p: Array, trials: Array, x: Array, upper: bool) -> Array:
-    """More than x succeed if the next after x, of the trials' sorted uniforms, is below p."""
+    """P(X > x) is the chance that a Beta(x + 1, trials − x) variable is below p."""
     x = np.floor(x)
     logs = beta_tail(np.maximum(x + 1, 0.5), np.maximum(trials - x, 0.5), p, not upper)
     return np.where((x < 0) | (x >= trials), np.where((x < 0) == upper, 0, -np.inf), logs)

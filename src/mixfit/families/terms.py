@@ -6,14 +6,14 @@ import numpy as np
 
 from .. import kernels
 from .._utils import Array
-from .state import lines
+from .state import lines, ratio
 
 
 def add_linear(terms: Array, slopes: Array, intercepts: Array | None, joint: Array) -> None:
     """Add slope × term + intercept for each of the `terms` (m, n) that is present."""
-    slopes = np.maximum(slopes, kernels.linear.NEVER)
-    intercepts = np.zeros(slopes.shape) if intercepts is None else intercepts
-    kernels.linear.add(terms, lines(slopes), lines(intercepts), lines(joint))
+    slopes = np.maximum(slopes, kernels.linear.NEVER).reshape(-1, slopes.shape[2])
+    intercepts = np.zeros(slopes.shape) if intercepts is None else intercepts.reshape(slopes.shape)
+    kernels.linear.add(terms, slopes, intercepts, joint.reshape(len(slopes), -1))
 
 
 def linear(terms: Array, slopes: Array, intercepts: Array | None = None) -> Array:
@@ -25,18 +25,18 @@ def linear(terms: Array, slopes: Array, intercepts: Array | None = None) -> Arra
 
 def sums(terms: Array, weights: Array) -> list[Array]:
     """Σ weight × term, and Σ weight, over the rows that have each term: both (runs, k, m)."""
-    shape = *weights.shape[:2], len(terms)
-    return [array.reshape(shape) for array in kernels.linear.sums(terms, lines(weights))]
+    runs, k, n = weights.shape
+    totals, counts = kernels.linear.sums(terms, weights.reshape(-1, n))
+    return [totals.reshape(runs, k, -1), counts.reshape(runs, k, -1)]
 
 
 def column_moments(columns: Array, weights: Array) -> tuple[Array, Array]:
     """Each column's mean and variance (runs, k, d), over the cells that are present."""
     columns, flat = np.ascontiguousarray(columns), lines(weights)
     totals, counts = sums(columns, weights)
-    means = np.divide(totals, counts, out=np.ones(counts.shape), where=counts > 0)
+    means = ratio(totals, counts, ones := np.ones(counts.shape))
     squares = kernels.missing.diagonal_moments(columns, lines(means), lines(means), flat, flat)[2]
-    squares = squares.reshape(means.shape)
-    return means, np.divide(squares, counts, out=np.ones(counts.shape), where=counts > 0)
+    return means, ratio(squares.reshape(means.shape), counts, ones)
 
 
 def products(terms: Array, weights: Array) -> Array:
@@ -44,21 +44,14 @@ def products(terms: Array, weights: Array) -> Array:
     m, flat, none = len(terms), lines(weights), np.empty(0, np.int32)
     zeros = np.zeros((len(flat), m))
     precisions = np.empty((len(flat), 0, 0))
-    scatter = kernels.missing.full_moments(terms, none, none, zeros, precisions, zeros, flat, flat)[
-        1
-    ]
-    return symmetric(scatter, m).reshape(*weights.shape[:2], m, m)
+    arguments = terms, none, none, zeros, precisions, zeros, flat, flat
+    lower = kernels.missing.full_moments(*arguments)[1][:, :m, :m]  # it fills one triangle
+    return np.where(_triangle(m), lower, lower.mT).reshape(*weights.shape[:2], m, m)
 
 
 @cache
 def _triangle(d: int) -> Array:
     return np.tri(d, dtype=bool)
-
-
-def symmetric(scatter: Array, d: int) -> Array:
-    """A whole matrix from the lower triangle that the kernels fill."""
-    lower = scatter[..., :d, :d]
-    return np.where(_triangle(d), lower, lower.mT)
 
 
 def log_ways(counts: Array) -> Array:

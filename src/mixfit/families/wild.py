@@ -29,15 +29,16 @@ def in_columns(cells: Array, summary: DataSummary, positive: bool) -> list[str]:
     return warnings(found, summary)
 
 
-def in_counts(counts: Array, sizes: Array | None, summary: DataSummary) -> list[str]:
-    """Warnings for counts (n, d), out of each row's exposure or trials if it has any."""
-    found = []
+def in_counts(summary: DataSummary, sized: bool) -> list[str]:
+    """Warnings for counts. If they are `sized`, each row ends with its exposure or trials."""
+    values, found = summary.rows.values, []
+    counts = values[:, :-1] if sized else values
     for x, sample in zip(counts.T, summary.sample.T, strict=False):
-        if sizes is None:
+        if not sized:
             expected: Array | float = _median(sample)
         else:  # a median would be zero for rare events, so pool all but the largest counts
             kept = np.argsort(sample)[: np.count_nonzero(~np.isnan(sample))][:-_MOST]
-            expected = sizes * sample[kept].sum() / (summary.sample[kept, -1].sum() or 1)
+            expected = values[:, -1] * sample[kept].sum() / (summary.sample[kept, -1].sum() or 1)
         found += _unexpected(x, expected, summary, counts.shape[1])
     return warnings(found, summary)
 
@@ -100,7 +101,7 @@ def _beyond_gap(x: Array, summary: DataSummary, tests: int) -> Array:
 
 
 def warnings(found: Iterable[Array], summary: DataSummary) -> list[str]:
-    if not (rows := sorted({row for own in found for row in own.tolist()})):
+    if not (rows := sorted({row for some in found for row in some.tolist()})):
         return []
     return [
         f"{FAR}: {listed(map(summary.row_name, rows))}. So few rows "

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..._utils import Array
-from .. import newton, terms
+from .. import newton, scipy, terms
 from ..constraints import Range
 from ..protocols import Distribution
 from ..state import Parameters, State, Summarise, Sums
@@ -34,10 +34,8 @@ class BetaBinomial(Tried, Newton):
 
         def summarise(r: Array) -> Sums:
             (a1, a2), (b1, b2), (c1, c2) = (terms.rising_slopes(a, y, r) for a, y in parts)
-            by_p_twice = q * q * a2 + p * p * b2 - p * q * (a1 + b1)
-            return newton.paired(
-                q * a1 - p * b1, c1 - a1 - b1, by_p_twice, p * b2 - q * a2, a2 + b2 - c2
-            )
+            second = q * q * a2 + p * p * b2 - p * q * (a1 + b1), p * b2 - q * a2, a2 + b2 - c2
+            return newton.paired(q * a1 - p * b1, c1 - a1 - b1, *second)
 
         return summarise
 
@@ -52,7 +50,5 @@ class BetaBinomial(Tried, Newton):
         return {"probabilities": p, "dispersions": correlation / (1 - correlation)}
 
     def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
-        from scipy.stats import betabinom
-
         p, dispersions = parameters["probabilities"], parameters["dispersions"]
-        return betabinom(np.int64(sizes), p / dispersions, (1 - p) / dispersions)
+        return scipy.stats.betabinom(np.int64(sizes), p / dispersions, (1 - p) / dispersions)

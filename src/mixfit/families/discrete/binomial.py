@@ -9,7 +9,7 @@ import numpy as np
 from ..._utils import Array, DataError
 from ...data import DataSummary
 from ...data.roles.counts import PerRow, Successes, size_option
-from .. import terms
+from .. import scipy, terms
 from ..constraints import PROBABILITY
 from ..protocols import Distribution, Finite
 from ..state import Parameters, Q, State, Summarise, Sums, Update, ratio
@@ -77,9 +77,7 @@ class Binomial(Tried, Censorable):
         return {"probabilities": np.full((*responsibilities.shape[:2], 1), 0.5)}
 
     def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
-        from scipy.stats import binom
-
-        return binom(np.int64(sizes), parameters["probabilities"])
+        return scipy.stats.binom(np.int64(sizes), parameters["probabilities"])
 
     def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
         return binomial_tail(parameters["probabilities"], given[0], x, upper)

@@ -108,9 +108,8 @@ class Categorical(Tallied, Finite, Conditionable):
         levels = self.role.levels_of(items) if self.levels else (tuple(range(most)),) * items
         family = replace(self, levels=levels)
         if family.role.possible.shape != (items, most) or p[..., ~family.role.possible].any():
-            raise DataError(
-                f"the probabilities do not fit items with {listed(map(len, levels))} levels"
-            )
+            counts = listed(map(len, levels))
+            raise DataError(f"the probabilities do not fit items with {counts} levels")
         return family, parameters
 
     def add_log_densities(self, state: State, columns: Array, joint: Array) -> Summarise:

@@ -77,9 +77,8 @@ class Multinomial(Tallied):
     def impute(self, state: State, block: Rows, responsibilities: Array) -> Array:
         p, counts, trials = state["probabilities"][0], block.values[:, :-1], block.values[:, -1]
         missing, seen = np.isnan(counts), np.fmax(counts, 0).sum(axis=1)
-        hidden, among = (
-            (seen, ~missing) if self.trials is None else (np.fmax(trials - seen, 0), missing)
-        )
+        hidden = seen if self.trials is None else np.fmax(trials - seen, 0)
+        among = ~missing if self.trials is None else missing
         expected = missing * (hidden[:, None] * responsibilities / (among @ p.T + 1e-300) @ p)
         # Rounding the running total keeps the row's sum.
         return side_by_side([np.diff(expected.cumsum(axis=1).round(), prepend=0), trials])

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._utils import Array
 from ...data.roles.counts import Counts
-from .. import newton, terms
+from .. import newton, scipy, terms
 from ..constraints import Range
 from ..protocols import Distribution
 from ..state import Parameters, Summarise, Sums
@@ -52,10 +52,10 @@ class NegativeBinomial(Newton, Exposed):
         return {"means": means, "dispersions": (variances / means**2).clip(1e-6, 10)}
 
     def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
-        from scipy.stats import nbinom
-
         dispersions = parameters["dispersions"]
-        return nbinom(1 / dispersions, 1 / (1 + dispersions * parameters["means"] * sizes))
+        return scipy.stats.nbinom(
+            1 / dispersions, 1 / (1 + dispersions * parameters["means"] * sizes)
+        )
 
     def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
         dispersions = parameters["dispersions"]

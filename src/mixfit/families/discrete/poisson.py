@@ -9,7 +9,7 @@ import numpy as np
 from ..._utils import Array
 from ...data import DataSummary
 from ...data.roles.counts import Counts, PerRow, size_option
-from .. import terms
+from .. import scipy, terms
 from ..constraints import Range
 from ..protocols import Distribution
 from ..state import Parameters, Q, State, Summarise, Sums, Update, ratio
@@ -67,17 +67,14 @@ class Poisson(Exposed):
         return np.fmax(summary.rows.moments(full=False)[0][None], 1e-3)
 
     def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
-        return {
-            "rates": np.full((*responsibilities.shape[:2], len(columns) - self.role.added), 0.5)
-        }
+        d = len(columns) - self.role.added
+        return {"rates": np.full((*responsibilities.shape[:2], d), 0.5)}
 
     def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
-        from scipy.stats import poisson
-
-        return poisson(parameters["rates"] * sizes)
+        return scipy.stats.poisson(parameters["rates"] * sizes)
 
     def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
-        """More than x events come if the next after x comes within the exposure."""
+        """P(X > x) is the chance that a Gamma(x + 1) variable is below the mean."""
         return gamma_tail(np.floor(x) + 1, parameters["rates"] * given.prod(axis=0), not upper)
 
     def censored_sums(self, state: State, intervals: Intervals) -> Sums:

@@ -8,7 +8,7 @@ class Tallied(Family):
     """Its `probabilities` add to one along their last axis, and its sums are expected counts."""
 
     def m_step(self, state: State, q: Q) -> Update:
-        """p = each outcome's expected count, over the sum of them (Goodman 1974)."""
+        """pⱼ = Σ r yⱼ / Σ r Σ y, for the responsibilities r and counts y (Goodman 1974)."""
         [counts], old = q.sums, state["probabilities"]
         return {"probabilities": ratio(counts, counts.sum(axis=-1, keepdims=True), old)}
 

@@ -39,12 +39,13 @@ def _sds(parameters: Parameters) -> Array:
     return np.sqrt(spreads.variances(parameters["covariances"]))
 
 
+Moments = tuple[Array, Array, bool]  # means, covariances, and whether digits cancelled
 ONE_COLUMN = {"means": Range(unit=_sds), "covariances": Range(0, unit=2.0)}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Elliptical(
-    Family, shrinkage.Shrinkable, Collapsible, Censorable, Distributed, Conditionable, Predictive
+    shrinkage.Shrinkable, Family, Collapsible, Censorable, Distributed, Conditionable, Predictive
 ):
     """Its sums begin with the rows' first and second moments about the means."""
 
@@ -86,11 +87,8 @@ class Elliptical(
         summary.require_values()
         self._require_ridge(summary.rows.values.shape[1])
         collinear = any(not family.structure.diagonal for family in (self, *rivals))
-        if (
-            self.redundant
-            or self.ridge
-            or not (found := collinearity.find_relations(summary, collinear))
-        ):
+        exempt = self.redundant or self.ridge
+        if exempt or not (found := collinearity.find_relations(summary, collinear)):
             return self, []
         return replace(self, redundant=found), [collinearity.describe(found, summary.column_names)]
 
@@ -98,12 +96,13 @@ class Elliptical(
         if isinstance(self.ridge, tuple) and len(self.ridge) not in (1, d):
             raise DataError(f"ridge must be one number, or one for each of {d} columns")
 
-    def _parse_moments(self, given: Mapping[str, ArrayLike], others: str = "") -> Parameters:
-        """`others` names the arguments that the subclass has taken, for a message."""
+    def parse(self, given: Mapping[str, ArrayLike]) -> tuple[Self, Parameters]:
+        """The means and covariances. A subclass first takes out its other parameters."""
         means, sds, covariances = map(given.get, ("means", *self._spread_names))
         unknown = [name for name in given if name not in ("means", *self._spread_names)]
         if unknown or means is None or (sds is None) == (covariances is None):
-            wanted = f"means{others} and either {' or '.join(self._spread_names)}"
+            others = ", ".join(name for name in self.constraints if name != "covariances")
+            wanted = f"{others} and either {' or '.join(self._spread_names)}"
             refused = f", not {listed(unknown)}" if unknown else ""
             raise DataError(f"a {type(self).__name__} mixture takes {wanted}{refused}")
         means = finite_array("means", means)
@@ -121,7 +120,7 @@ class Elliptical(
         spread = spread if diagonal else spreads.matrices(spread)
         parameters = {"means": means[None, :, used].copy(), "covariances": spread[None].copy()}
         self._check_covariances(parameters | {"weights": np.full((1, k), 1 / k)})
-        return parameters
+        return self, parameters
 
     def _check_covariances(self, parameters: Parameters) -> None:
         given = parameters["covariances"]
@@ -144,10 +143,9 @@ class Elliptical(
         derived = {"offsets": offsets, "scales": scales, "lower": lower}
         return State(parameters, derived, {"covariances": floored})
 
-    def _moments(
-        self, state: State, q: Q, centres: Array, fixed: Array
-    ) -> tuple[Array, Array, bool]:
-        """Each component's mean and covariance, whatever the structure, and if digits cancelled."""
+    def _moments(self, state: State, q: Q, centres: Array, fixed: Array | None = None) -> Moments:
+        """From sums about the `centres`, whatever the structure. `fixed` (k,) marks means."""
+        fixed = np.zeros(centres.shape[1], bool) if fixed is None else fixed
         old = state["means"], state["covariances"], fixed
         return kernels.covariance.moments(q.counts, *q.sums[:2], centres, *old)
 
@@ -155,16 +153,15 @@ class Elliptical(
         return parameters["covariances"]
 
     def own_covariances(self, state: State, q: Q) -> tuple[Array, Array]:
-        return q.counts, self._moments(state, q, state["means"], np.zeros(len(q.counts.T), bool))[1]
+        return q.counts, self._moments(state, q, state["means"])[1]
 
     def m_step(self, state: State, q: Q) -> Update:
         """μ = Σ r x / Σ r and S = Σ r (x − μ)(x − μ)ᵀ / Σ r, for the responsibilities r.
 
         The structure then makes the covariances from the S (Celeux and Govaert 1995).
         """
-        means, counts = state["means"], q.counts
-        fixed = q.fixed["means"] if "means" in q.fixed else np.zeros(means.shape[1], bool)
-        means, scatter, cancelled = self._moments(state, q, means, fixed)
+        counts, fixed = q.counts, q.fixed.get("means")
+        means, scatter, cancelled = self._moments(state, q, state["means"], fixed)
         if cancelled and q.repeat:  # a mean moved far: take the moments again, about the new one
             again = q.repeat({"centres": means})
             means, scatter, _ = self._moments(state, again, means, fixed)
@@ -187,30 +184,22 @@ class Elliptical(
         if stepped and not q.prior:
             shifts, scatter = stepped["means"] - state["means"], stepped["covariances"]
         else:
-            origin, free = 0 * state["means"], np.zeros(counts.shape[1], bool)
-            shifts, scatter, _ = Elliptical._moments(self, state, q, origin, free)
+            shifts, scatter, _ = Elliptical._moments(self, state, q, 0 * state["means"])
         changes = scatter - state["covariances"]
         if q.prior:
             counts, rows = counts + 1e-100, q.prior["prior_rows"][..., None, None]
-            changes += (q.prior["prior_scatter"] - rows * state["covariances"]) / counts[
-                ..., None, None
-            ]
+            excess = q.prior["prior_scatter"] - rows * state["covariances"]
+            changes += excess / counts[..., None, None]
         factors = state.derived["scales"], state.derived["lower"]
         by_mean, by_covariance = kernels.covariance.score(counts, shifts, changes, *factors)
         return {"means": by_mean[..., 0], "covariances": by_covariance}
 
     def recentred(self, q: Q) -> Sums:
         (sums, scatter), d = q.sums, q.sums[0].shape[2]
-        products = sums[..., None] * (
-            sums[..., None, :] if scatter.shape[3] > 1 else sums[..., None]
-        )
-        moved = scatter.copy()
+        column, moved = sums[..., None], scatter.copy()
+        products = column * (column.mT if scatter.shape[3] > 1 else column)
         moved[..., :d, :d] -= products / (q.counts[..., None, None] + 1e-300)
         return 0 * sums, moved
-
-    def pseudo_rows(self, summary: DataSummary) -> Array:
-        """A row with no values: its prior is the shrinkage, which leaves the means alone."""
-        return np.full((1, summary.rows.values.shape[1]), np.nan)
 
     # Judging a fit.
 
@@ -254,9 +243,8 @@ class Elliptical(
         roots = (lower + np.eye(d)).mT / scales[..., None]
         order = labels.astype(np.uint16).argsort(kind="stable")  # a radix sort
         rows = draws.view(f"V{8 * d}")[:, 0]  # so that each moves as one item
-        for root, members in zip(
-            roots, np.split(order, np.bincount(labels).cumsum()), strict=False
-        ):
+        groups = np.split(order, np.bincount(labels).cumsum())
+        for root, members in zip(roots, groups, strict=False):
             rows[members] = (draws.take(members, axis=0) @ root).view(rows.dtype)[:, 0]
         return draws
 
@@ -280,10 +268,8 @@ class Elliptical(
         first = {name: parameters[name][0] for name in self.constraints}
         for place, intercept, slopes in self.redundant:
             if place == column:
-                variances = spreads.matrices(first["covariances"]) @ slopes @ slopes
-                return self._distribution(
-                    first, intercept + first["means"] @ slopes, variances**0.5
-                )
+                sds = (spreads.matrices(first["covariances"]) @ slopes @ slopes) ** 0.5
+                return self._distribution(first, intercept + first["means"] @ slopes, sds)
         return self._of_column(first, column - sum(r.column < column for r in self.redundant))
 
     def conditional(
@@ -312,5 +298,6 @@ class Elliptical(
         return (x - parameters["means"]) / np.sqrt(parameters["covariances"][..., 0])
 
     def _implied_moments(self, state: State, gradient: Array) -> Sums:
+        """The sums that would give this gradient in `ONE_COLUMN`'s coordinates."""
         variances = state["covariances"]
         return gradient[..., 0] * variances[..., 0], 2 * gradient[..., 1:2] * variances

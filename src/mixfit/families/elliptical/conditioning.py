@@ -90,11 +90,8 @@ def by_row(
     relations: Relations, parameters: Parameters, column: int, cells: Array
 ) -> tuple[Parameters, Array]:
     """One column's parameters with a run for each row, and its value where the row fixes it."""
-    lifted, given, determined = (
-        whole(relations, parameters),
-        Parameters(),
-        np.full(len(cells), np.nan),
-    )
+    lifted = whole(relations, parameters)
+    given, determined = Parameters(), np.full(len(cells), np.nan)
     for rows in alike(np.isnan(cells)):
         present = np.flatnonzero(~np.isnan(cells[rows[0]])).tolist()
         free = free_among(relations, parameters, [*present, column])

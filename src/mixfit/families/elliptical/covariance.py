@@ -4,6 +4,7 @@ Inside, redundant columns are left out, and diagonal covariances are (runs, k, d
 """
 
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 
@@ -77,9 +78,7 @@ class Covariance(Constraint):
         shown = [Quantity(singular(self.names[0]), labels, sds, Range(0))]
         if x.shape[3] > 1:
             i, j = np.triu_indices(len(labels), 1)
-            pairs = [
-                f"{labels[a]}, {labels[b]}" for a, b in zip(i.tolist(), j.tolist(), strict=True)
-            ]
+            pairs = list(map(", ".join, combinations(labels, 2)))
             correlations = x[..., i, j] / (sds[..., i] * sds[..., j])
             shown.append(Quantity("correlation", pairs, correlations, Range(-1, 1)))
         return shown
@@ -92,19 +91,19 @@ def _transform(structure: Structure, base: Array, free: Array) -> Transform:
     orientation. A letter E shares them among the components.
     """
     _, k, d, _ = base.shape
-    i, j = np.triu_indices(d * (not structure.diagonal), 1)
+    full = d > 1 and not structure.diagonal
+    i, j = np.triu_indices(d if full else 0, 1)
     # Where only one of shape and orientation is shared, the axes must turn without stretching.
-    turns = len(i) > 0 and structure.code[1] != structure.code[2]
-    roots = np.sqrt(base[0]) if not len(i) else np.linalg.cholesky(base[0])
+    turns = full and structure.code[1] != structure.code[2]
+    roots = np.linalg.cholesky(base[0]) if full else np.sqrt(base[0])
     if turns:
         axes = common_axes(base, base) if structure.code[2] == "E" else np.linalg.eigh(base[0])[1]
         roots = axes * np.sqrt((axes.mT @ base[0] @ axes).diagonal(axis1=1, axis2=2))[:, None]
-    owners = [
-        {"I": np.zeros((0, k)), "E": free[None], "V": np.eye(k)[free]}[c] for c in structure.code
-    ]
-    owners = [own[own.any(axis=1)] * 1.0 for own in owners]
+    # For volume, shape and orientation: which components (sets, k) each set of coordinates moves.
+    by_letter = {"I": np.zeros((0, k)), "E": free[None] * 1.0, "V": np.eye(k)[free]}
+    masks = [by_letter[letter][by_letter[letter].any(axis=1)] for letter in structure.code]
     widths = 1, d - 1, len(i)
-    ends = np.cumsum([len(own) * width for own, width in zip(owners, widths, strict=True)])
+    ends = np.cumsum([len(mask) * width for mask, width in zip(masks, widths, strict=True)])
 
     def ratios(roots: Array) -> Array:
         lengths = np.linalg.norm(roots, axis=-2)
@@ -115,33 +114,26 @@ def _transform(structure: Structure, base: Array, free: Array) -> Transform:
 
     def move(steps: Array) -> tuple[Array, JacobianProduct]:
         runs = len(steps)
-        parts = zip(owners, widths, np.split(steps, ends[:2], axis=1), strict=True)
-        volume, shape, off = (own.T @ part.reshape(runs, len(own), w) for own, w, part in parts)
+        parts = zip(masks, widths, np.split(steps, ends[:2], axis=1), strict=True)
+        volume, shape, off = (m.T @ part.reshape(runs, len(m), w) for m, w, part in parts)
         logs = volume + np.concatenate([shape, -shape.sum(axis=2, keepdims=True)], axis=2)
-        moved = (
-            roots * np.exp(logs / 2)[..., None, :]
-            if len(i)
-            else roots * np.exp(logs / 2)[..., None]
-        )
+        stretches = np.exp(logs / 2)[..., None]
+        moved = roots * (stretches.mT if full else stretches)
         upper, lower = (angle * ratios(moved), -angle / ratios(moved)) if turns else (0.5, 0.5)
-        if len(i):
+        if full:
             change = np.zeros(moved.shape)
             change[..., i, j], change[..., j, i] = upper * off, lower * off
             moved = moved + moved @ (change + change @ change / 2)
 
-        def pull(score: Array) -> Array:
-            inner = moved.mT @ score @ moved if len(i) else moved**2 * score
-            by_log = inner.diagonal(axis1=2, axis2=3) if len(i) else inner[..., 0]
+        def product(score: Array) -> Array:
+            inner = moved.mT @ score @ moved if full else moved**2 * score
+            by_log = inner.diagonal(axis1=2, axis2=3) if full else inner[..., 0]
             factors = angle * (ratios(moved) - 1 / ratios(moved)) if turns else 1.0
-            slopes = (
-                by_log.sum(2, keepdims=True),
-                by_log[..., :-1] - by_log[..., -1:],
-                2 * factors * inner[..., i, j],
-            )
-            pairs = zip(owners, slopes, strict=True)
-            return np.concatenate([(own @ slope).reshape(runs, -1) for own, slope in pairs], axis=1)
+            by_volume, by_shape = by_log.sum(2, keepdims=True), by_log[..., :-1] - by_log[..., -1:]
+            pairs = zip(masks, (by_volume, by_shape, 2 * factors * inner[..., i, j]), strict=True)
+            return np.concatenate([(m @ slope).reshape(runs, -1) for m, slope in pairs], axis=1)
 
-        covariances = moved @ moved.mT if len(i) else moved**2
-        return np.where(free[:, None, None], covariances, base), pull
+        covariances = moved @ moved.mT if full else moved**2
+        return np.where(free[:, None, None], covariances, base), product
 
     return Transform(int(ends[-1]), move)

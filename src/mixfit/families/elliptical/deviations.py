@@ -28,12 +28,12 @@ class Deviations:
             none = np.empty(0, np.int32)
             return columns, none, none, self._means, np.empty((len(self._means), 0, 0))
         numbers, firsts = number_rows(patterns.T)
-        bounds = np.zeros(len(firsts) + 2, np.int32)
+        starts = np.zeros(len(firsts) + 2, np.int32)
         order = np.empty(n, np.int32)
         arranged = np.empty(columns.shape)
-        kernels.missing.sort(columns, numbers, bounds, order, arranged)
+        kernels.missing.sort(columns, numbers, starts, order, arranged)
         roots = kernels.covariance.whiteners(self._scales, self._lower)
-        return arranged, order, bounds, self._means, roots.mT @ roots
+        return arranged, order, starts, self._means, roots.mT @ roots
 
     def add(self, factor: float, distances: Array, joint: Array) -> None:
         """Add `factor` × the squared distances, and to `joint` the normalising constants."""
@@ -46,11 +46,8 @@ class Deviations:
     def moments(self, responsibilities: Array, weights: Array) -> Sums:
         """The expected sums and scatter, of rows that count by their `weights`."""
         means = self._state["means"]
-        rest = (
-            lines(self._state.derived.get("centres", means)),
-            lines(responsibilities),
-            lines(weights),
-        )
+        centres = self._state.derived.get("centres", means)
+        rest = lines(centres), lines(responsibilities), lines(weights)
         if self._full:
             sums, scatter = kernels.missing.full_moments(*self._sorted, *rest)
             return sums.reshape(means.shape), scatter.reshape(*means.shape[:2], *scatter.shape[1:])

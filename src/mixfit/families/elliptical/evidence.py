@@ -1,12 +1,13 @@
 """The evidence for covariances: their likelihood, averaged over an inverse Wishart prior.
 
 With few rows, the highest maximum divides them by chance: among so many partitions, some make
-every covariance look thin. Averaging takes that luck away.
+every covariance look thin. Averaging removes that overfitting.
 """
 
 import numpy as np
 
 from ..._utils import Array
+from .. import scipy
 
 
 def log_evidence(spectra: Array, counts: Array, strengths: Array, d: int) -> Array:
@@ -15,11 +16,10 @@ def log_evidence(spectra: Array, counts: Array, strengths: Array, d: int) -> Arr
     `spectra` (runs, k, m) are the eigenvalues of the components' own covariances, in units of the
     prior's mean. They are of one matrix in d = m columns or, with d = 1, of m separate variances.
     """
-    from scipy.special import gammaln
-
     rows, extra = counts[..., None], strengths[:, None, None, None]
     dfs = d + 1 + extra
     halves = (dfs - np.arange(d)) / 2
+    gammaln = scipy.special.gammaln
     constants = gammaln(halves + rows / 2) - gammaln(halves) + rows / 2 * np.log(2)
     terms = dfs / 2 * np.log(extra) - (dfs + rows) / 2 * np.log(extra + rows * spectra)
     return (constants + terms).sum(axis=(2, 3))

@@ -1,16 +1,13 @@
 """The Gaussian family."""
 
-from collections.abc import Mapping
 from itertools import compress
-from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ... import kernels
 from ..._utils import Array, listed
 from ...data import DataSummary, Rows
-from .. import wild
+from .. import scipy, wild
 from ..protocols import Distribution, Fused
 from ..state import Parameters, Predictions, State, Statistics, Summarise, Sums
 from ..tails import Intervals, normal_tail
@@ -33,9 +30,6 @@ class Gaussian(Elliptical, Fused):
     A `Mixture` of them takes `means` (k, d) and either `sds` (k, d) or `covariances` (k, d, d).
     Flat lists serve for one column; what the components or columns share may be given once.
     """
-
-    def parse(self, given: Mapping[str, ArrayLike]) -> tuple[Self, Parameters]:
-        return self, self._parse_moments(given)
 
     def add_log_densities(self, state: State, columns: Array, joint: Array) -> Summarise:
         deviations = Deviations(state, columns)
@@ -81,9 +75,7 @@ class Gaussian(Elliptical, Fused):
         return np.add(draws, state["means"][0].take(labels, axis=0), out=draws)
 
     def _distribution(self, parameters: Parameters, means: Array, sds: Array) -> Distribution:
-        from scipy.stats import norm
-
-        return norm(means, sds)
+        return scipy.stats.norm(means, sds)
 
     def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
         return normal_tail(self._standardised(parameters, x), upper)

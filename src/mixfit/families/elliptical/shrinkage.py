@@ -13,6 +13,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..._utils import Array
+from ...data import DataSummary
 from ..state import Parameters, Q, State
 from . import evidence
 from .spreads import factors, matrices, variances, whiteners
@@ -47,36 +48,40 @@ class Shrinkable(ABC):
 
     @property
     def spent(self) -> int:
-        """The rows that a component's centre uses up, where they are too many to ignore."""
+        """The degrees of freedom that a component's centre takes, if too many to ignore."""
         return 0
 
     def rescaled(self, lengths: Array, parameters: Parameters) -> Array:
         """Short lengths in the data's columns, in the covariances' units: (d,) or (runs, k, d)."""
         return lengths
 
+    def pseudo_rows(self, summary: DataSummary) -> Array:
+        """A row with no values: the prior is the shrinkage, which leaves the means alone."""
+        return np.full((1, summary.rows.values.shape[1]), np.nan)
+
     def overfitting_penalty(self, state: State, count: float) -> Array | float:
         """How much of each run's log-likelihood on so many rows is chance, where that differs."""
         return 0.0
 
 
-def prior_sums(q: Q) -> tuple[Array | float, Array | float]:
-    """The rows and the squares (runs, k, d) that the prior adds to separate variances, if any."""
+def with_prior(q: Q, squares: Array, counts: Array) -> tuple[Array, Array]:
+    """Separate variances' sums of squares (runs, k, d) and rows (runs, k, 1), plus any prior's."""
     if not q.prior:
-        return 0.0, 0.0
-    return q.prior["prior_rows"][..., None], q.prior["prior_scatter"][..., 0]
+        return squares, counts
+    return squares + q.prior["prior_scatter"][..., 0], counts + q.prior["prior_rows"][..., None]
 
 
-def shrunk(own: Array, counts: Array, prior: Mapping[str, Array]) -> tuple[Array, Array]:
+def shrunk(sample: Array, counts: Array, prior: Mapping[str, Array]) -> tuple[Array, Array]:
     """The components' own covariances and counts, with the prior's rows among them."""
     rows = counts + prior["prior_rows"]
-    return (counts[..., None, None] * own + prior["prior_scatter"]) / rows[..., None, None], rows
+    return (counts[..., None, None] * sample + prior["prior_scatter"]) / rows[..., None, None], rows
 
 
 def tuned(
     structure: Structure,
     current: Array,
     counts: Array,
-    own: Array,
+    sample: Array,
     steps: Array,
     spacings: Array,
     strength: float | None = None,
@@ -86,9 +91,9 @@ def tuned(
 
     `spacings` are the usual ones of a column's values. A `strength` overrules the evidence's ν.
     """
-    _, k, d, _ = own.shape
-    rounding = _rounding(steps, own)
-    unbiased = own * (counts / (counts - spent).clip(1))[..., None, None] if spent else own
+    _, k, d, _ = sample.shape
+    rounding = _rounding(steps, sample)
+    unbiased = sample * (counts / (counts - spent).clip(1))[..., None, None] if spent else sample
     blurred = unbiased + rounding
     total = counts.sum(axis=1, keepdims=True)
     pooled = np.einsum("rk,rkij->rij", counts / total, blurred)[:, None]
@@ -112,7 +117,7 @@ def tuned(
     if structure.curved or structure.code[1] == "I":  # these do not fit as well as that
         best = structure.estimate(*shrunk(blurred, counts, _made_of(rows, target)), current)
         fit = _fit(best, blurred, counts)
-    gain = fit - _fit(current, own, counts) - excess
+    gain = fit - _fit(current, sample, counts) - excess
     if strength is not None:
         rows, rounding = np.full(rows.shape, strength), min(strength, 1) * rounding
     prior = _made_of(rows, target)
@@ -147,9 +152,8 @@ def rounding_gain(covariances: Array, counts: Array, steps: Array) -> Array:
     to 1 + 2 exp(−2π² σ² / h²) by Poisson's summation or, if it is narrower still, to its peak.
     """
     narrowness = (factors(covariances)[0] * steps).clip(1e-3)  # h / σ, given the earlier columns
-    sums = np.maximum(
-        1 + 2 * np.exp(-2 * np.pi**2 / narrowness**2), narrowness / np.sqrt(2 * np.pi)
-    )
+    peak = narrowness / np.sqrt(2 * np.pi)
+    sums = np.maximum(1 + 2 * np.exp(-2 * np.pi**2 / narrowness**2), peak)
     return (counts * np.log(sums).sum(axis=2)).sum(axis=1)
 
 
@@ -159,12 +163,12 @@ def _rounding(steps: Array, like: Array) -> Array:
     return each if like.shape[3] == 1 else matrices(each)
 
 
-def _narrowing(own: Array, counts: Array, target: Array) -> Array:
+def _narrowing(sample: Array, counts: Array, target: Array) -> Array:
     """Factors (runs, k, 1, 1) for the target, since a broad group is no guide to a narrow one.
 
     A few rows can lie together by chance, so they earn little of it.
     """
-    ratios = (_WIDEST * (own / variances(target).clip(1e-300)).mean(axis=2)).clip(1e-30, 1)
+    ratios = (_WIDEST * (sample / variances(target).clip(1e-300)).mean(axis=2)).clip(1e-30, 1)
     spare = (counts - 2).clip(0)
     return (ratios ** (spare / (spare + 5)))[..., None, None]
 
@@ -173,13 +177,13 @@ def _made_of(rows: Array, target: Array) -> Parameters:
     return {"prior_rows": rows, "prior_scatter": rows[..., None, None] * target}
 
 
-def _best_strength(own: Array, counts: Array, target: Array) -> tuple[Array, Array, Array]:
+def _best_strength(sample: Array, counts: Array, target: Array) -> tuple[Array, Array, Array]:
     """Each run's ν (runs, 1), the `_fit` that it leads to, and its excess over the evidence."""
-    d, roots = own.shape[3], whiteners(target)
+    d, roots = sample.shape[3], whiteners(target)
     if d == 1:
-        spectra = (roots**2 * own)[..., 0]
+        spectra = (roots**2 * sample)[..., 0]
     else:
-        white = roots * own * roots.mT if target.shape[3] == 1 else roots @ own @ roots.mT
+        white = roots * sample * roots.mT if target.shape[3] == 1 else roots @ sample @ roots.mT
         spectra = np.linalg.eigvalsh(np.nan_to_num(white, copy=False))
     spectra = spectra.clip(0)
     strengths = np.unique((d * _STRENGTHS).clip(1))
@@ -191,9 +195,9 @@ def _best_strength(own: Array, counts: Array, target: Array) -> tuple[Array, Arr
     return rows, fit + volume, fit - evidences.max(axis=0)
 
 
-def _fit(covariances: Array, own: Array, counts: Array) -> Array:
-    """Each run's log-likelihood for rows with their `own` covariances, without the constant."""
+def _fit(covariances: Array, sample: Array, counts: Array) -> Array:
+    """Each run's log-likelihood for rows with these `sample` covariances, without the constant."""
     roots = whiteners(covariances)
-    products = roots * own if covariances.shape[3] == 1 else roots @ own
+    products = roots * sample if covariances.shape[3] == 1 else roots @ sample
     traces = (products * roots).sum(axis=(2, 3))
     return (counts * (np.log(variances(roots)).sum(axis=2) - traces / 2)).sum(axis=1)

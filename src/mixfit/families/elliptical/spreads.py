@@ -19,9 +19,7 @@ def from_sds(sds: ArrayLike | None, k: int, d: int, used: Array) -> Array:
     return sds**2
 
 
-def from_covariances(
-    covariances: ArrayLike | None, k: int, d: int, used: Array, diagonal: bool
-) -> Array:
+def from_covariances(covariances: ArrayLike, k: int, d: int, used: Array, diagonal: bool) -> Array:
     """The covariances of the `used` columns."""
     given = finite_array("covariances", covariances)
     if diagonal and k == d > 1 and given.shape == (k, d) and not given[:, used].all():
@@ -49,9 +47,8 @@ def variances(covariances: Array) -> Array:
 
 
 def matrices(covariances: Array) -> Array:
-    return (
-        covariances * np.eye(covariances.shape[-2]) if covariances.shape[-1] == 1 else covariances
-    )
+    diagonal = covariances.shape[-1] == 1
+    return covariances * np.eye(covariances.shape[-2]) if diagonal else covariances
 
 
 def factors(covariances: Array) -> tuple[Array, Array, Array]:

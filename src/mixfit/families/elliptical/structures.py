@@ -17,57 +17,58 @@ from ..._utils import Array
 Estimate = Callable[[Array, Array, Array], Array]
 
 
-def _free(own: Array, counts: Array, old: Array) -> Array:
-    return own
+def _free(scatter: Array, counts: Array, old: Array) -> Array:
+    return scatter
 
 
-def _pooled(own: Array, counts: Array, old: Array) -> Array:
+def _pooled(scatter: Array, counts: Array, old: Array) -> Array:
     weights = counts / counts.sum(axis=1, keepdims=True)
-    return (weights[..., None, None] * own).sum(axis=1, keepdims=True).repeat(own.shape[1], axis=1)
+    pooled = (weights[..., None, None] * scatter).sum(axis=1, keepdims=True)
+    return pooled.repeat(scatter.shape[1], axis=1)
 
 
-def _round(own: Array, counts: Array, old: Array) -> Array:
-    d = own.shape[2]
-    return (own.sum(axis=2, keepdims=True) / d).repeat(d, axis=2)
+def _round(scatter: Array, counts: Array, old: Array) -> Array:
+    d = scatter.shape[2]
+    return (scatter.sum(axis=2, keepdims=True) / d).repeat(d, axis=2)
 
 
-def _round_and_pooled(own: Array, counts: Array, old: Array) -> Array:
-    return _round(_pooled(own, counts, old), counts, old)
+def _round_and_pooled(scatter: Array, counts: Array, old: Array) -> Array:
+    return _round(_pooled(scatter, counts, old), counts, old)
 
 
-def _proportional(own: Array, counts: Array, old: Array) -> Array:
-    return kernels.structures.proportional(own, counts)
+def _proportional(scatter: Array, counts: Array, old: Array) -> Array:
+    return kernels.structures.proportional(scatter, counts)
 
 
-def _equal_volume(own: Array, counts: Array, old: Array) -> Array:
-    return kernels.structures.equal_volume(own, counts)
+def _equal_volume(scatter: Array, counts: Array, old: Array) -> Array:
+    return kernels.structures.equal_volume(scatter, counts)
 
 
 def _on_own_axes(estimate: Estimate) -> Estimate:
     """Each component keeps its eigenvectors, and its sorted eigenvalues follow `estimate`."""
 
-    def rotated(own: Array, counts: Array, old: Array) -> Array:
-        values, vectors = _eigen(own)
-        least = 1e-13 * own.diagonal(axis1=2, axis2=3).min(axis=2, keepdims=True)
+    def rotated(scatter: Array, counts: Array, old: Array) -> Array:
+        values, vectors = _eigen(scatter)
+        least = 1e-13 * scatter.diagonal(axis1=2, axis2=3).min(axis=2, keepdims=True)
         values = np.maximum(values, least)[..., None]  # below that, they are rounding
         return _symmetric(vectors @ (estimate(values, counts, old) * vectors.mT))
 
     return rotated
 
 
-def common_axes(old: Array, own: Array) -> Array:
+def common_axes(old: Array, scatter: Array) -> Array:
     """The eigenvectors (runs, d, d) that the `old` covariances share.
 
-    Unequal factors keep eigenvalues apart, and a trace of `own` settles what those leave open.
+    Unequal factors keep eigenvalues apart, and a trace of `scatter` decides what those leave open.
     """
-    factors = 1 + np.arange(own.shape[1])[:, None, None] ** 0.5
-    return _eigen((factors * (old + 1e-9 * own)).sum(axis=1))[1]
+    factors = 1 + np.arange(scatter.shape[1])[:, None, None] ** 0.5
+    return _eigen((factors * (old + 1e-9 * scatter)).sum(axis=1))[1]
 
 
 def _on_common_axes(equal_volume: bool) -> Estimate:
-    def rotated(own: Array, counts: Array, old: Array) -> Array:
-        axes = common_axes(old, own)  # from the old ones, so that the step cannot fall
-        return _symmetric(kernels.structures.common_axes(own, counts, axes, equal_volume))
+    def rotated(scatter: Array, counts: Array, old: Array) -> Array:
+        axes = common_axes(old, scatter)  # from the old ones, so that the step cannot fall
+        return _symmetric(kernels.structures.common_axes(scatter, counts, axes, equal_volume))
 
     return rotated
 

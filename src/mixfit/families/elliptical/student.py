@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._utils import Array, DataError, finite_array
-from .. import newton, terms
+from .. import newton, scipy, terms
 from ..base import one_each
 from ..constraints import Constraint, Quantity, Range
 from ..protocols import Distribution
 from ..state import Parameters, Q, State, Summarise, Sums, Update
 from ..tails import UNDERFLOW, Intervals
-from .base import ONE_COLUMN, Elliptical
+from .base import ONE_COLUMN, Elliptical, Moments
 from .deviations import Deviations
 
 
@@ -46,7 +46,7 @@ class StudentT(Elliptical):
         return {**super().constraints, "dfs": _DFS}
 
     def parse(self, given: Mapping[str, ArrayLike]) -> tuple[Self, Parameters]:
-        parameters = self._parse_moments({n: v for n, v in given.items() if n != "dfs"}, ", dfs")
+        _, parameters = super().parse({n: v for n, v in given.items() if n != "dfs"})
         if "dfs" not in given:
             raise DataError("a StudentT mixture takes dfs too")
         dfs = _DFS.checked("dfs", finite_array("dfs", given["dfs"]))
@@ -69,13 +69,11 @@ class StudentT(Elliptical):
 
         return summarise
 
-    def _moments(
-        self, state: State, q: Q, centres: Array, fixed: Array
-    ) -> tuple[Array, Array, bool]:
-        scaled = q.sums[2]
-        means, scatter, far = super()._moments(state, q._replace(counts=scaled), centres, fixed)
+    def _moments(self, state: State, q: Q, centres: Array, fixed: Array | None = None) -> Moments:
+        scaled = q.sums[2]  # Σ r u
+        means, scatter, cancelled = super()._moments(state, Q(scaled, q.sums), centres, fixed)
         factors = np.where(scaled > 0, scaled / (q.counts + 1e-300), 1)
-        return means, scatter * factors[..., None, None], far
+        return means, scatter * factors[..., None, None], cancelled
 
     def m_step(self, state: State, q: Q) -> Update:
         """μ = Σ r u x / Σ r u and S = Σ r u (x − μ)(x − μ)ᵀ / Σ r (Peel and McLachlan 2000).
@@ -83,9 +81,8 @@ class StudentT(Elliptical):
         EM's own step for the degrees of freedom crawls, so theirs is Newton's, with u averaged out.
         """
         slope, curvature = q.sums[3][..., None], q.sums[4][..., None, None]
-        return newton.step({"dfs": _DFS}, state, slope, curvature, q.fixed) | super().m_step(
-            state, q
-        )
+        dfs = newton.step({"dfs": _DFS}, state, slope, curvature, q.fixed)
+        return dfs | super().m_step(state, q)
 
     def recentred(self, q: Q) -> Sums:
         *moments, scaled, slope, curvature = q.sums
@@ -104,22 +101,19 @@ class StudentT(Elliptical):
         return state["means"][0][labels] + draws / np.sqrt(rng.chisquare(dfs) / dfs)
 
     def _distribution(self, parameters: Parameters, means: Array, sds: Array) -> Distribution:
-        from scipy.stats import t
-
-        return t(parameters["dfs"][..., 0], means, sds)
+        return scipy.stats.t(parameters["dfs"][..., 0], means, sds)
 
     def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
-        from scipy.special import betaln, hyp2f1, stdtr
-
         dfs, z = np.broadcast_arrays(parameters["dfs"], self._standardised(parameters, x))
-        tails = stdtr(dfs, -z if upper else z)
+        tails = scipy.special.stdtr(dfs, -z if upper else z)
         logs, far = np.log(tails), tails < UNDERFLOW
         if far.any():  # the incomplete beta function's series
             a = dfs[far] / 2
             log_ratio = 2 * np.log(np.abs(z[far])) - np.log(dfs[far])
             log_x = -np.logaddexp(0, log_ratio)
-            series = hyp2f1(0.5, 1, a + 1, -np.exp(-log_ratio)) / (2 * a)
-            logs[far] = a * log_x - (log_x + log_ratio) / 2 - betaln(a, 0.5) + np.log(series)
+            series = scipy.special.hyp2f1(0.5, 1, a + 1, -np.exp(-log_ratio)) / (2 * a)
+            leading = a * log_x - (log_x + log_ratio) / 2 - scipy.special.betaln(a, 0.5)
+            logs[far] = leading + np.log(series)
         return logs
 
     def censored_sums(self, state: State, intervals: Intervals) -> Sums:

@@ -18,7 +18,7 @@ from ..constraints import SPREAD, Constraint, Range, Shared
 from ..discrete.binomial import Binomial
 from ..discrete.poisson import Poisson
 from ..elliptical.gaussian import Gaussian
-from ..elliptical.shrinkage import Shrinkable, prior_sums
+from ..elliptical.shrinkage import Shrinkable, with_prior
 from ..elliptical.structures import STRUCTURES, Structure
 from ..predictors import Coefficients, WithFormula
 from ..protocols import Collapsible, Conditionable, Distribution, Known, Part, Predictive
@@ -32,7 +32,7 @@ _TRUSTED = 0.05  # a change in a discrete response's predictor
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Regression(WithFormula, Shrinkable, Collapsible, Censorable, Conditionable, Predictive):
+class Regression(Shrinkable, WithFormula, Collapsible, Censorable, Conditionable, Predictive):
     """A mixture of linear, Poisson or logistic regressions.
 
     Args:
@@ -61,8 +61,8 @@ class Regression(WithFormula, Shrinkable, Collapsible, Censorable, Conditionable
         if str(self.response).lower() not in RESPONSES:
             raise DataError(f"response must be one of {listed(RESPONSES)}, not {self.response!r}")
         self._set(response=self.response.lower(), equal_variance=bool(self.equal_variance))
-        for name in "trials", "exposure":
-            self._set(**{name: size_option(name, getattr(self, name))})
+        self._set(trials=size_option("trials", self.trials))
+        self._set(exposure=size_option("exposure", self.exposure))
         for name in "trials", "exposure", "equal_variance":
             given = getattr(self, name) is not None and getattr(self, name) is not False
             if given and name != self.role.response.option:
@@ -132,13 +132,10 @@ class Regression(WithFormula, Shrinkable, Collapsible, Censorable, Conditionable
         change = newton.direction(gradient, curvature, free)
         gain = (change * gradient).sum(axis=2)
         if self.role.discrete:
-            length = np.sqrt(gain / (squares + 1e-300))  # the typical change in the predictor
-            return {
-                "coefficients": self._coefficients.step(old, change, length[..., None], _TRUSTED)
-            }
+            length = np.sqrt(gain / (squares + 1e-300))[..., None]  # the predictor's typical change
+            return {"coefficients": self._coefficients.step(old, change, length, _TRUSTED)}
         left = np.maximum(squares - gain, 1e-14 * squares)  # below that, it is rounding
-        more_rows, more_squares = prior_sums(q)
-        left, counts = left[..., None] + more_squares, counts[..., None] + more_rows
+        left, counts = with_prior(q, left[..., None], counts[..., None])
         if self.equal_variance:
             left, counts = (x.sum(axis=1, keepdims=True) + 0 * x for x in (left, counts))
         sds = np.sqrt(ratio(left, counts, state["sds"] ** 2)).clip(SPREAD.least)
@@ -155,9 +152,8 @@ class Regression(WithFormula, Shrinkable, Collapsible, Censorable, Conditionable
         gradient = self.design.uncentred_gradient(gradient)
         if self.role.discrete:
             return {"coefficients": gradient}
-        sds, (more_rows, more_squares) = state["sds"], prior_sums(q)
-        by_sd = ((squares[..., None] + more_squares) / sds**2 - counts[..., None] - more_rows) / sds
-        return {"coefficients": gradient / sds**2, "sds": by_sd}
+        sds, (squares, counts) = state["sds"], with_prior(q, squares[..., None], counts[..., None])
+        return {"coefficients": gradient / sds**2, "sds": (squares / sds**2 - counts) / sds}
 
     def row_cost(self, state: State) -> int:
         return state["weights"].size * ((180 if self.role.discrete else 80) + self.role.width**2)
@@ -224,8 +220,8 @@ class Regression(WithFormula, Shrinkable, Collapsible, Censorable, Conditionable
     def pseudo_rows(self, summary: DataSummary) -> Array:
         """Typical rows widen every line to reach the others, so only scarce rows get their help."""
         if self.role.discrete or summary.count < _ENOUGH_ROWS * len(self.terms):
-            return super().pseudo_rows(summary)
-        return np.full((1, self.role.width), np.nan)
+            return summary.typical_rows
+        return super().pseudo_rows(summary)
 
     def degeneracy(self, state: State, summary: DataSummary, bounded: bool) -> Array:
         weights, p = state["weights"], len(self.terms)

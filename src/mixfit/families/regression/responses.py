@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils import Array
+from .. import scipy
 from ..protocols import Distribution
 from ..state import Parameters
 from ..tails import binomial_tail, gamma_tail, normal_tail
@@ -54,23 +55,13 @@ def _binomial(y: Array, trials: Array, predictor: Array, parameters: Parameters)
     return predictor, y - odds, np.multiply(odds, failing, out=failing)
 
 
-def _scipy(name: str, *arguments: object) -> Distribution:
-    from scipy import stats
-
-    return getattr(stats, name)(*arguments)
-
-
-def _logistic(predictor: Array) -> Array:
-    return (1 + np.tanh(predictor / 2)) / 2
-
-
 RESPONSES = {
     "gaussian": Response(
         "equal_variance",
         False,
         _gaussian,
         lambda y, _: y,
-        lambda _, predictor, parameters: _scipy("norm", predictor, parameters["sds"][0].T),
+        lambda _, predictor, parameters: scipy.stats.norm(predictor, parameters["sds"][0].T),
         lambda y, _, predictor, p, upper: normal_tail((y - predictor) / p["sds"], upper),
     ),
     "poisson": Response(
@@ -78,7 +69,7 @@ RESPONSES = {
         True,
         _poisson,
         lambda y, exposures: np.log((y + 0.5) / exposures),
-        lambda exposures, predictor, _: _scipy("poisson", exposures * np.exp(predictor)),
+        lambda exposures, predictor, _: scipy.stats.poisson(exposures * np.exp(predictor)),
         lambda y, e, predictor, _, upper: gamma_tail(y // 1 + 1, e * np.exp(predictor), not upper),
     ),
     "binomial": Response(
@@ -86,7 +77,7 @@ RESPONSES = {
         True,
         _binomial,
         lambda y, trials: np.log((y + 0.5) / (trials - y + 0.5)),
-        lambda n, predictor, _: _scipy("binom", np.int64(n), _logistic(predictor)),
-        lambda y, n, predictor, _, upper: binomial_tail(_logistic(predictor), n, y, upper),
+        lambda n, logit, _: scipy.stats.binom(np.int64(n), scipy.special.expit(logit)),
+        lambda y, n, logit, _, upper: binomial_tail(scipy.special.expit(logit), n, y, upper),
     ),
 }

@@ -79,9 +79,8 @@ class Regressed(Sized):
             require_counts(table, y, positions)
         sizes = np.ones(len(y)) if self.size is None else self._sizes(table, empty)
         if self.size_name == "trials":
-            table.require(
-                ~(y > sizes), y, positions, "{} is above the row's trials (1 unless given)"
-            )
+            cause = "{} is above the row's trials (1 unless given)"
+            table.require(~(y > sizes), y, positions, cause)
         y, sizes = np.where(complete, y, np.nan), np.where(complete, sizes, np.nan)
         return side_by_side([y, sizes, matrix]), empty if empty.any() else None
 

@@ -44,12 +44,9 @@ class Columnwise(Family, Distributed, Conditionable):
         return (columns[:-1], columns[-1:]) if self.role.added else (columns, 1)
 
     def concerns(self, state: State, summary: DataSummary) -> list[str]:
-        values = summary.rows.values
-        if not self.role.discrete:
-            return wild.in_columns(values, summary, positive=False)
-        if self.role.added:
-            return wild.in_counts(values[:, :-1], values[:, -1], summary)
-        return wild.in_counts(values, None, summary)
+        if self.role.discrete:
+            return wild.in_counts(summary, sized=bool(self.role.added))
+        return wild.in_columns(summary.rows.values, summary, positive=False)
 
     def draw(self, state: State, labels: Array, values: Array, rng: np.random.Generator) -> Array:
         chosen = {name: state[name][0][labels] for name in self.constraints}

@@ -13,7 +13,7 @@ import numpy as np
 from ..._utils import Array, DataError, listed
 from ...data import DataSummary, Rows, Table
 from ...data.roles.real import Numbers
-from .. import newton, terms
+from .. import newton, scipy, terms
 from ..base import LEARNT, log_joint
 from ..collapse import Bulky
 from ..constraints import REAL, Range
@@ -22,9 +22,10 @@ from ..state import Degeneracy, Parameters, Q, State, Summarise, Sums, Update
 from ..tails import Censorable, Intervals
 from . import scipy_shapes
 from .columnwise import Newton, Sizes
+from .tabulated import Tabulated
 
 _RESERVED = {"weights", "names", "missing", "mean", "var", "std", "family"}
-_MOST_GUESSES = 256
+_MOST_STARTS = 256
 _STEP_SIZE = 2.0**-4  # the score may jump, as Laplace's does, so its slope is taken over many rows
 
 
@@ -57,10 +58,8 @@ class Custom(Newton, Bulky, Censorable):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        from scipy import stats
-
         name = getattr(self.density, "name", None) or getattr(self.density, "__name__", None)
-        if isinstance(name, str) and vars(stats).get(name) is self.density and self.scipy:
+        if isinstance(name, str) and vars(scipy.stats).get(name) is self.density and self.scipy:
             self._set(density=name)
         if isinstance(self.density, str) and not self.scipy:
             raise DataError(f"scipy.stats has no distribution {self.density!r}")
@@ -72,15 +71,15 @@ class Custom(Newton, Bulky, Censorable):
             raise DataError("support and integer describe a function; SciPy's know their own")
         if not self.scipy and not (callable(self.density) and self.bounds):
             raise DataError("Custom needs a SciPy distribution, or a function and its bounds=")
-        given = {name: _bound(name, value) for name, value in dict(self.bounds or {}).items()}
-        self._set(bounds=given or None, support=self.support and _bound("support", self.support))
+        given = {name: _ends(name, value) for name, value in dict(self.bounds or {}).items()}
+        self._set(bounds=given or None, support=self.support and _ends("support", self.support))
         if reserved := self.constraints.keys() & _RESERVED:
             raise DataError(f"a Mixture has a use for the name {reserved.pop()!r}; rename it")
         if not self.constraints:
             raise DataError(f"{self.label()} has no parameter that can be estimated smoothly")
 
     @cached_property
-    def scipy(self) -> Distribution:
+    def scipy(self) -> scipy_shapes.Unfrozen:
         return scipy_shapes.classic(self.density)
 
     @cached_property
@@ -107,14 +106,12 @@ class Custom(Newton, Bulky, Censorable):
         allowed = Range(low, high, spread=True, step_size=_STEP_SIZE)
         is_location = name == "loc" if self.scipy and not self._is_class else allowed.unbounded
         if is_location:
-            scale = "sigma" if self._is_class else "scale"
-            allowed = replace(
-                allowed, unit=lambda p: self._arguments(p).get(scale, self.unit or 1.0)
-            )
+            scale, usual = "sigma" if self._is_class else "scale", self.unit or 1.0
+            allowed = replace(allowed, unit=lambda p: self._arguments(p).get(scale, usual))
         if allowed.unbounded:
             return allowed
-        margin = 1e-10 * max(abs(end) for end in (low, high) if math.isfinite(end)) or 1e-100
-        return replace(allowed, least=max(low + margin, -1e100), most=min(high - margin, 1e100))
+        inset = 1e-10 * max(abs(end) for end in (low, high) if math.isfinite(end)) or 1e-100
+        return replace(allowed, least=max(low + inset, -1e100), most=min(high - inset, 1e100))
 
     @cached_property
     def role(self) -> Numbers:
@@ -237,12 +234,12 @@ class Custom(Newton, Bulky, Censorable):
             if allowed.low == 0 and allowed.high == np.inf:
                 likely += [sds, size, 1 / size, 4 * usual[name]]
             options.append([allowed.limited(one, usual[name]) for one in likely])
-        best, merits, stride = usual, np.full(means.shape, -np.inf), len(columns.T) // 500 + 1
-        for guess in islice(product(*options), _MOST_GUESSES):
-            tried = dict(zip(self.constraints, guess, strict=True))
-            for j, x in enumerate(columns[:, ::stride]):
+        best, merits, every = usual, np.full(means.shape, -np.inf), len(columns.T) // 500 + 1
+        for start in islice(product(*options), _MOST_STARTS):
+            tried = dict(zip(self.constraints, start, strict=True))
+            for j, x in enumerate(columns[:, ::every]):
                 logs = self._log_density({name: a[..., [j]] for name, a in tried.items()}, x)
-                merit = (logs.clip(-1e30) * responsibilities[..., ::stride]).sum(axis=2)
+                merit = (logs.clip(-1e30) * responsibilities[..., ::every]).sum(axis=2)
                 better = (merit > merits[..., j])[..., None] & (np.arange(len(columns)) == j)
                 best = {name: np.where(better, tried[name], best[name]) for name in best}
                 merits[..., j] = np.fmax(merit, merits[..., j])
@@ -267,14 +264,13 @@ class Custom(Newton, Bulky, Censorable):
         return super().degeneracy(state, summary, bounded)
 
     def location(self, state: State) -> Array:
-        return (
-            self.scipy.median(**self._arguments(state)) if self.scipy else super().location(state)
-        )
+        if self.scipy:
+            return self.scipy.median(**self._arguments(state))
+        return super().location(state)
 
     def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
         if self.scipy:
             return self.scipy(**self._arguments(parameters))
-        from .tabulated import Tabulated
 
         def log_density(numbers: Array, x: Array) -> Array:
             pairs = zip(self.constraints, numbers, strict=True)
@@ -288,15 +284,13 @@ class Custom(Newton, Bulky, Censorable):
         return (self.scipy.logsf if upper else self.scipy.logcdf)(x, **self._arguments(parameters))
 
 
-def _bound(name: str, given: Any) -> Any:
+def _ends(name: str, given: Any) -> float | tuple[float, float]:
     """A number, or a pair of which None is an open end."""
     if isinstance(given, numbers.Real):
         return given if isinstance(given, int) else float(given)
     try:
-        low, high = (
-            float(far if end is None else end)
-            for end, far in zip(given, (-np.inf, np.inf), strict=True)
-        )
+        low, high = given
+        low, high = float(-np.inf if low is None else low), float(np.inf if high is None else high)
     except (TypeError, ValueError):
         low = high = 0.0
     if not low < high:

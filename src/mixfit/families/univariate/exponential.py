@@ -8,7 +8,7 @@ import numpy as np
 from ..._utils import Array
 from ...data import DataSummary, Table
 from ...data.roles.real import Numbers
-from .. import terms
+from .. import scipy, terms
 from ..collapse import Bulky
 from ..constraints import SPREAD
 from ..protocols import Distribution
@@ -53,9 +53,7 @@ class Exponential(Columnwise, Bulky, Censorable):
         return -np.log(state["rates"])
 
     def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
-        from scipy.stats import expon
-
-        return expon(scale=1 / parameters["rates"])
+        return scipy.stats.expon(scale=1 / parameters["rates"])
 
     def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
         return hazard_tail(np.log(parameters["rates"]) + np.log(np.maximum(x, 0)), upper)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._utils import Array
 from ...data import DataSummary
-from .. import terms
+from .. import scipy, terms
 from ..constraints import SPREAD
 from ..protocols import Distribution
 from ..state import Parameters, Q, State, Summarise, Sums, Update, keeping
@@ -30,10 +30,9 @@ class Gamma(Positive):
     constraints: ClassVar = {"shapes": _SHAPES, "scales": _SCALES}
 
     def add_log_densities(self, state: State, columns: Array, joint: Array) -> Summarise:
-        from scipy.special import gammaln
-
         shapes, scales, logs = state["shapes"], state["scales"], np.log(columns)
-        terms.add_linear(logs, shapes - 1, -shapes * np.log(scales) - gammaln(shapes), joint)
+        constants = -shapes * np.log(scales) - scipy.special.gammaln(shapes)
+        terms.add_linear(logs, shapes - 1, constants, joint)
         terms.add_linear(columns, -1 / scales, None, joint)
         return lambda r: [terms.sums(logs, r)[0], *terms.sums(columns, r)]
 
@@ -46,8 +45,8 @@ class Gamma(Positive):
             given_scale = _inverse_digamma(mean_log - np.log(state["scales"]))
             shapes = np.where(q.fixed["scales"][:, None], given_scale, shapes)
         shapes = keeping(q.fixed, "shapes", state, _SHAPES.limited(shapes, state["shapes"]))
-        stepped = {"shapes": shapes, "scales": mean / shapes}
-        return {name: np.where(sums > 0, stepped[name], state[name]) for name in stepped}
+        scales = np.where(seen := sums > 0, mean / shapes, state["scales"])
+        return {"shapes": np.where(seen, shapes, state["shapes"]), "scales": scales}
 
     def score(self, state: State, q: Q, stepped: Parameters | None = None) -> Parameters:
         (logs, sums, counts), scales = q.sums, state["scales"]
@@ -66,9 +65,7 @@ class Gamma(Positive):
         return np.log(state["shapes"] * state["scales"])
 
     def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
-        from scipy.stats import gamma
-
-        return gamma(parameters["shapes"], scale=parameters["scales"])
+        return scipy.stats.gamma(parameters["shapes"], scale=parameters["scales"])
 
     def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
         return gamma_tail(parameters["shapes"], np.maximum(x, 0) / parameters["scales"], upper)
@@ -81,27 +78,21 @@ class Gamma(Positive):
 
 
 def _expected_logs(parameters: Parameters) -> Array:
-    from scipy.special import digamma
-
-    return digamma(parameters["shapes"]) + np.log(parameters["scales"])
+    return scipy.special.digamma(parameters["shapes"]) + np.log(parameters["scales"])
 
 
-def _likeliest_shapes(gap: Array) -> Array:
-    """Solve ln a − ψ(a) = ln(mean) − the mean log, by Newton's method in 1 / a."""
-    from scipy.special import digamma, zeta
-
-    gap = np.maximum(gap, 1e-12)
-    guess = shapes = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
+def _likeliest_shapes(s: Array) -> Array:
+    """Solve ln a − ψ(a) = s, by Newton's method in 1 / a."""
+    s = np.maximum(s, 1e-12)
+    first = shapes = (3 - s + np.sqrt((s - 3) ** 2 + 24 * s)) / (12 * s)
     for _ in range(3):
-        excess = np.log(shapes) - digamma(shapes) - gap
-        shapes = 1 / (1 / shapes + excess / (shapes - shapes**2 * zeta(2, shapes)))
-    return np.where(gap < 1e-4, guess, shapes)  # there the guess is exact, and the rest rounding
+        excess = np.log(shapes) - scipy.special.digamma(shapes) - s
+        shapes = 1 / (1 / shapes + excess / (shapes - shapes**2 * scipy.special.zeta(2, shapes)))
+    return np.where(s < 1e-4, first, shapes)  # there the start is exact, and the steps are rounding
 
 
 def _inverse_digamma(y: Array) -> Array:
-    from scipy.special import digamma, zeta
-
     x = np.where(y > -2.22, np.exp(y) + 0.5, -1 / (y + np.euler_gamma))
     for _ in range(5):
-        x = x - (digamma(x) - y) / zeta(2, x)
+        x = x - (scipy.special.digamma(x) - y) / scipy.special.zeta(2, x)
     return x

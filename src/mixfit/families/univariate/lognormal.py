@@ -8,9 +8,9 @@ import numpy as np
 from ... import kernels
 from ..._utils import Array
 from ...data import DataSummary
-from .. import terms
+from .. import scipy, terms
 from ..constraints import Range
-from ..elliptical.shrinkage import Shrinkable, prior_sums
+from ..elliptical.shrinkage import Shrinkable, with_prior
 from ..elliptical.structures import STRUCTURES
 from ..protocols import Distribution
 from ..state import Degeneracy, Parameters, Q, State, Summarise, Sums, Update, keeping, lines, ratio
@@ -21,7 +21,7 @@ from .positive import Positive
 _SDS = Range(0, least=1e-13, collapses=True, spread=True)
 
 
-class Lognormal(Positive, Shrinkable):
+class Lognormal(Shrinkable, Positive):
     """Lognormal components. A `Mixture` of them takes `log_means` and `log_sds`, those of ln x.
 
     Args:
@@ -46,12 +46,11 @@ class Lognormal(Positive, Shrinkable):
         return summarise
 
     def m_step(self, state: State, q: Q) -> Update:
-        """The weighted mean and variance of ln x, as for a Gaussian (Dempster et al. 1977)."""
+        """μ = Σ r ln x / Σ r and σ² = Σ r (ln x − μ)² / Σ r (Dempster et al. 1977)."""
         (sums, squares), counts, old = q.sums, q.counts[..., None], state["log_means"]
         means = keeping(q.fixed, "log_means", state, old + sums / (counts + 1e-300))
         left = np.maximum(squares - counts * (means - old) ** 2, 1e-15 * squares)
-        more_rows, more_squares = prior_sums(q)
-        variances = ratio(left + more_squares, counts + more_rows, state["log_sds"] ** 2)
+        variances = ratio(*with_prior(q, left, counts), state["log_sds"] ** 2)
         return {"log_means": means, "log_sds": np.sqrt(variances).clip(_SDS.least)}
 
     def recentred(self, q: Q) -> Sums:
@@ -59,10 +58,8 @@ class Lognormal(Positive, Shrinkable):
         return 0 * sums, squares - sums**2 / (q.counts[..., None] + 1e-300)
 
     def score(self, state: State, q: Q, stepped: Parameters | None = None) -> Parameters:
-        (sums, squares), sds = q.sums, state["log_sds"]
-        more_rows, more_squares = prior_sums(q)
-        by_sd = ((squares + more_squares) / sds**2 - q.counts[..., None] - more_rows) / sds
-        return {"log_means": sums / sds**2, "log_sds": by_sd}
+        sds, (squares, counts) = state["log_sds"], with_prior(q, q.sums[1], q.counts[..., None])
+        return {"log_means": q.sums[0] / sds**2, "log_sds": (squares / sds**2 - counts) / sds}
 
     def covariances(self, parameters: Parameters) -> Array:
         return parameters["log_sds"][..., None] ** 2
@@ -81,10 +78,6 @@ class Lognormal(Positive, Shrinkable):
             return Degeneracy.COLLAPSED * state.collapsed
         return super().degeneracy(state, summary, bounded)
 
-    def pseudo_rows(self, summary: DataSummary) -> Array:
-        """A row with no values, as for a Gaussian."""
-        return np.full((1, summary.rows.values.shape[1]), np.nan)
-
     def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
         means, variances = terms.column_moments(np.log(columns), responsibilities)
         return {"log_means": means, "log_sds": np.sqrt(variances).clip(_SDS.least)}
@@ -94,9 +87,7 @@ class Lognormal(Positive, Shrinkable):
         return medians, medians * np.sinh(state["log_sds"])
 
     def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
-        from scipy.stats import lognorm
-
-        return lognorm(parameters["log_sds"], scale=np.exp(parameters["log_means"]))
+        return scipy.stats.lognorm(parameters["log_sds"], scale=np.exp(parameters["log_means"]))
 
     def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
         deviations = np.log(np.maximum(x, 0)) - parameters["log_means"]

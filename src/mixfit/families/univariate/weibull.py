@@ -8,7 +8,7 @@ import numpy as np
 from ... import kernels
 from ..._utils import Array
 from ...data import DataSummary
-from .. import newton, terms
+from .. import newton, scipy, terms
 from ..constraints import POSITIVE, SPREAD
 from ..protocols import Distribution
 from ..state import Parameters, State, Summarise, Sums, lines
@@ -41,9 +41,8 @@ class Weibull(Newton, Positive):
             sums = kernels.weibull.sums(*arguments, lines(responsibilities))
             count, z, hazard, once, twice = sums.reshape(5, *a.shape)
             by_scale = a * (hazard - count)
-            return newton.paired(
-                count + z - once, by_scale, z - once - twice, by_scale + a * once, -a * a * hazard
-            )
+            second = z - once - twice, by_scale + a * once, -a * a * hazard
+            return newton.paired(count + z - once, by_scale, *second)
 
         return summarise
 
@@ -60,9 +59,7 @@ class Weibull(Newton, Positive):
         return np.log(state["scales"])
 
     def distribution(self, parameters: Parameters, sizes: Sizes = 1) -> Distribution:
-        from scipy.stats import weibull_min
-
-        return weibull_min(parameters["shapes"], scale=parameters["scales"])
+        return scipy.stats.weibull_min(parameters["shapes"], scale=parameters["scales"])
 
     def log_tail(self, parameters: Parameters, x: Array, given: Array, upper: bool) -> Array:
         logs = np.log(np.maximum(x, 0)) - np.log(parameters["scales"])
