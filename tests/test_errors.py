@@ -162,7 +162,7 @@ def test_switched_components_are_renumbered():
     assert_array_equal(switched["means"], fit.model.parameters["means"])
 
 
-def test_simulated_rows_keep_their_trials_and_gaps():
+def test_simulated_rows_keep_their_trials_and_missing_cells():
     from mixfit.data.rows import Rows
     from mixfit.inference.replicates import simulated
 

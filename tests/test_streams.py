@@ -132,7 +132,7 @@ def test_online_statistics_are_recentred_exactly():
 SLOW_FIT = """
 import sys, time, numpy as np, mixfit as mf
 from unittest.mock import patch
-patch.multiple("mixfit.fitting.checkpoints", _SECONDS=0, _SHARE=1).start()
+patch.multiple("mixfit.fitting.checkpoints", _SECONDS=0, _OVERHEAD=1).start()
 mf.fit(np.load("x.npy"), start=mf.load("start.json"), accelerate=False, checkpoint="saved.json",
        callback=lambda step: time.sleep(0.002))
 """

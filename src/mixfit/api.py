@@ -1,11 +1,10 @@
 """The public functions."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
-from ._utils import DataError, counted, generator
-from .backends import open_pass
+from ._utils import DataError, counted
+from .backends import Device, open_pass
 from .em.history import Step
 from .em.prior import Regularization
 from .em.problem import Problem
@@ -15,25 +14,24 @@ from .families.state import Degeneracy
 from .fitting.checkpoints import Checkpoint
 from .fitting.finishing import Finisher, refuse_start
 from .inputs.options import (
+    ByColumn,
     Columns,
     DataOptions,
-    Device,
     FitOptions,
     FixedNames,
     PerRow,
-    Seed,
     read_fixed,
 )
 from .inputs.reading import read_inputs, with_columns
 from .io.writing import FilePath
-from .mixture import Mixture
+from .mixture import Mixture, Seed
 from .results import diagnosis
 from .results.fit import Fit
 
 
 def fit(
     data: object,
-    family: Family | Mapping[Any, Family | None] | None = None,
+    family: Family | ByColumn | None = None,
     k: int | None = None,
     *,
     columns: Columns = None,
@@ -76,7 +74,7 @@ def fit(
             numbers below k are components; text names them, in sorted order. -1, None and NaN
             mean unknown.
         start: Iterate from this model, in its order of components, without a search.
-        fixed: State that keep their values from `start`: `["weights"]`, or by component,
+        fixed: Parameters that keep their values from `start`: `["weights"]`, or by component,
             `{"means": [0], "sds": True}`.
         prior: By default, a fit is regularised only where the plain likelihood collapses or has
             too few rows for its covariances, and `Fit.regularized` says so. 0 asks for the plain
@@ -101,9 +99,10 @@ def fit(
     if isinstance(start, Mixture) and isinstance(family, Family):
         start = start.using(family)
         family = start.family
-    inputs = read_inputs(data, DataOptions.of(arguments)._replace(start=start), family, k)
+    arguments["start"] = start
+    inputs = read_inputs(data, DataOptions.of(arguments), family, k)
     inputs = inputs.without_redundant().weighted(weight_type)
-    options = FitOptions.of(fit, arguments, start)
+    options = FitOptions.of(fit, arguments)
     if inputs.k is None:
         raise DataError("give the number of components, as in fit(data, k=2), or use select")
     rows, k, summary = inputs.for_passes, inputs.k, inputs.summary
@@ -126,7 +125,7 @@ def fit(
             start = start.using(inputs.family) if inputs.notes else start
             result = finisher.from_start(problem, start.parameters)
         else:
-            search = options.search(problem, k, summary, generator(seed), bar.searched)
+            search = options.search(problem, k, summary, bar.searched)
             if saved and search.problem.prior:
                 saved.reason = search.problem.prior.choice.reason
             result = finisher.from_search(search)

@@ -1,10 +1,11 @@
 """The mixture distribution."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ._utils import (
     Array,
@@ -17,9 +18,9 @@ from ._utils import (
     on_host,
     probability,
 )
-from .backends import open_pass
+from .backends import Device
 from .backends.base import Output
-from .data import Column, Rows
+from .data import Column
 from .data.chunks import ChunkedSource
 from .data.missing import Missing, checked, for_model, renamed
 from .data.sources import as_source, as_table
@@ -30,19 +31,22 @@ from .families.constraints import Simplex
 from .families.options import following, with_options
 from .families.pieces import modelled
 from .families.protocols import Known
-from .families.redundancy import Reading, like
+from .families.redundancy import Reading
 from .families.state import Parameters, State
 from .io.writing import FilePath
 from .model import model_file
 from .model.model import Model, model_of
 from .questions import conditioning, cutoffs, marginals, rowwise
-from .questions.cutoffs import Cutoff
+from .questions.cutoffs import Components, Cutoff
 from .questions.marginals import Marginal
 from .questions.outliers import Outliers, outliers
 from .questions.predictive import predictive
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Names = tuple[str, ...] | None  # of the components
+Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 _WEIGHTS = Simplex()
 
@@ -52,7 +56,7 @@ class Mixture:
 
     Args:
         family: Such as `Gaussian()` or `Binomial(trials=10)`.
-        weights: The components' shares, which add to one. Equal by default.
+        weights: The mixing proportions, which add to one. Equal by default.
         names: What to call the components, and what `labels=` may call them.
         missing: Codes that stand for a missing cell in any data that it is given, as for `fit`.
         **parameters: The family's parameters, with one entry a component. They become attributes.
@@ -64,18 +68,18 @@ class Mixture:
     """
 
     family: Family
-    names: tuple[str, ...] | None
+    names: Names
     missing: Missing
     parameters: State  # as the EM driver holds them: one run with its derived values
 
     def __init__(
         self,
         family: Family,
-        weights: Any = None,
+        weights: ArrayLike | None = None,
         *,
         names: Sequence[str] | None = None,
-        missing: Any = None,
-        **parameters: Any,
+        missing: object = None,
+        **parameters: ArrayLike,
     ) -> None:
         if not isinstance(family, Family):
             raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}")
@@ -87,31 +91,26 @@ class Mixture:
             if len(names) != k or len(set(names)) != k:
                 raise DataError(f"names must be {counted(k, 'different name')}, not {names}")
         parsed["weights"] = _weights(weights, k + len(model_of(family).extras))[None]
-        if isinstance(missing := checked(missing), dict):  # JSON has made text of any position
-            missing = {
-                int(key) if str(key).isdecimal() and key not in family.role.inputs else key: codes
-                for key, codes in missing.items()
+        if isinstance(codes := checked(missing), dict):  # JSON has made text of any position
+            codes = {
+                int(key) if str(key).isdecimal() and key not in family.role.inputs else key: given
+                for key, given in codes.items()
             }
-        self._set(family, family.derive(parsed), names, missing)
+        self._set(family, family.derive(parsed), names, codes)
 
     @classmethod
-    def of(
-        cls,
-        family: Family,
-        parameters: State,
-        names: tuple[str, ...] | None,
-        missing: Missing = None,
-    ) -> Self:
+    def of(cls, family: Family, parameters: State, names: Names, missing: Missing = None) -> Self:
         """The mixture for one run of parameters, which are trusted."""
         model = cls.__new__(cls)
         model._set(family, parameters, names, missing)
         return model
 
-    def at(self, parameters: State) -> Self:
-        """This model with other parameters."""
-        return self.of(self.family, parameters, self.names, self.missing)
+    def for_runs(self, batch: State) -> Iterator[Self]:
+        """This model with each run's parameters in turn."""
+        for run in range(len(batch["weights"])):
+            yield self.of(self.family, batch.of_runs(slice(run, run + 1)), self.names, self.missing)
 
-    def _set(self, family: Family, parameters: State, names: Any, missing: Missing) -> None:
+    def _set(self, family: Family, parameters: State, names: Names, missing: Missing) -> None:
         for array in parameters.arrays:
             array.flags.writeable = False
         vars(self).update(family=family, parameters=parameters, names=names, missing=missing)
@@ -127,7 +126,7 @@ class Mixture:
         return len(self.weights) - len(self.lowered.extras)
 
     @property
-    def groups(self) -> list[Any]:
+    def groups(self) -> list[int | str]:
         """Each component's name, or else its number. An extra one comes last."""
         return [*(self.names or range(self.k)), *self.lowered.extras]
 
@@ -145,9 +144,10 @@ class Mixture:
         """For each family in a `Product`, the mixture of its columns alone."""
         if not isinstance(family := self.family, Composite) or factors_of(family)[0] is family:
             return [self]
-        parts = enumerate(family.parts)
-        own = self.names, self.missing
-        return [self.of(part, family.part_state(self.parameters, at), *own) for at, part in parts]
+        return [
+            self.of(part, family.part_state(self.parameters, at), self.names, self.missing)
+            for at, part in enumerate(family.parts)
+        ]
 
     def __getattr__(self, name: str) -> Array:
         if name not in self.lowered.attributes:
@@ -157,13 +157,13 @@ class Mixture:
         array.flags.writeable = False
         return array
 
-    def __setattr__(self, name: str, value: Any) -> NoReturn:
+    def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Mixture cannot be changed; make a new one")
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.lowered.attributes]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return self.of, (self.family, self.parameters, self.names, self.missing)
 
     def __eq__(self, other: object) -> bool:
@@ -190,18 +190,15 @@ class Mixture:
         others = {"weights": self.weights, "names": self.names, "missing": self.missing}
         return model_file.contents(self.family, others | self._saved(self.parameters))
 
-    def using(self, family: Family | None = None, **options: Any) -> "Mixture":
+    def using(self, family: Family | None = None, **options: object) -> "Mixture":
         """The same components with other options for their family, as in `using(trials=20)`."""
-        family = family or self.family
-        family = with_options(following(family, self.family), **options)
+        family = with_options(following(family or self.family, self.family), **options)
         saved = (name for name, attribute in self.lowered.attributes.items() if attribute.save)
-        own = {name: getattr(self, name) for name in saved}
+        arguments = {name: getattr(self, name) for name in saved}
         missing = renamed(self.missing, self.family.role.inputs, family.role.inputs)
-        return Mixture(family, self.weights, names=self.names, missing=missing, **own)
+        return Mixture(family, self.weights, names=self.names, missing=missing, **arguments)
 
-    def arranged(
-        self, order: Sequence[Any] | None = None, names: Sequence[str] | None = None
-    ) -> "Mixture":
+    def arranged(self, order: Components = None, names: Sequence[str] | None = None) -> "Mixture":
         """The same mixture with its components in another `order`, or with `names` in that order.
 
         `fit(data, start=model)` keeps both, and so gives a summary and pictures that have them.
@@ -209,70 +206,46 @@ class Mixture:
         places = list(range(self.k)) if order is None else cutoffs.places(self.groups, order)
         if sorted(places) != list(range(self.k)):
             raise DataError(f"order must have each of the {counted(self.k, 'component')} once")
-        own = self.parameters.reordered([*places, self.k])
         if names is None and self.names:
             names = [self.names[place] for place in places]
-        arguments = self._saved(own)
-        return Mixture(
-            self.family, own["weights"][0], names=names, missing=self.missing, **arguments
-        )
+        state = self.parameters.reordered([*places, self.k])
+        weights, arguments = state["weights"][0], self._saved(state)
+        return Mixture(self.family, weights, names=names, missing=self.missing, **arguments)
 
-    def logpdf(self, data: Any, *, n_jobs: int | None = None, device: Any = None) -> Any:
+    def logpdf(self, data: object, *, n_jobs: int | None = None, device: Device = None) -> Any:
         """Each row's log-density (or log-probability), with all constants: (n,)."""
-        return self._predict(data, "logpdf", 0.0, n_jobs, device)
+        return self._predict(data, "logpdf", n_jobs, device)
 
-    def pdf(self, data: Any, *, n_jobs: int | None = None, device: Any = None) -> Any:
+    def pdf(self, data: object, *, n_jobs: int | None = None, device: Device = None) -> Any:
         """Each row's density (or probability): (n,)."""
         logpdf = self.logpdf(data, n_jobs=n_jobs, device=device)
         return logpdf.exp() if is_tensor(logpdf) else np.exp(logpdf)
 
-    def predict(self, data: Any, *, n_jobs: int | None = None, device: Any = None) -> Any:
+    def predict(self, data: object, *, n_jobs: int | None = None, device: Device = None) -> Any:
         """Each row's most probable component, 0 to k − 1: (n,)."""
-        return self._predict(data, "label", self.weights.argmax(), n_jobs, device)
+        return self._predict(data, "label", n_jobs, device)
 
-    def predict_proba(self, data: Any, *, n_jobs: int | None = None, device: Any = None) -> Any:
+    def predict_proba(
+        self, data: object, *, n_jobs: int | None = None, device: Device = None
+    ) -> Any:
         """The probability that each row came from each component: (n, k)."""
-        return self._predict(data, "proba", self.weights, n_jobs, device)
+        return self._predict(data, "proba", n_jobs, device)
 
-    def read(self, data: Any) -> Reading:
+    def read(self, data: object) -> Reading:
         """Data as the family's values, with what any redundant columns add to them."""
-        table = for_model(
-            as_table(data, self.family.role.ragged), self.family.role.inputs, self.missing
-        )
+        role = self.family.role
+        table = for_model(as_table(data, role.ragged), role.inputs, self.missing)
         return redundancy.read(self.family, self.parameters, table)
 
-    def _predict(
-        self, data: Any, output: Output, prior: Any, n_jobs: int | None, device: Any
-    ) -> Array:
-        if isinstance(source := as_source(data, self.family.role.ragged), ChunkedSource):
-            shape = (0, *np.shape(prior))
-            one = partial(
-                self._predict,
-                output=output,
-                prior=prior,
-                n_jobs=source.threads(n_jobs),
-                device=device,
-            )
-            return source.joined(one, np.empty(shape, np.int64 if output == "label" else float))
-        reading = self.read(source)
-        table = reading.table
-        with open_pass(self.family, Rows(reading.values), n_jobs, device) as rows:
-            result, impossible = rows.predict(self.parameters, output)
-        if reading.empty is not None and not self.lowered.mixing.by_row:
-            result[reading.empty] = like(result, prior)
-        for view in reading.oblique_views():
-            with open_pass(view.family, Rows(view.values), n_jobs) as rows:
-                result[view.rows] = like(result, rows.predict(view.parameters, output)[0])
-        if reading.penalties is not None and output == "logpdf":
-            result -= like(result, reading.penalties)
-        if impossible and output != "logpdf":
-            lost = np.isneginf(on_host(self.logpdf(table, device=device)))
-            if lost.any():
-                row = table.row_name(int(lost.argmax()))
-                raise DataError(f"{row} has zero probability under every component")
-        return result
+    def _predict(self, data: object, output: Output, n_jobs: int | None, device: Device) -> Array:
+        source = as_source(data, self.family.role.ragged)
+        if not isinstance(source, ChunkedSource):
+            return rowwise.predict(self.read(source), output, n_jobs, device)
+        one = partial(self._predict, output=output, n_jobs=source.threads(n_jobs), device=device)
+        prior = np.asarray(rowwise.unobserved(self.parameters, output))
+        return source.joined(one, np.empty((0, *prior.shape), prior.dtype))
 
-    def impute(self, data: Any) -> Any:
+    def impute(self, data: object) -> Any:
         """A copy of the data with each missing modelled cell filled in from the rest of its row.
 
         Numbers get their conditional mean, rounded if they are counts, and levels the likeliest.
@@ -283,9 +256,9 @@ class Mixture:
     def sample(
         self,
         n: int | None = None,
-        seed: Any = None,
+        seed: Seed = None,
         *,
-        given: Any = None,
+        given: object = None,
         return_labels: bool = False,
     ) -> Any:
         """Draw n rows, and optionally return their components too.
@@ -301,12 +274,12 @@ class Mixture:
         rows = rowwise.assembled(self.family, drawn, table)
         return (rows, labels) if return_labels else rows
 
-    def uncertainty(self, data: Any) -> Any:
+    def uncertainty(self, data: object) -> Any:
         """Each row's probability of not belonging to its likeliest component: (n,)."""
         proba = self.predict_proba(data)
         return 1 - (proba.amax(dim=1) if is_tensor(proba) else proba.max(axis=1))
 
-    def outliers(self, data: Any, tail: float = 0.01, seed: Any = 0) -> Outliers:
+    def outliers(self, data: object, tail: float = 0.01, seed: Seed = 0) -> Outliers:
         """Each row's score, and whether it is among the least likely `tail` of the model's rows.
 
         With `Noise`, the score is that of the other components alone.
@@ -315,24 +288,24 @@ class Mixture:
 
     # One column's distribution, as scipy.stats names it. Censored values count as they truly are.
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: ArrayLike) -> Array:
         """P(X ≤ x), for a number or an array."""
         return self._marginal().mixed("cdf", _numbers("x", x)).clip(0, 1)[()]
 
-    def sf(self, x: Any) -> Any:
+    def sf(self, x: ArrayLike) -> Array:
         """P(X > x), which keeps its digits far out."""
         return self._marginal().mixed("sf", _numbers("x", x)).clip(0, 1)[()]
 
-    def ppf(self, q: Any) -> Any:
+    def ppf(self, q: ArrayLike) -> Array:
         """The inverse of `cdf`."""
         return self._marginal().quantile(_numbers("q", q, probabilities=True))
 
-    def isf(self, q: Any) -> Any:
+    def isf(self, q: ArrayLike) -> Array:
         """The inverse of `sf`."""
         return self._marginal().quantile(_numbers("q", q, probabilities=True), upper=True)
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        """The central range that holds this share of the values."""
+        """The central range that holds this fraction of the values."""
         tail = (1 - probability("confidence", confidence)) / 2
         return float(self.ppf(tail)), float(self.isf(tail))
 
@@ -340,31 +313,30 @@ class Mixture:
         """Where the density peaks, in ascending order. There may be fewer than components."""
         return self._marginal().modes()
 
-    def mean(self) -> Any:
+    def mean(self) -> Array:
         """A number, or one for each column."""
         return self._moment(lambda marginal: marginal.mixed("mean"))
 
-    def var(self) -> Any:
+    def var(self) -> Array:
         """A number, or one for each column."""
         return self._moment(Marginal.variance)
 
-    def std(self) -> Any:
+    def std(self) -> Array:
         """A number, or one for each column."""
         return np.sqrt(self.var())
 
     def _marginal(self) -> Marginal:
         return marginals.marginal(self.family, self.parameters)
 
-    def _moment(self, function: Callable[[Marginal], Any]) -> Any:
-        return np.squeeze(list(map(function, marginals.marginals(self.family, self.parameters))))[
-            ()
-        ]
+    def _moment(self, function: Callable[[Marginal], Array]) -> Array:
+        each = marginals.marginals(self.family, self.parameters)
+        return np.squeeze(list(map(function, each)))[()]
 
     def cutoff(
         self,
         *,
-        negative: Any = None,
-        positive: Any = None,
+        negative: Components = None,
+        positive: Components = None,
         specificity: float | None = None,
         sensitivity: float | None = None,
         value: float | None = None,
@@ -374,8 +346,8 @@ class Mixture:
         Args:
             negative: A component or a list of them; by default, all that are not positive.
             positive: Likewise. Of two components, it is the higher by default.
-            specificity: Instead, put this share of the negative group on its own side.
-            sensitivity: Or this share of the positive group.
+            specificity: Instead, put this fraction of the negative group on its own side.
+            sensitivity: Or this fraction of the positive group.
             value: Or give the cutoff, to learn its error rates.
         """
         aims = specificity, sensitivity, value
@@ -383,10 +355,9 @@ class Mixture:
 
     # Some of the columns.
 
-    def marginal(self, columns: Any) -> "Mixture":
+    def marginal(self, columns: Column | Iterable[Column]) -> "Mixture":
         """The mixture of one column or a list of them, by name or position."""
-        wanted: list[Any] = [columns] if np.isscalar(columns) else list(columns)
-        wanted = conditioning.find(modelled(self.family, self.parameters), wanted)
+        wanted = conditioning.find(modelled(self.family, self.parameters), cutoffs.listing(columns))
         family, parameters = conditional(self.family, self.parameters, wanted, Known({}))
         return self._narrowed(family, parameters | {"weights": self.parameters["weights"]}, wanted)
 
@@ -404,17 +375,20 @@ class Mixture:
         return self._narrowed(*conditioning.conditioned(self.family, self.parameters, known), kept)
 
     def _narrowed(self, family: Family, parameters: Parameters, kept: list[Column]) -> "Mixture":
-        own = {
-            name: np.array(parameters[name], order="C")
-            for name in ("weights", *model_of(family).constraints)
-        }
+        names = "weights", *model_of(family).constraints
+        state = family.derive({name: np.array(parameters[name], order="C") for name in names})
         missing = self.missing
         if isinstance(missing, dict) and not all(isinstance(key, str) for key in missing):
             missing = renamed(missing, kept, range(len(kept)))
-        return self.of(family, family.derive(own), self.names, missing)
+        return self.of(family, state, self.names, missing)
 
     def predict_interval(
-        self, data: Any, column: Column | None = None, level: float = 0.95, *, component: Any = None
+        self,
+        data: object,
+        column: Column | None = None,
+        level: float = 0.95,
+        *,
+        component: Any = None,
     ) -> "pd.DataFrame":
         """For each row, the `mean`, `median`, `lower` and `upper` of one column, given the others.
 
@@ -433,9 +407,8 @@ class Mixture:
             known = cutoffs.places(self.groups, on_host(component))
             if np.ndim(component) and len(known) != table.n_rows:
                 raise DataError("component must be one for all the rows, or one for each")
-            marginal = marginal._replace(
-                weights=np.eye(len(self.weights))[known] + 0 * marginal.weights
-            )
+            certain = np.eye(len(self.weights))[known]
+            marginal = marginal._replace(weights=np.where(lacking[:, None], np.nan, certain))
         rows = np.arange(table.n_rows)
         probabilities = {"median": 0.5, "lower": tail, "upper": 1 - tail}
         quantiles = {name: marginal.quantile(q, rows=rows) for name, q in probabilities.items()}
@@ -450,7 +423,7 @@ class Mixture:
         model_file.write(path, self.contents())
 
 
-def load(path: FilePath, *functions: Callable[..., Any]) -> Mixture:
+def load(path: FilePath, *functions: Callable[..., object]) -> Mixture:
     """Read a model that `Mixture.save` wrote. The file is data: no code in it can run.
 
     So it has only the name of a `Custom` family's own function. Pass such `functions` again.
@@ -458,29 +431,25 @@ def load(path: FilePath, *functions: Callable[..., Any]) -> Mixture:
     return model_file.read(path, Mixture, functions)
 
 
-def _single(cell: Any) -> Any:
+def _single(cell: object) -> object:
     """An array with no dimensions as the value that it holds."""
     return cell[()] if isinstance(cell, np.ndarray) else cell
 
 
-def _numbers(name: str, given: Any, probabilities: bool = False) -> Array:
+def _numbers(name: str, given: ArrayLike, probabilities: bool = False) -> Array:
     try:
         array = np.asarray(on_host(given), float)
     except (TypeError, ValueError):
         raise DataError(f"{name} must be a number or an array of them") from None
-    if probabilities and ((array < 0) | (array > 1)).any():
-        raise DataError(
-            f"{name} must lie between 0 and 1, not {array[(array < 0) | (array > 1)][0]:g}"
-        )
+    if probabilities and (outside := array[(array < 0) | (array > 1)]).size:
+        raise DataError(f"{name} must lie between 0 and 1, not {outside[0]:g}")
     return array
 
 
-def _weights(given: Any, k: int) -> Array:
+def _weights(given: ArrayLike | None, k: int) -> Array:
     if given is None:
         return np.full(k, 1 / k)
     weights = finite_array("weights", given)
-    if weights.shape != (k,):
-        raise DataError(
-            f"weights must have the shape ({k},), like the components, not {weights.shape}"
-        )
+    if (shape := weights.shape) != (k,):
+        raise DataError(f"weights must have the shape ({k},), like the components, not {shape}")
     return _WEIGHTS.checked("weights", weights)

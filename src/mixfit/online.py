@@ -93,9 +93,8 @@ class Online:
                 diagnosis.emit(diagnosis.of_data(inputs))
                 window = self._first_seen * (self.seen / self._first_seen) ** self._decay
                 earlier = self._statistics or self._expected(model, inputs.rows)
-                statistics = (
-                    earlier.times(window).plus(statistics.times(mass)).times(1 / (window + mass))
-                )
+                blended = earlier.times(window).plus(statistics.times(mass))
+                statistics = blended.times(1 / (window + mass))
             problem, count = Problem(passes, {}), 1.0
             if regularized:  # the prior is weighed against all the rows so far
                 problem = problem.with_prior(Regularization(regularized), model.k, inputs.summary)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ._utils import DataError, counted, generator, limits, listed
-from .backends import open_pass
+from .backends import Device, open_pass
 from .data.missing import checked, declare
 from .data.sources import as_source
 from .data.weights import QUESTION, UNCLEAR
@@ -17,13 +17,14 @@ from .families.options import takes, variant, with_options
 from .families.pieces import leaves
 from .fitting.ranking import Ranking
 from .inputs.base import Inputs, count_components
-from .inputs.options import Columns, DataOptions, Device, FitOptions, PerRow, Seed
+from .inputs.options import ByColumn, Columns, DataOptions, FitOptions, PerRow
 from .inputs.reading import read_inputs, with_columns
+from .mixture import Seed
 from .model.model import model_of
 from .results import diagnosis
 from .results.selection import CRITERIA, Entry, Selection
 
-Rival = Family | str | Mapping[Any, Family | None] | None
+Rival = Family | str | ByColumn | None
 Rivals = Rival | Sequence[Rival]
 
 
@@ -63,7 +64,7 @@ def select(
     The other arguments are those of `fit`.
     """
     arguments = dict(locals())
-    options = FitOptions.of(select, arguments, start=None)
+    options = FitOptions.of(select, arguments)
     name = str(criterion).lower().replace("-", "").replace("_", "")
     if name not in CRITERIA:
         raise DataError(f"criterion must be one of {listed(CRITERIA)}, not {criterion!r}")
@@ -81,9 +82,8 @@ def select(
     distinct = rows.count_distinct(asked[-1])
     ks = [one for one in asked if one <= distinct]
     if not ks:
-        raise DataError(
-            f"k is {asked[0]}, but the data has only {counted(distinct, 'distinct row')}"
-        )
+        only = counted(distinct, "distinct row")
+        raise DataError(f"k is {asked[0]}, but the data has only {only}")
     if rows.total_weight < summary.n_rows / 10:
         raise DataError(
             "criteria count each unit of a frequency as a row, and these add to far fewer than "
@@ -129,15 +129,14 @@ def with_structures(family: Family) -> list[Family]:
 
 def _read_rivals(data: object, given: DataOptions, families: Rivals) -> list[list[Inputs]]:
     """Each family's inputs, in groups of variants that read the same values."""
-    listing = families if isinstance(families, list | tuple) else [families]
-    listing = [Gaussian(family) if isinstance(family, str) else family for family in listing]
+    asked: Sequence[Any] = families if isinstance(families, list | tuple) else [families]
+    listing = [Gaussian(family) if isinstance(family, str) else family for family in asked]
     if not listing or not all(isinstance(family, Family | Mapping | None) for family in listing):
         raise DataError(f"families must be such as mixfit.Gaussian() or 'VVV', not {families!r}")
     whole = [family for family in listing if isinstance(family, Family)]
     whole = whole if given.columns is None else with_columns(whole, given.columns)
-    table = declare(
-        as_source(data, any(family.role.ragged for family in whole)), checked(given.missing)
-    )
+    source = as_source(data, any(family.role.ragged for family in whole))
+    table = declare(source, checked(given.missing))
     given = given._replace(missing=None)  # the table has the codes now
     groups = list[list[Inputs]]()
     for mapping in (family for family in listing if not isinstance(family, Family)):
@@ -157,11 +156,11 @@ def _read_rivals(data: object, given: DataOptions, families: Rivals) -> list[lis
 
 
 def _require_comparable(one: Inputs, other: Inputs) -> None:
-    values, *rows = _basis(one)
-    other_values, *other_rows = _basis(other)
-    if values != other_values:
+    """Their likelihoods must be of the same columns, in the same way, and of the same rows."""
+    left_out = [None if mask is None else mask.tobytes() for mask in (one.empty, other.empty)]
+    if one.family.role.measure(one.table) != other.family.role.measure(other.table):
         cause = "model different values: other columns, or counts beside densities"
-    elif rows != other_rows:
+    elif one.n_rows != other.n_rows or left_out[0] != left_out[1]:
         cause = (
             f"model different rows ({one.n_rows:,} and {other.n_rows:,}); "
             "drop those that lack a predictor or covariate"
@@ -174,9 +173,3 @@ def _require_comparable(one: Inputs, other: Inputs) -> None:
 def _is_variant(family: Family, other: Family) -> bool:
     options = variant(family)
     return options.keys() == variant(other).keys() and with_options(other, **options) == family
-
-
-def _basis(inputs: Inputs) -> tuple[object, ...]:
-    """What a likelihood is of: which columns, in what way, and which rows."""
-    left_out = None if inputs.empty is None else inputs.empty.tobytes()
-    return inputs.family.role.measure(inputs.table), inputs.n_rows, left_out

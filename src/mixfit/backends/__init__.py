@@ -2,6 +2,7 @@
 
 import importlib.util
 from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
 
 from .._utils import DataError, is_tensor
 from ..data import Rows
@@ -11,10 +12,13 @@ from .base import Pass
 from .chunked import ChunkedPass
 from .threads import ThreadedPass
 
-__all__ = ["Pass", "open_pass"]
+if TYPE_CHECKING:
+    import torch
+
+Device: TypeAlias = "str | torch.device | None"
 
 
-def open_pass(family: Family, rows: Rows, n_jobs: int | None = None, device: object = None) -> Pass:
+def open_pass(family: Family, rows: Rows, n_jobs: int | None = None, device: Device = None) -> Pass:
     """The pass that suits these rows and this device. Use it in a `with` block."""
     if isinstance(rows, Sampled):
         sample = open_pass(family, Rows(rows.values, rows.weights, rows.labels), n_jobs, device)

@@ -24,9 +24,9 @@ class Pass(ABC):
     def e_step(self, parameters: State) -> Statistics:
         """The E-step on all the rows."""
 
-    @abstractmethod
     def predict(self, parameters: State, output: Output) -> tuple[Array, bool]:
         """One of the `Predictions` for every row, and whether any row has zero density."""
+        raise TypeError(f"a {type(self).__name__} makes only E-steps")
 
     def predict_on_host(self, parameters: State, output: Output) -> Array:
         """Log-densities or probabilities as a float64 array, even for rows in a tensor."""
@@ -34,7 +34,7 @@ class Pass(ABC):
 
     def over(self, rows: Rows) -> "Pass":
         """The same kind of pass over other rows. It lasts as long as this one."""
-        return self._replace(rows=rows)
+        raise TypeError(f"a {type(self).__name__} cannot take other rows")
 
     def of_runs(self, runs: Array) -> "Pass":
         """This pass for some of a batch's runs."""

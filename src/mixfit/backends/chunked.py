@@ -30,12 +30,11 @@ class ChunkedPass(Pass):
         self._local.__exit__()
 
     def e_step(self, parameters: State) -> Statistics:
-        remote = partial(_on_a_worker, self._opener, self.family, parameters)
-        step = remote if self._remote else partial(self._e_step_here, parameters)
-        return reduce(Statistics.plus, for_each_chunk(self.rows, step))
+        def here(rows: Rows) -> Statistics:
+            return self.over(rows).precise().e_step(parameters)
 
-    def _e_step_here(self, parameters: State, rows: Rows) -> Statistics:
-        return self.over(rows).precise().e_step(parameters)
+        remote = partial(_on_a_worker, self._opener, self.family, parameters)
+        return reduce(Statistics.plus, for_each_chunk(self.rows, remote if self._remote else here))
 
     def predict(self, parameters: State, output: Output) -> tuple[Array, bool]:
         return self._local.of(self.family).predict(parameters, output)

@@ -1,12 +1,10 @@
 """A batch in which each run has rows of its own."""
 
 from collections.abc import Sequence
-from typing import NoReturn
 
 from .._utils import Array
-from ..data import Rows
 from ..families.state import State, Statistics
-from .base import Output, Pass
+from .base import Pass
 
 
 class SeparatePass(Pass):
@@ -22,9 +20,3 @@ class SeparatePass(Pass):
 
     def of_runs(self, runs: Array) -> Pass:
         return SeparatePass([self._each[run] for run in runs])
-
-    def predict(self, parameters: State, output: Output) -> NoReturn:
-        raise TypeError("each run has its own rows")
-
-    def over(self, rows: Rows) -> Pass:
-        return self._each[0].over(rows)

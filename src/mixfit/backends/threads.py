@@ -45,6 +45,9 @@ class ThreadedPass(Pass):
     def _replace(self, **attributes: object) -> Self:
         return super()._replace(_block_counts={}, **attributes)
 
+    def over(self, rows: Rows) -> Pass:
+        return self._replace(rows=rows)
+
     def of_runs(self, runs: Array) -> Pass:
         rows = self.rows.of_runs(runs)
         return self if rows is self.rows else self.over(rows)
@@ -55,9 +58,7 @@ class ThreadedPass(Pass):
             count = self._block_counts[size] = self._count_blocks(parameters)
         if count == 1:
             return e_step(parameters, self.rows)
-        return self._reduce(
-            lambda block: e_step(parameters, self.rows[block]), Statistics.plus, count
-        )
+        return self._reduce(lambda at: e_step(parameters, self.rows[at]), Statistics.plus, count)
 
     def predict(self, parameters: State, output: Output) -> tuple[Array, bool]:
         logpdf, proba, label = (len(self.rows) * (name == output) for name in Predictions._fields)

@@ -19,7 +19,7 @@ from ..io.writing import FilePath
 from ..mixture import Mixture
 from ..model import model_file
 
-_SECONDS, _SHARE = 1.0, 0.05  # the least time between writes; the most of it spent on them
+_SECONDS, _OVERHEAD = 1.0, 0.05  # the least time between writes; the most of it spent on them
 
 
 class Checkpoint:
@@ -56,7 +56,7 @@ class Checkpoint:
         contents = self._inputs.model(parameters).contents()
         state = {"fit": self._mark, "steps": steps, "regularized": self.reason}
         model_file.write(self._path, contents | {"checkpoint": state})
-        self._due = time.monotonic() + max(_SECONDS, (time.monotonic() - began) / _SHARE)
+        self._due = time.monotonic() + max(_SECONDS, (time.monotonic() - began) / _OVERHEAD)
 
     def stepped(self, step: Step) -> None:
         if time.monotonic() > self._due:

@@ -30,7 +30,7 @@ Watcher = Callable[[Step], object]
 
 
 class _Attempt(NamedTuple):
-    """A run to take to its end. `maxima` come with a search, whose components are then sorted."""
+    """A run and its problem. `maxima` come with a search, whose components are then sorted."""
 
     problem: Problem
     run: Run
@@ -64,9 +64,8 @@ class Finisher:
         steps_before: int = 0,
     ) -> Fit:
         summary, k = self.inputs.summary, start["weights"].shape[1] - len(problem.model.extras)
-        even = State(
-            start | {"weights": np.ones(start["weights"].shape)}, start.derived, start.floored
-        )
+        weights = np.ones(start["weights"].shape)
+        even = State(start | {"weights": weights}, start.derived, start.floored)
         problem = problem.with_prior(for_few_rows(problem, even, summary), k, summary)
         rest = Run(start, 0), maxima, steps_before
         return self._retried(lambda prior: _Attempt(problem.with_prior(prior, k, summary), *rest))
@@ -102,15 +101,12 @@ class Finisher:
             while runs.active:
                 before = run.n_iter
                 runs.advance()
-                if run.n_iter > before:
-                    yield run.batch, run.loglik
-                    due = (
-                        settings.tol
-                        and run.n_iter
-                        and run.n_iter % tuning.COLLAPSE_CHECK_STEPS == 0
-                    )
-                    if due and problem.degeneracy(run.batch, summary).max() == Degeneracy.COLLAPSED:
-                        return  # a collapse is for good, and may take thousands of steps to end
+                if run.n_iter <= before:
+                    continue
+                yield run.batch, run.loglik
+                due = settings.tol and run.n_iter and not run.n_iter % tuning.COLLAPSE_CHECK_STEPS
+                if due and problem.degeneracy(run.batch, summary).max() == Degeneracy.COLLAPSED:
+                    return  # a collapse is for good, and may take thousands of steps to end
 
         history, summary = History(), inputs.summary
         with contextlib.suppress(StopIteration):
@@ -129,18 +125,13 @@ class Finisher:
         order = _order(inputs, history[-1].model.parameters) if sort else None
         history.reorder(order)
         chosen = problem.prior.choice.reordered(order) if problem.prior else None
-        return _judged(inputs, replace(self.options, chosen=chosen), problem, run, history, maxima)
+        ended = _Attempt(problem, run, maxima)
+        return _judged(inputs, replace(self.options, chosen=chosen), ended, history)
 
 
-def _judged(
-    inputs: Inputs,
-    options: FitOptions,
-    problem: Problem,
-    run: Run,
-    history: History,
-    maxima: Sequence[Maximum] | None,
-) -> Fit:
+def _judged(inputs: Inputs, options: FitOptions, ended: _Attempt, history: History) -> Fit:
     """The last step as a `Fit`, with its plain log-likelihood and its warnings."""
+    problem, run, maxima, _ = ended
     last, prior, summary = history[-1], problem.prior, inputs.summary
     parameters, loglik = last.model.parameters, last.loglik
     if prior or problem.passes.precise() is not problem.passes:

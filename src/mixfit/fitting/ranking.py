@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from .._utils import generator
 from ..backends import Pass
 from ..em import tuning
 from ..em.progress import Progress
@@ -36,9 +35,8 @@ class Ranking:
         while True:
             ranked = sorted(entries, key=lambda candidate: entries[candidate].rank(self.criterion))
             close = ranked if everyone else ranked[: tuning.FEWEST_CONTENDERS]
-            close = close + [
-                c for c in ranked if self._could_win(entries[c], entries[ranked[0]], gained)
-            ]
+            leader = entries[ranked[0]]
+            close = close + [c for c in ranked if self._could_win(entries[c], leader, gained)]
             # On large data a slightly worse maximum is far behind, so being behind rules out no k.
             close += [ranked[0]._replace(k=ranked[0].k + step) for step in (-1, 1) if sampled]
             waiting = [c for c in close if c in entries and entries[c].screened]
@@ -93,17 +91,15 @@ class Ranking:
         inputs, options, k = self.rivals[candidate.family], self.options, candidate.k
         family, summary = inputs.family, inputs.summary
         problem = options.problem_on(self.passes.of(family), k, summary)
-        search = options.search(problem, k, summary, generator(options.seed), self.bar.searched)
+        search = options.search(problem, k, summary, self.bar.searched)
         finisher = Finisher(inputs, options, [self.bar.stepped])
         fit = finisher.from_search(search)
         if fit.regularized or screened.regularized or screened.degenerate:
             return fit
         start = screened.model.parameters
-        penalties = [
-            overfitting_penalty(problem.model, f.model.parameters, summary.count)
-            for f in (fit, screened)
-        ]
-        overfit = penalties[1] - penalties[0]
+        # Chance may account for more of one maximum's likelihood than of the other's.
+        overfit = overfitting_penalty(problem.model, start, summary.count)
+        overfit = overfit - overfitting_penalty(problem.model, fit.model.parameters, summary.count)
         if not fit.degenerate and screened.loglik - fit.loglik <= max(overfit, 0):
             return fit
         other = finisher.from_start(search.problem, start, screened.maxima, screened.n_iter)

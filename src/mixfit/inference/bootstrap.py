@@ -1,5 +1,6 @@
 """The bootstrap: the same model, fitted to many replicates of the data."""
 
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -53,8 +54,7 @@ class Bootstrap(Summarized):
 
     @cached_property
     def models(self) -> list[Mixture]:
-        runs = (self._parameters.of_runs(slice(run, run + 1)) for run in range(self._count))
-        return list(map(self._model.at, runs))
+        return list(self._model.for_runs(self._parameters))
 
     def interval(self, function: Callable[[Mixture], "ArrayLike"], level: float = 0.95) -> Interval:
         """For any number or array that `function` makes of a model."""
@@ -67,7 +67,8 @@ class Bootstrap(Summarized):
         if np.isnan(cutoff.value):
             return cutoff
         which["positive"] = cutoff.positive
-        at_value = which | {"value": cutoff.value, "specificity": None, "sensitivity": None}
+        at_value = which.copy()
+        at_value.update(value=cutoff.value, specificity=None, sensitivity=None)
         pairs = ((model.cutoff(**which), model.cutoff(**at_value)) for model in self.models)
         values = np.array([(free.value, at.sensitivity, at.specificity) for free, at in pairs])
         found = ~np.isnan(values[:, 0])
@@ -134,19 +135,18 @@ def bootstrap(
     n_values = rows.values.size + sum(array.size for array in model.parameters.values()) * 30
     size = min(max(_BATCH_VALUES // n_values, 1), _BATCH_RUNS)
     sizes = [len(part) for part in np.array_split(range(count), -(-count // size))]
-    quick, stopped = options.converging, list[bool]()
+    quick, stopped = options.converging, threading.Event()
 
     def batch(size: int, rng: np.random.Generator) -> tuple[State, Array]:
         with quick.problem(model.family, rows, model.k, inputs.summary) as problem:
             if parametric:
-                each = [
-                    problem.passes.over(replicates.simulated(model, rows, rng)) for _ in range(size)
-                ]
-                problem = replace(problem, passes=SeparatePass(each))
+                drawn = (replicates.simulated(model, rows, rng) for _ in range(size))
+                passes = SeparatePass(list(map(problem.passes.over, drawn)))
+                problem = replace(problem, passes=passes)
             else:
                 problem = problem.over(replicates.resampled(rows, sampling, size, rng))
             runs = Runs(problem, model.parameters.of_runs([0] * size), quick.settings)
-            while runs.active and not stopped:
+            while runs.active and not stopped.is_set():
                 runs.advance()
             ends = runs.ends()
             degenerate = problem.degeneracy(ends, inputs.summary).any(axis=1)
@@ -159,7 +159,7 @@ def bootstrap(
                 parts.append(part)
                 bar.finished_model(len(part[1]))
         finally:  # after Ctrl-C, the threads stop too
-            stopped.append(True)
+            stopped.set()
             pool.shutdown(cancel_futures=True)
     usable = np.concatenate([usable for _, usable in parts])
     if usable.sum() < 2:
@@ -173,7 +173,7 @@ def bootstrap(
 
 
 def _match(model: Mixture, parameters: State, sample: Rows) -> None:
-    """Renumber each run's components, in place, to share the most rows with the model's."""
+    """Renumber each run's components, in place, to overlap most with the model's."""
     some = sample[:: len(sample) // (_MATCHED_ROWS + 20 * model.k) + 1]
 
     def responsibilities(batch: State) -> Array:

@@ -2,25 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._utils import Array, aligned, probability
-from ..families.constraints import Quantity, Range
+from .._utils import Array, aligned
+from ..families.constraints import Quantity
 from ..mixture import Mixture
-from .information import BOUNDARY, FIXED, UNDETERMINED, Errors
+from .information import BOUNDARY
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_REMARKS = {
-    BOUNDARY: "A boundary estimate is at the end of its range, or rests on almost no rows. It has "
-    "no standard error, and the others' are for it as given.",
-    UNDETERMINED: "The information is singular: an undetermined estimate can change, together with "
-    "others, at no cost in likelihood. Use a simpler model.",
-}
 
 
 class Interval(NamedTuple):
@@ -44,16 +36,6 @@ def flattened(shown: Sequence[Quantity], free: bool = False) -> Array:
     return np.concatenate([part.mT.reshape(len(part), -1) for part in parts], axis=1)
 
 
-def wald(estimate: Array, free_se: Array, support: Range, level: float) -> Interval:
-    """An interval that is symmetric on the free scale, and so stays inside the range."""
-    reach = NormalDist().inv_cdf((1 + probability("level", level)) / 2) * free_se
-    with np.errstate(all="ignore"):
-        lower, upper = (
-            support.from_free(support.to_free(estimate) + side * reach) for side in (-1, 1)
-        )
-    return Interval(estimate, free_se * support.slope(estimate), lower, upper)
-
-
 class Estimates(NamedTuple):
     parameters: list[str]
     components: list[int | str]
@@ -73,23 +55,6 @@ class Estimates(NamedTuple):
             for component in range(quantity.values.shape[1])
         ]
         return cls([row[0] for row in rows], [row[1] for row in rows], numbers, remarks, notes)
-
-    @classmethod
-    def from_errors(
-        cls, model: Mixture, errors: Errors, level: float, notes: list[str]
-    ) -> "Estimates":
-        parts, start, remarks = [], 0, errors.remarks.astype(object)
-        for quantity in model.lowered.quantities(model.parameters):
-            [values], support = flattened([quantity]), quantity.range
-            span = slice(start, start := start + len(values))
-            if support.high == 1 and not notes:  # there the free scale has no digits left
-                remarks[span][np.minimum(values - support.low, 1 - values) < 1e-9] = BOUNDARY
-            se = Errors(errors.factor[span], remarks[span]).se
-            parts.append(wald(values, se, support, level))
-        numbers = Interval(*np.concatenate(parts, axis=1))
-        remarks[: len(model.weights) == 1] = FIXED  # a lone component's weight is one by definition
-        notes = notes + [note for remark, note in _REMARKS.items() if remark in remarks]
-        return cls.of(model, numbers, remarks.tolist(), notes)
 
     def table(self, level: float) -> list[list[str]]:
         """For a `Summary`. A number has enough decimals to show two digits of its error."""

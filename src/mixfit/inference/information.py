@@ -1,6 +1,7 @@
 """Standard errors from the observed information, by differences of the score."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -15,13 +16,13 @@ from ..em.problem import Problem
 from ..em.run import Settings
 from ..families.state import State
 from ..families.transforms import JacobianProduct
-from .sandwich import score_products
+from ..model.model import Model
 
 # A coordinate with less information than this many rows give has run to the end of its range.
 _LEAST_ROWS = 0.01
 _SINGULAR = 1e-6  # an eigenvalue of the information, scaled to a unit diagonal
 _SHORT = 0.05  # log-likelihood still to gain, beyond which the point is no maximum
-_BATCH = 2**21  # numbers in the parameters of one batch of runs
+_BATCH = 2**21  # numbers held at once: a batch's parameters, or a block's scores
 
 _Products = dict[str, JacobianProduct]
 
@@ -76,7 +77,7 @@ class Information:
     def _sandwich(self, rows: Rows) -> None:
         """Put the spread of the rows' weighted scores between two inverses of the information."""
         moved = [self._moved(np.concatenate([steps, -steps]))[0] for steps in self._batches()]
-        parts = for_each_chunk(rows, partial(score_products, self._model, moved, self._step_sizes))
+        parts = for_each_chunk(rows, partial(_score_products, self._model, moved, self._step_sizes))
         n = rows.total_weight
         products = np.add.reduce(list(parts))[np.ix_(self._kept, self._kept)] * n / max(n - 1, 1)
         values, vectors = np.linalg.eigh(self._root.T @ products @ self._root)
@@ -89,11 +90,8 @@ class Information:
         for name, transform in self._transforms.items():
             moved, products[name] = transform.move(steps[:, end : (end := end + transform.size)])
             parameters[name] = np.ascontiguousarray(moved)
-        state, mixing, rows = (
-            self._model.family.derive(parameters),
-            self._model.mixing,
-            self._sample,
-        )
+        state = self._model.family.derive(parameters)
+        mixing, rows = self._model.mixing, self._sample
         if mixing.by_row:  # then "weights" follow from the rest
             after, before = (mixing.row_weights(at, rows.values) for at in (state, self._point))
             state["weights"] += np.average(after - before, axis=2, weights=rows.weights)
@@ -101,7 +99,8 @@ class Information:
 
     def _batches(self) -> Iterator[Array]:
         size = sum(array.size for array in self._point.arrays) + len(self._step_sizes)
-        size += self._model.mixing.by_row * self._sample.values.size * self._point["weights"].size
+        if self._model.mixing.by_row:
+            size += self._sample.values.size * self._point["weights"].size
         count = min(max(_BATCH // size, 1), 64)
         coordinates = np.arange(len(self._step_sizes))
         for start in coordinates[::count]:
@@ -143,3 +142,29 @@ class Information:
             "",
         )
         return Errors(np.where(remarks[:, None] == "", kept @ self._root, np.nan), remarks)
+
+    def after(self, function: Callable[[State], Array], steps: Array, m: int) -> Array:
+        """A function's m numbers after each step, in standard errors. NaN where it has none."""
+        moves = np.zeros((len(steps), len(self._kept)))
+        moves[:, self._kept] = steps @ self._root.T
+        values = np.full((len(steps), m), np.nan)
+        for row, move in zip(values, moves, strict=True):
+            # A user's function need not work so far from the fit.
+            with suppress(ValueError, ArithmeticError, LookupError), np.errstate(all="ignore"):
+                row[:] = function(self._moved(move[None])[0]).reshape(m)
+        return values
+
+
+def _score_products(model: Model, moved: list[State], step_sizes: Array, rows: Rows) -> Array:
+    """Σ w² s sᵀ, for each row's weight w and score s.
+
+    Each batch has runs that take a small step up along some coordinates, then as many down.
+    """
+    size = _BATCH // max(len(step_sizes), *(batch["weights"].size for batch in moved)) + 32
+    products = np.zeros((len(step_sizes), len(step_sizes)))
+    for block in rows.weighty().blocks(size):
+        changes = [np.subtract(*np.split(model.by_unit(batch, block)[0], 2)) for batch in moved]
+        scores = np.concatenate(changes) / (2 * step_sizes[:, None]) * block.weights_or_ones()
+        scores[~np.isfinite(scores)] = 0  # a coordinate at a boundary is set aside
+        products += scores @ scores.T
+    return products

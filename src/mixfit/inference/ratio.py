@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..backends.threads import count_threads
 from ..data import DataSummary, Rows
 from ..em.iteration import Runs
 from ..em.progress import Progress
+from ..em.search import Search
 from ..families.state import Degeneracy, State
 from ..inputs.base import Inputs
 from ..inputs.options import FitOptions
@@ -60,7 +62,8 @@ def _with_common_prior(
     if options.automatic and not choice:
         k, rng = model.k + 1, np.random.default_rng(0)
         with options.problem(model.family, rows, k, summary) as problem:
-            prior = options.search(problem, k, summary, rng, confirm=False).problem.prior
+            search = Search.explored(problem, k, summary, options.settings, options.effort, rng)
+            prior = search.regularized().problem.prior
         choice = prior.choice if prior else None
     return replace(options, prior=0, chosen=choice and choice._replace(shrinkage=None))
 
@@ -73,7 +76,7 @@ def _statistic(
     def best(k: int) -> tuple[State, float]:
         """The maximum and its log-likelihood, or with a prior its evidence; −∞ if degenerate."""
         with options.problem(model.family, rows, k, summary) as problem:
-            search = options.search(problem, k, summary, rng, confirm=False, regularize=False)
+            search = Search.explored(problem, k, summary, options.settings, options.effort, rng)
             [run] = Runs(problem, search.winner().parameters, options.settings).finish()
             loglik = run.loglik
             if problem.prior and not problem.prior.is_tuning:
@@ -86,18 +89,10 @@ def _statistic(
 
 
 def _replicate(
-    null: Mixture,
-    rows: Rows,
-    names: list[str],
-    options: FitOptions,
-    rngs: list[np.random.Generator],
-) -> list[float]:
-    statistics = []
-    for rng in rngs:
-        drawn = replicates.simulated(null, rows, rng)
-        summary = DataSummary(drawn, names, str)
-        statistics.append(_statistic(null, drawn, summary, options, rng)[1])
-    return statistics
+    null: Mixture, rows: Rows, names: list[str], options: FitOptions, rng: np.random.Generator
+) -> float:
+    drawn = replicates.simulated(null, rows, rng)
+    return _statistic(null, drawn, DataSummary(drawn, names, str), options, rng)[1]
 
 
 def ratio_test(
@@ -117,20 +112,18 @@ def ratio_test(
     parameters, statistic = _statistic(model, rows, inputs.summary, quick, rng)
     null = Mixture.of(model.family, parameters, None)
     spelled = replicates.spelled_out(inputs.rows.weighty().on_host(), inputs.summary.sampling)
-    shared = (null, spelled, list(inputs.summary.column_names), quick)
+    replicate = partial(_replicate, null, spelled, list(inputs.summary.column_names), quick)
     rngs = rng.spawn(count)
 
     began = time.perf_counter()
-    statistics = _replicate(*shared, rngs[:2])
-    seconds = (time.perf_counter() - began) / 2 + 1e-6
-    size = int(np.clip(0.3 / seconds, 1, 100))
+    statistics = list(map(replicate, rngs[:2]))
+    seconds = (time.perf_counter() - began) / 2
+    bar.finished_model(len(statistics))
     # A small search is mostly Python, which threads cannot run in parallel.
     workers = count_threads(options.n_jobs) if seconds * count > _WORTH_PROCESSES else 1
     from joblib import Parallel, delayed
 
-    bar.finished_model(len(statistics))
-    tasks = (delayed(_replicate)(*shared, rngs[at : at + size]) for at in range(2, count, size))
-    for part in Parallel(workers, return_as="generator")(tasks):
-        statistics += part
-        bar.finished_model(len(part))
+    for gain in Parallel(workers, return_as="generator")(map(delayed(replicate), rngs[2:])):
+        statistics.append(gain)
+        bar.finished_model()
     return RatioTest(model.k, statistic, np.array(statistics))

@@ -4,24 +4,35 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._utils import Array
-from ..families.constraints import POSITIVE, REAL
+from .._utils import Array, probability
+from ..families.constraints import POSITIVE, REAL, Range
 from ..families.state import State
 from ..inputs.base import Inputs
 from ..inputs.options import FitOptions
 from ..mixture import Mixture
 from ..questions.cutoffs import Cutoff
-from .estimates import Estimates, Interval, flattened, wald
-from .information import Errors
-from .nearby import Nearby
+from .estimates import Estimates, Interval, flattened
+from .information import BOUNDARY, FIXED, UNDETERMINED, Errors, Information
 
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
+
+_REMARKS = {
+    BOUNDARY: "A boundary estimate is at the end of its range, or rests on almost no rows. It has "
+    "no standard error, and the others' are for it as given.",
+    UNDETERMINED: "The information is singular: an undetermined estimate can change, together with "
+    "others, at no cost in likelihood. Use a simpler model.",
+}
+
+_PAIRS = 12  # of models, on opposite sides of the fit
+_WIDER = 4  # than the interval: a linear function then passes both its ends in four pairs of five
+_PATH = np.linspace(-1, 1, 9)[:, None]
 
 
 class Wald:
@@ -34,12 +45,12 @@ class Wald:
         self, model: Mixture, inputs: Inputs, options: FitOptions, converged: bool, degenerate: bool
     ) -> None:
         self.model = model
-        self._information: Nearby | None = None
+        self._information: Information | None = None
         cause = "the fit is degenerate"
         if not degenerate:
             summary = inputs.summary
             with options.problem(model.family, inputs.for_passes, model.k, summary) as problem:
-                information = Nearby(problem, model.parameters, summary, converged)
+                information = Information(problem, model.parameters, summary, converged)
             self._information = information if information.at_maximum else None
             cause = "the fit stopped short of its maximum"
             if options.takes_no_step:
@@ -56,12 +67,23 @@ class Wald:
 
     @cached_property
     def _errors(self) -> Errors:
-        return self._errors_of(
-            lambda batch: flattened(self.model.lowered.quantities(batch), free=True)
-        )
+        quantities = self.model.lowered.quantities
+        return self._errors_of(lambda batch: flattened(quantities(batch), free=True))
 
     def estimates(self, level: float) -> Estimates:
-        return Estimates.from_errors(self.model, self._errors, level, self.notes)
+        model, errors, notes = self.model, self._errors, self.notes
+        parts, start, remarks = [], 0, errors.remarks.astype(object)
+        for quantity in model.lowered.quantities(model.parameters):
+            [values], support = flattened([quantity]), quantity.range
+            span = slice(start, start := start + len(values))
+            if support.high == 1 and not notes:  # there the free scale has no digits left
+                remarks[span][np.minimum(values - support.low, 1 - values) < 1e-9] = BOUNDARY
+            se = Errors(errors.factor[span], remarks[span]).se
+            parts.append(_symmetric(values, se, support, level))
+        numbers = Interval(*np.concatenate(parts, axis=1))
+        remarks[: len(model.weights) == 1] = FIXED  # a lone component's weight is one by definition
+        notes = notes + [note for remark, note in _REMARKS.items() if remark in remarks]
+        return Estimates.of(model, numbers, remarks.tolist(), notes)
 
     def vcov(self) -> "pd.DataFrame":
         import pandas as pd
@@ -74,20 +96,16 @@ class Wald:
 
     def _of_runs(self, function: Callable[[Mixture], "ArrayLike"]) -> Callable[[State], Array]:
         """A function of a model as one of a batch of runs, with a line of numbers for each."""
-
-        def of_batch(batch: State) -> Array:
-            runs = (batch.of_runs([run]) for run in range(len(batch["weights"])))
-            return np.array([np.ravel(function(self.model.at(r))) for r in runs], float)
-
-        return of_batch
+        models = self.model.for_runs
+        return lambda batch: np.array([np.ravel(function(model)) for model in models(batch)], float)
 
     def interval(self, function: Callable[[Mixture], "ArrayLike"], level: float) -> Interval:
         """Symmetric, unless that gives an end which the function cannot take."""
         estimate, of_batch = np.asarray(function(self.model), float), self._of_runs(function)
         errors = self._errors_of(of_batch)
-        found = wald(estimate.ravel(), errors.se, REAL, level)
+        found = _symmetric(estimate.ravel(), errors.se, REAL, level)
         if self._information:
-            found = self._information.in_range(found, of_batch, errors)
+            found = _in_range(found, of_batch, errors, self._information)
         return Interval(*(part.reshape(estimate.shape)[()] for part in found))
 
     def cutoff(self, which: dict[str, Any], level: float) -> Cutoff:
@@ -100,5 +118,45 @@ class Wald:
         support = POSITIVE if positive and cutoff.value > 0 else REAL
         free = self._of_runs(lambda moved: support.to_free(np.array(moved.cutoff(**which).value)))
         [free_se] = self._errors_of(free).se
-        _, se, lower, upper = map(float, wald(np.array(cutoff.value), free_se, support, level))
+        _, se, lower, upper = map(
+            float, _symmetric(np.array(cutoff.value), free_se, support, level)
+        )
         return replace(cutoff, se=se, lower=lower, upper=upper, level=level)
+
+
+def _symmetric(estimate: Array, free_se: Array, support: Range, level: float) -> Interval:
+    """An interval that is symmetric on the free scale, and so stays inside the range."""
+    reach = NormalDist().inv_cdf((1 + probability("level", level)) / 2) * free_se
+    with np.errstate(all="ignore"):
+        lower, upper = (
+            support.from_free(support.to_free(estimate) + side * reach) for side in (-1, 1)
+        )
+    return Interval(estimate, free_se * support.slope(estimate), lower, upper)
+
+
+def _in_range(
+    found: Interval, function: Callable[[State], Array], errors: Errors, information: Information
+) -> Interval:
+    """Symmetric intervals (m,), but for those with an end that no model nearby reaches.
+
+    Such a number is followed through the models along its own gradient, as many errors each
+    way. For a weight that gives the logit's interval, and for a spread the logarithm's.
+    """
+    has_error = found.se > 0
+    if not has_error.any():
+        return found
+    reach = ((found.upper - found.estimate)[has_error] / found.se[has_error]).max()
+    lower, upper, rng = found.lower.copy(), found.upper.copy(), np.random.default_rng(0)
+    below = above = ~has_error
+    for step in _WIDER * reach * rng.standard_normal((_PAIRS, errors.factor.shape[1])):
+        values = information.after(function, np.array([step, -step]), len(lower))
+        below = below | (values <= lower).any(axis=0)
+        above = above | (values >= upper).any(axis=0)
+        if (below & above).all():
+            return found
+    for at in np.flatnonzero(~(below & above)):
+        steps = _PATH * reach * errors.factor[at] / found.se[at]
+        values = information.after(function, steps, len(lower))[:, at]
+        if not np.isnan(values).any():
+            lower[at], upper[at] = values.min(), values.max()
+    return found._replace(lower=lower, upper=upper)

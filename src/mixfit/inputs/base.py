@@ -16,7 +16,7 @@ from ..families import Family
 from ..families.options import variant, with_options
 from ..families.pieces import require_fitting
 from ..families.state import State
-from ..mixture import Mixture
+from ..mixture import Mixture, Names
 from .options import DataOptions
 
 
@@ -29,7 +29,7 @@ class Inputs:
     rows: Rows = field(default_factory=lambda: Rows(np.empty(0)))  # those that have a value
     empty: Array | None = None  # which of the table's rows have none
     k: int | None = None
-    names: tuple[str, ...] | None = None
+    names: Names = None
     notes: tuple[str, ...] = ()  # warnings about the columns
     chosen: tuple[str, ...] = ()  # which family models which columns, if the user did not say
     claims: Mapping[str, str] = field(default_factory=dict)  # other arguments' columns, by role
@@ -62,19 +62,15 @@ class Inputs:
     def n_empty(self) -> int:
         return 0 if self.empty is None else int(self.empty.sum())
 
-    def row_name(self, row: int) -> str:
-        """Where one of `rows` stands in the user's data."""
-        return self._row_namer(row)
+    @property
+    def row_name(self) -> Callable[[int], str]:
+        """Names one of `rows` by its place in the user's data. It does not keep `self` alive."""
+        return partial(_row_name, self.table, self.empty)
 
     @cached_property
     def summary(self) -> DataSummary:
         names = self.family.role.value_names(self.table)
-        return DataSummary(self.rows, names, self._row_namer, self.weight_type == SAMPLING)
-
-    @property
-    def _row_namer(self) -> Callable[[int], str]:
-        """`row_name`, without a reference back to these inputs."""
-        return partial(_row_name, self.table, self.empty)
+        return DataSummary(self.rows, names, self.row_name, self.weight_type == SAMPLING)
 
     @property
     def weighing(self) -> Weighing | None:

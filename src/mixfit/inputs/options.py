@@ -5,12 +5,12 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils import Array, DataError, listed, real_number, whole_number
-from ..backends import Pass, open_pass
+from .._utils import Array, DataError, generator, listed, real_number, whole_number
+from ..backends import Device, Pass, open_pass
 from ..data import Column, DataSummary, Rows
 from ..em.prior import Regularization
 from ..em.problem import Problem
@@ -18,18 +18,16 @@ from ..em.run import Settings
 from ..em.search import Search
 from ..families import Family
 from ..families.state import Fixed
-from ..mixture import Mixture
+from ..mixture import Mixture, Seed
 
-if TYPE_CHECKING:
-    import torch
-
+ByColumn = Mapping[Any, Family | None]
 Columns = Column | Iterable[Column] | None
 PerRow = str | Iterable[object] | None  # a column's name, or a value for each row
 FixedNames = str | Iterable[str] | Mapping[str, object] | None
-Seed = int | np.random.Generator | np.random.SeedSequence | None
-Device: TypeAlias = "str | torch.device | None"
 
 _IDLE = "callback", "checkpoint", "progress", "n_jobs"  # these change no result
+# Of other types, these arguments cannot be written as code.
+_PRINTABLE: dict[str, Any] = {"sample_weight": str, "labels": str, "seed": int | None, "start": ()}
 
 
 class DataOptions(NamedTuple):
@@ -86,10 +84,9 @@ class FitOptions:
         return {name: arguments[name] for name in names if name in arguments}
 
     @classmethod
-    def of(
-        cls, function: Callable[..., object], arguments: dict[str, Any], start: Mixture | None
-    ) -> "FitOptions":
+    def of(cls, function: Callable[..., object], arguments: Mapping[str, Any]) -> "FitOptions":
         """For a call of `fit` or `select`."""
+        start = arguments.get("start")
         call, fixed = Call.of(function, arguments), read_fixed(arguments.get("fixed"), start)
         return cls(**cls.among(arguments), call=call, fixed=fixed, foreign_start=bool(start))
 
@@ -130,21 +127,13 @@ class FitOptions:
             yield self.problem_on(passes, k, summary)
 
     def search(
-        self,
-        problem: Problem,
-        k: int,
-        summary: DataSummary,
-        rng: np.random.Generator,
-        tick: Callable[[], None] = lambda: None,
-        *,
-        confirm: bool = True,
-        regularize: bool = True,
+        self, problem: Problem, k: int, summary: DataSummary, tick: Callable[[], None]
     ) -> Search:
-        """Explore from many starts, `confirm` the best, and `regularize` it if it needs a prior."""
+        """Explore from many starts, confirm the best, and regularise it if it needs a prior."""
+        rng = generator(self.seed)
         search = Search.explored(problem, k, summary, self.settings, self.effort, rng, tick)
-        if confirm:
-            search.confirm()
-        return search.regularized() if regularize else search
+        search.confirm()
+        return search.regularized()
 
 
 class Call(NamedTuple):
@@ -155,14 +144,11 @@ class Call(NamedTuple):
 
     @classmethod
     def of(cls, function: Callable[..., object], given: Mapping[str, object]) -> "Call":
-        defaults = _defaults(function)
-        kept = dict[str, object]()
-        for name, value in given.items():
-            if name in ("sample_weight", "labels") and not isinstance(value, str | None):
-                kept[name] = _Name(name)
-            elif name in defaults and name not in _IDLE and not _same(value, defaults[name]):
-                simple = name != "start" and (name != "seed" or isinstance(value, int | None))
-                kept[name] = value if simple else _Name(name)
+        kept = {
+            name: value if isinstance(value, _PRINTABLE.get(name, object)) else _Name(name)
+            for name, default in _defaults(function).items()
+            if name not in _IDLE and not _same(value := given[name], default)
+        }
         return cls(function.__name__, kept)
 
     def code(self, source: str | None) -> str:
@@ -220,8 +206,7 @@ def _component_mask(name: str, components: Any, k: int, names: Sequence[str]) ->
     for component in chosen:
         index = names.index(component) if component in names else component
         if type(index) is bool or not (isinstance(index, int | np.integer) and 0 <= index < k):
-            raise DataError(
-                f"cannot fix {name} in component {component!r}: components are 0 to {k - 1}"
-            )
+            allowed = f"components are 0 to {k - 1}"
+            raise DataError(f"cannot fix {name} in component {component!r}: {allowed}")
         mask[index] = True
     return mask

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from .._utils import DataError, counted
 from ..data.arguments import read_labels
@@ -16,12 +15,12 @@ from ..families.pieces import leaves
 from ..mixture import Mixture
 from ..model.model import model_of
 from .base import Inputs, count_components, lacking, read_rows
-from .options import Columns, DataOptions
+from .options import ByColumn, Columns, DataOptions
 from .streaming import ChunkedInputs, Reader, has_row_arrays
 
 
 def read_inputs(
-    data: object, given: DataOptions, family: Any = None, k: int | None = None
+    data: object, given: DataOptions, family: Family | ByColumn | None = None, k: int | None = None
 ) -> Inputs:
     """`family` and `k` are as for `fit`. The weights are left as given: see `Inputs.weighted`."""
     start, sample_weight, labels = given.start, given.sample_weight, given.labels
@@ -33,21 +32,20 @@ def read_inputs(
         if k not in (None, start.k):
             raise DataError(f"k is {k}, but the start has {counted(start.k, 'component')}")
         k = start.k
-    if family is None and start:
-        family = start.family
-    automatic = family is None or (isinstance(family, Mapping) and not start)
-    if not automatic and not isinstance(family, Family):
+        family = start.family if family is None else family
+    if not isinstance(family, Family if start else Family | Mapping | None):
         hint = "; write k=2 for the number of components" if isinstance(family, int) else ""
         if isinstance(family, type):
             hint = f"; write {family.__name__}(), with the brackets"
         raise DataError(f"family must be one such as mixfit.Gaussian(), not {family!r}{hint}")
-    source = declare(as_source(data, not automatic and family.role.ragged), checked(given.missing))
-    if start:
-        source = for_model(source, family.role.inputs, start.missing)
+    ragged = isinstance(family, Family) and family.role.ragged
+    source = declare(as_source(data, ragged), checked(given.missing))
     claimed = [sample_weight, labels]
     chosen, notes = list[str](), list[str]()
-    if automatic:
+    if not isinstance(family, Family):
         family, chosen, notes = choose(head_of(source), claimed, family or {}, given.columns)
+    elif start:
+        source = for_model(source, family.role.inputs, start.missing)
     if isinstance(source, ChunkedSource) and has_row_arrays(source, family, sample_weight, labels):
         source = as_table(source)
     table = head_of(source).standing_for(family.role.inputs)

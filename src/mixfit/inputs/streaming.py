@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from ..data.weights import Weighing
 from ..families import Family
 from ..families.composite.base import parts_of
 from ..families.options import saved_options
+from ..mixture import Names
 from .base import Inputs, read_rows
 from .options import DataOptions, PerRow
 
@@ -60,7 +60,7 @@ class Reader(NamedTuple):
     family: Family
     given: DataOptions  # weights and labels are names or NumPy arrays
     k: int | None
-    names: tuple[str, ...] | None
+    names: Names
     used: Sequence[int]
 
     @classmethod
@@ -76,14 +76,6 @@ class Reader(NamedTuple):
             _, k, names = read_labels(table, labels, k, names)
         given = DataOptions(sample_weight=weights, labels=labels, start=given.start)
         return cls(head.family, given, k, names, head.used)
-
-    def read(self, source: ChunkedSource) -> tuple[CachedChunks | RemoteChunks, list[Digest]]:
-        chunks, digests = cache_chunks(source, partial(_prepared, self, len(source.chunks)))
-        n = sum(digest.n_rows + digest.n_empty for digest in digests)
-        for name, given in self.given._asdict().items():
-            if isinstance(given, np.ndarray) and len(given) != n:
-                raise DataError(f"{name} has {len(given):,} values, but the data has {n:,} rows")
-        return chunks, digests
 
 
 def _prepared(reader: Reader, chunks: int, table: Table) -> tuple[Rows, Digest]:
@@ -124,7 +116,11 @@ class ChunkedInputs(Inputs):
     @classmethod
     def of(cls, source: ChunkedSource, reader: Reader, head: Inputs) -> "ChunkedInputs":
         """Read every chunk. `head` has what was decided from the first one."""
-        chunks, digests = reader.read(source)
+        chunks, digests = cache_chunks(source, partial(_prepared, reader, len(source.chunks)))
+        n = sum(digest.n_rows + digest.n_empty for digest in digests)
+        for name, given in reader.given._asdict().items():
+            if isinstance(given, np.ndarray) and len(given) != n:
+                raise DataError(f"{name} has {len(given):,} values, but the data has {n:,} rows")
         samples = [digest.sample for digest in digests]
         weights = np.concatenate([sample.weights_or_ones() for sample in samples])
         labels = np.concatenate(
@@ -138,10 +134,8 @@ class ChunkedInputs(Inputs):
         notes = tuple(dict.fromkeys([*head.notes, *(n for chunk in digests for n in chunk.notes)]))
         digests = [digest._replace(sample=rows[:0]) for digest in digests]
         kept = {one.name: getattr(head, one.name) for one in fields(Inputs)}
-        inputs = cls(**kept, source=source, reader=reader, chunks=chunks, digests=digests)
-        return replace(
-            inputs, family=reader.family, rows=rows, k=reader.k, names=reader.names, notes=notes
-        )
+        kept.update(family=reader.family, rows=rows, k=reader.k, names=reader.names, notes=notes)
+        return cls(**kept, source=source, reader=reader, chunks=chunks, digests=digests)
 
     @property
     def n_rows(self) -> int:
@@ -156,10 +150,10 @@ class ChunkedInputs(Inputs):
         return Taken.joined(digest.taken for digest in self.digests)
 
     def empty_names(self) -> Iterable[str]:
-        return islice((name for digest in self.digests for name in digest.empty_names), 6)
+        return (name for digest in self.digests for name in digest.empty_names)
 
     @property
-    def _row_namer(self) -> Callable[[int], str]:
+    def row_name(self) -> Callable[[int], str]:
         return partial(_row_name, self.digests)
 
     @property
@@ -180,16 +174,15 @@ class ChunkedInputs(Inputs):
 
     @cached_property
     def for_passes(self) -> Rows:
-        partial = len(self.rows) < self.n_rows
-        rows = self.rows.collapsed() if self.family.role.repeats and not partial else self.rows
+        sampled = len(self.rows) < self.n_rows
+        rows = self.rows.collapsed() if self.family.role.repeats and not sampled else self.rows
         arrays = rows.values, rows.weights, rows.labels
-        return Sampled(*arrays, cached=self.chunks, partial=partial, scale=self.weight_scale)
+        return Sampled(*arrays, cached=self.chunks, partial=sampled, scale=self.weight_scale)
 
     def _read_again(self, family: Family, notes: tuple[str, ...]) -> Inputs:
+        reader = self.reader._replace(family=family)
         try:
-            return self.of(
-                self.source, self.reader._replace(family=family), replace(self, notes=notes)
-            )
+            return self.of(self.source, reader, replace(self, notes=notes))
         except DataError:  # a row outside the sample shows that the columns are not redundant
             return self
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._utils import Array, DataError, listed
-from ..backends import open_pass
-from ..data import ArrayTable, Column, Rows
+from ..data import ArrayTable, Column
 from ..families import Family
 from ..families.conditioning import conditional
 from ..families.pieces import modelled
 from ..families.protocols import Known, Part
 from ..families.redundancy import Reading, read
 from ..families.state import State
+from .rowwise import predict
 
 
 def find(columns: list[Column], wanted: Sequence[Column]) -> list[Column]:
@@ -28,15 +28,8 @@ def find(columns: list[Column], wanted: Sequence[Column]) -> list[Column]:
 
 
 def posterior(reading: Reading) -> Array:
-    """Each row's responsibilities (n, k)."""
-    found = np.empty((len(reading.values), reading.parameters["weights"].shape[1]))
-    for view in reading.views():
-        with open_pass(view.family, Rows(view.values)) as passes:
-            found[view.rows], impossible = passes.predict(view.parameters, "proba")
-        if impossible:
-            row = view.rows[found[view.rows].sum(axis=1).argmin()]
-            raise DataError(f"row {row} has zero probability under every component")
-    return found
+    """Each row's responsibilities (n, k), even for one that a fit would leave out."""
+    return predict(reading._replace(empty=None), "proba")
 
 
 def conditioned(family: Family, parameters: State, given: Mapping[Column, Any]) -> Part:
@@ -45,15 +38,13 @@ def conditioned(family: Family, parameters: State, given: Mapping[Column, Any]) 
     known = dict(zip(find(columns, list(given)), given.values(), strict=True))
     if lacking := [name for name in family.role.conditions if name not in known]:
         raise DataError(f"give {listed(map(repr, lacking))} too")
+    # A cell may be text or a date, which np.isnan refuses; NaN and NaT differ from themselves.
     if any(np.ndim(cell) or cell is None or cell != cell for cell in known.values()):
         raise DataError("give one value for each column; predict_interval takes many rows")
-    if isinstance(columns[0], str):
-        table = ArrayTable(np.array([[known.get(name) for name in columns]], object))
-        table.names = list(map(str, columns))
-    else:
-        table = ArrayTable(
-            np.array([[known.get(at) for at in range(max(map(int, columns)) + 1)]], object)
-        )
+    named = isinstance(columns[0], str)
+    keys = columns if named else range(max(map(int, columns)) + 1)
+    table = ArrayTable(np.array([[known.get(key) for key in keys]], object))
+    table.names = list(map(str, columns)) if named else None
     reading = read(family, parameters, table)
     if reading.penalties is not None:
         raise DataError("these values break the rule of a constant or collinear column")

@@ -1,5 +1,6 @@
 """The value that divides two groups in one column."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,9 @@ import numpy as np
 
 from .._utils import Array, DataError, aligned, finite_array, listed, probability
 from .marginals import Marginal
+
+Component = int | str  # its number or its name
+Components = Component | Iterable[Component] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,16 +22,16 @@ class Cutoff:
         positive: The components of the positive group.
         positive_above: Whether values above it are positive, or those at or below it.
         crossings: Every value at which the two are equally probable. Unequal spreads give two.
-        sensitivity: The share of the positive group that falls on its own side.
+        sensitivity: The fraction of the positive group that falls on its own side.
         specificity: Likewise of the negative group.
-        error_rate: The share of both groups together that falls on the wrong side.
+        error_rate: The fraction of both groups together that falls on the wrong side.
         se, lower, upper: The value's standard error and interval, from a `Fit` or a `Bootstrap`.
         sensitivity_interval, specificity_interval: At this value, from a `Bootstrap`.
         remarks: What else to know of it.
     """
 
     value: float
-    positive: tuple[Any, ...]
+    positive: tuple[Component, ...]
     positive_above: bool
     crossings: tuple[float, ...]
     sensitivity: float
@@ -47,14 +51,9 @@ class Cutoff:
         detail = 100 * self.se if self.se > 0 else None
         value, lower, upper = aligned(np.nan_to_num([self.value, self.lower, self.upper]), detail)
         kind = "bootstrap interval" if self.sensitivity_interval else "interval"
-        interval = f" ({100 * self.level:g}% {kind} {lower} to {upper})" * (self.se > 0)
-        sensitivity, specificity = (
-            f"{rate:.1%}" + (f" ({ends[0]:.1%} to {ends[1]:.1%})" if ends else "")
-            for rate, ends in [
-                (self.sensitivity, self.sensitivity_interval),
-                (self.specificity, self.specificity_interval),
-            ]
-        )
+        interval = f" ({100 * self.level:g}% {kind} {lower} to {upper})" if self.se > 0 else ""
+        sensitivity = _percent(self.sensitivity, self.sensitivity_interval)
+        specificity = _percent(self.specificity, self.specificity_interval)
         text = (
             f"Cutoff {value}{interval}: values {'above' if self.positive_above else 'up to'} it "
             f"are positive (component {listed(self.positive)}). Sensitivity {sensitivity}, "
@@ -63,19 +62,26 @@ class Cutoff:
         return " ".join([text, *self.remarks])
 
 
-def places(names: list[Any], given: Any) -> list[int]:
+def _percent(rate: float, ends: tuple[float, float] | None) -> str:
+    return f"{rate:.1%} ({ends[0]:.1%} to {ends[1]:.1%})" if ends else f"{rate:.1%}"
+
+
+def listing(given: Any) -> list[Any]:
+    """From one name or number, or several."""
+    return [given] if np.isscalar(given) else list(given)
+
+
+def places(names: Sequence[Component], given: Components) -> list[int]:
     """Of a component or a list of them, by name or number."""
-    own: list[Any] = [given] if np.isscalar(given) else list(given)
-    known: dict[Any, int] = {place: place for place in range(len(names))} | {
-        n: at for at, n in enumerate(names)
-    }
-    if unknown := [one for one in own if not np.isscalar(one) or one not in known]:
+    known = {key: at for keys in (range(len(names)), names) for at, key in enumerate(keys)}
+    wanted = listing(given)
+    if unknown := [one for one in wanted if not np.isscalar(one) or one not in known]:
         raise DataError(f"no component {unknown[0]!r}: there are {listed(names)}")
-    return [known[one] for one in own]
+    return [known[one] for one in wanted]
 
 
 def _groups(
-    marginal: Marginal, names: list[Any], negative: Any, positive: Any
+    marginal: Marginal, names: Sequence[Component], negative: Components, positive: Components
 ) -> tuple[list[int], list[int]]:
     """One that is not given is all the rest. Of two components, the higher is positive."""
     if negative is None and positive is None:
@@ -93,12 +99,12 @@ def _groups(
 
 def cutoff(
     marginal: Marginal,
-    names: list[Any],
-    negative: Any,
-    positive: Any,
-    specificity: Any,
-    sensitivity: Any,
-    value: Any,
+    names: Sequence[Component],
+    negative: Components,
+    positive: Components,
+    specificity: float | None,
+    sensitivity: float | None,
+    value: float | Array | None,
 ) -> Cutoff:
     negative, positive = _groups(marginal, names, negative, positive)
     if sum(given is not None for given in (specificity, sensitivity, value)) > 1:
@@ -122,21 +128,16 @@ def cutoff(
         fitting = crossings[rising == above]
         value = fitting[np.abs(fitting - np.mean(middles)).argmin()] if len(fitting) else np.nan
     if marginal.discrete and (sensitivity if above else specificity) is not None:
-        value -= 1  # so that at least the share asked for lies above it
+        value -= 1  # so that at least the fraction asked for lies above it
     sides = ("cdf", "sf") if above else ("sf", "cdf")
     rates = float(having.mixed(sides[1], value)), float(without.mixed(sides[0], value))
     weights = [marginal.weights[0, group].sum() for group in (positive, negative)]
     errors = 1 - float(np.average(rates, weights=weights))
     likely = crossings[np.minimum(*(marginal.mixed(side, crossings) for side in sides)) > 1e-6]
+    remark = f"The groups are equally probable at {listed(map('{:.4g}'.format, likely))}."
+    named, remarks = tuple(names[at] for at in positive), (remark,) if len(likely) > 1 else ()
     return Cutoff(
-        float(value),
-        tuple(names[at] for at in positive),
-        bool(above),
-        tuple(crossings.tolist()),
-        *rates,
-        errors,
-        remarks=(f"The groups are equally probable at {listed(map('{:.4g}'.format, likely))}.",)
-        * (len(likely) > 1),
+        float(value), named, bool(above), tuple(crossings.tolist()), *rates, errors, remarks=remarks
     )
 
 
@@ -152,9 +153,8 @@ def _crossings(marginal: Marginal, negative: list[int], positive: list[int]) -> 
         if marginal.discrete and np.ndim(x) == 0 and x % 1:
             return np.interp(x % 1, [0, 1], log_odds(x // 1 + np.arange(2)).clip(-700, 700))
         logs = marginal.each("logpdf", x) + np.log(marginal.weights[0])
-        having, without = (
-            np.logaddexp.reduce(logs[..., group], axis=-1) for group in (positive, negative)
-        )
+        having = np.logaddexp.reduce(logs[..., positive], axis=-1)
+        without = np.logaddexp.reduce(logs[..., negative], axis=-1)
         return (having - without).clip(-1e300, 1e300)
 
     x = marginal.grid(1e-15 if marginal.discrete else 1e-100)

@@ -17,31 +17,31 @@ from ..families.state import State
 
 _BLOCK, _FEWEST = 2**16, 2**10  # values of all components at once, and the fewest points
 
-Rows = Array | int  # which of the rows each value is for
+Which = Array | int  # which of the rows each value is for
 
 
 class Marginal(NamedTuple):
     """Weighted components of one value, which may differ from row to row."""
 
     weights: Array  # (rows, k), with any extra component last; one row may serve for all
-    usual: Callable[[Rows], Distribution]  # SciPy's distributions (m, k) or (k,), for m of the rows
+    usual: Callable[
+        [Which], Distribution
+    ]  # SciPy's distributions (m, k) or (k,), for m of the rows
     extra: Distribution | None
     discrete: bool
     name: str = ""  # of a transformed value
 
-    def each(self, method: str, x: Array | float | None = None, rows: Rows = 0) -> Array:
+    def each(self, method: str, x: Array | float | None = None, rows: Which = 0) -> Array:
         """A method of SciPy's for every component: (..., k). `pdf` serves for `pmf`."""
         arguments = [] if x is None else [np.asarray(x)[..., None]]
-        parts = []
-        for each in filter(None, [self.usual(rows), self.extra]):
-            name = method.replace("pdf", "pmf") if self.discrete else method
-            with np.errstate(all="ignore"):
-                part = getattr(each, name)(*arguments)
-            parts.append(np.atleast_1d(part))
+        name = method.replace("pdf", "pmf") if self.discrete else method
+        distributions = filter(None, [self.usual(rows), self.extra])
+        with np.errstate(all="ignore"):
+            parts = [np.atleast_1d(getattr(each, name)(*arguments)) for each in distributions]
         shape = parts[0].shape[:-1]
         return np.concatenate([np.broadcast_to(p, (*shape, p.shape[-1])) for p in parts], axis=-1)
 
-    def mixed(self, method: str, x: Array | float | None = None, rows: Rows = 0) -> Array:
+    def mixed(self, method: str, x: Array | float | None = None, rows: Which = 0) -> Array:
         if isinstance(x, np.ndarray) and x.size > self._block:
             return self.by_blocks(lambda x, rows: self.mixed(method, x, rows), x, rows)
         weights, values = self.weights[rows], self.each(method, x, rows)
@@ -54,7 +54,7 @@ class Marginal(NamedTuple):
         return max(_BLOCK // self.weights.shape[1], _FEWEST)
 
     def by_blocks(
-        self, function: Callable[[Array, Rows], Array], x: Array, rows: Rows = 0
+        self, function: Callable[[Array, Which], Array], x: Array, rows: Which = 0
     ) -> Array:
         """So that memory does not grow with points times components."""
         blocks = [slice(start, start + self._block) for start in range(0, x.size, self._block)]
@@ -71,8 +71,8 @@ class Marginal(NamedTuple):
             deviations = self.each("mean") - self.mixed("mean")
             return self.mixed("var") + np.nansum(self.weights[0] * deviations**2)
 
-    def quantile(self, q: Array | float, upper: bool = False, rows: Rows = 0) -> Array:
-        """Where the lower or `upper` tail holds q. It lies among the components' own."""
+    def quantile(self, q: Array | float, upper: bool = False, rows: Which = 0) -> Array:
+        """Where the lower or `upper` tail holds q. It lies among the components' quantiles."""
         q, rows = np.broadcast_arrays(np.asarray(q, float), rows)
         if q.size > self._block:
             return self.by_blocks(lambda q, rows: self.quantile(q, upper, rows), q, rows)
@@ -85,12 +85,9 @@ class Marginal(NamedTuple):
             return self._quantile_with_jump(self.extra.at, q, upper, rows)
         # The smaller tail keeps its digits.
         above, tail = (q > 0.5) ^ upper, np.minimum(q, 1 - q)
-        ends = np.where(
-            above[..., None], self.each("isf", tail, rows), self.each("ppf", tail, rows)
-        )
-        ends = np.where(self.weights[rows] > 0, ends, np.nan)
-        low = np.fmin.reduce(ends, axis=-1)
-        high = np.fmax.reduce(ends, axis=-1)
+        highs, lows = self.each("isf", tail, rows), self.each("ppf", tail, rows)
+        ends = np.where(self.weights[rows] > 0, np.where(above[..., None], highs, lows), np.nan)
+        low, high = np.fmin.reduce(ends, axis=-1), np.fmax.reduce(ends, axis=-1)
         x = np.array(np.where(above, high, low))
         for side in False, True:
             if (unsolved := (above == side) & (tail > 0) & (low < high)).any():
@@ -103,9 +100,8 @@ class Marginal(NamedTuple):
         from scipy.optimize.elementwise import find_root
 
         def excess(x: Array, tails: Array, rows: Array) -> Array:
-            over = (self.mixed(method, x, rows.astype(np.intp)) - tails) * (
-                1 if method == "cdf" else -1
-            )
+            held = self.mixed(method, x, rows.astype(np.intp))
+            over = held - tails if method == "cdf" else tails - held
             return np.where(over >= -1e-13 * tails, 1.0, -1.0) if self.discrete else over / tails
 
         slack = 1 if self.discrete else 1e-6 * (high - low)
@@ -121,8 +117,8 @@ class Marginal(NamedTuple):
         rest = self._replace(weights=weights / others[:, None], extra=None)
         point, mass = np.full(q.shape, at), self.weights[rows, -1]
         before = rest.mixed("sf" if upper else "cdf", point, rows) * (1 - mass)
-        share = np.where(q < before, q, q - mass) / others[rows]
-        x = rest.quantile(np.where(q == 1, 1, share.clip(0, 1)), upper, rows)
+        within = np.where(q < before, q, q - mass) / others[rows]
+        x = rest.quantile(np.where(q == 1, 1, within.clip(0, 1)), upper, rows)
         return np.where((q >= before) & (q <= before + mass) & (mass > 0), point, x)[()]
 
     def grid(self, tail: float) -> Array:
@@ -149,10 +145,9 @@ class Marginal(NamedTuple):
                 modes[place] = counts[self.mixed("pdf", counts).argmax()]
             return modes
         if inner.any():
-            bracket = [x[peaks[inner] + shift] for shift in (-1, 0, 1)]
-            modes[inner] = find_minimum(
-                lambda x: -self.mixed("pdf", x), bracket, tolerances={"xrtol": 1e-14}
-            ).x
+            bracket, tight = [x[peaks[inner] + shift] for shift in (-1, 0, 1)], {"xrtol": 1e-14}
+            found = find_minimum(lambda x: -self.mixed("pdf", x), bracket, tolerances=tight)
+            modes[inner] = found.x
         modes[peaks == 0] = self.quantile(0.0)  # the density falls from the end of its support
         modes[peaks == len(x) - 1] = self.quantile(1.0)
         zeros = isinstance(self.extra, Point) or isinstance(self.usual(0), Inflated)
@@ -187,7 +182,7 @@ def marginals(family: Family, state: State) -> list[Marginal]:
     return found
 
 
-def _always(distributions: Distribution) -> Callable[[Rows], Distribution]:
+def _always(distributions: Distribution) -> Callable[[Which], Distribution]:
     return lambda _: distributions
 
 

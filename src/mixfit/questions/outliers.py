@@ -1,8 +1,7 @@
 """Rows that a model finds surprising."""
 
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,14 +23,14 @@ _BLOCK = 2**21  # values drawn at once
 
 
 class Outliers(NamedTuple):
-    """Each row's score, −ln(density), the score that only the tail's share exceeds, and which do.
+    """Each row's score, −ln(density), the score that only the `tail` exceeds, and which rows do.
 
     The threshold is one number, or one for each row if they differ in which cells are missing
     or censored. A row that the model could not have made is flagged whatever its score.
     """
 
     scores: Array
-    threshold: Any
+    threshold: float | Array
     flagged: Array
 
 
@@ -42,10 +41,10 @@ def outliers(reading: Reading, tail: float, rng: np.random.Generator) -> Outlier
     scores, thresholds = np.empty((2, len(reading.values)))
     impossible = np.zeros(len(scores), bool)
     for view in reading.views():
-        share = min(1, 4 / len(reading.obliques)) if view.oblique else 1
+        effort = min(1, 4 / len(reading.obliques)) if view.oblique else 1
         with open_pass(view.family, Rows(view.values)) as passes:
             scores[view.rows] = _scores(passes, view.parameters)
-            thresholds[view.rows] = _thresholds(passes, view.parameters, tail, share, rng)
+            thresholds[view.rows] = _thresholds(passes, view.parameters, tail, effort, rng)
             impossible[view.rows] = _beyond_noise(passes, view.parameters, scores[view.rows])
     if reading.penalties is not None:
         scores += reading.penalties
@@ -59,9 +58,8 @@ def _scores(passes: Pass, parameters: State) -> Array:
     if noise_in(passes.family):
         weights = parameters["weights"].copy()
         weights[:, -1] = 0
-        parameters = State(
-            parameters | {"weights": weights}, parameters.derived, parameters.floored
-        )
+        without = parameters | {"weights": weights}
+        parameters = State(without, parameters.derived, parameters.floored)
     return -passes.predict(parameters, "logpdf")[0]
 
 
@@ -76,8 +74,9 @@ def _beyond_noise(passes: Pass, parameters: State, scores: Array) -> Array | boo
 def _thresholds(
     passes: Pass, parameters: State, tail: float, effort: float, rng: np.random.Generator
 ) -> Array:
-    """One for each row, from this share of the usual number of draws."""
-    missing = passes.family.role.missing(passes.rows.values)
+    """One for each row, from `effort` times the usual number of draws."""
+    values = passes.rows.values
+    missing = passes.family.role.missing(values)
     numbers, firsts = number_rows(missing)
     order = numbers.argsort(kind="stable")
     sizes = np.bincount(numbers)
@@ -93,12 +92,12 @@ def _thresholds(
         each = max(count // len(patterns), _FEWEST_DRAWS)
         places = rng.integers(sizes[patterns, None], size=(len(patterns), each))
         like = order[starts[patterns, None] + places]
-        simulated = [
-            _scores(passes.over(Rows(new)), parameters) - offsets(new)
-            for new in _simulated(passes, parameters, like.ravel(), rng)
-        ]
+        simulated = []
+        for block in np.array_split(like.ravel(), like.size * values.shape[1] // _BLOCK + 1):
+            new = passes.model.replicate(parameters, Rows(values[block]), rng).values
+            simulated.append(_scores(passes.over(Rows(new)), parameters) - offsets(new))
         thresholds[patterns] = _quantiles(np.concatenate(simulated).reshape(like.shape), 1 - tail)
-    return thresholds[numbers] + offsets(passes.rows.values)
+    return thresholds[numbers] + offsets(values)
 
 
 def _log_units(family: Family, parameters: State, width: int) -> dict[int, float]:
@@ -126,19 +125,10 @@ def _alike(sizes: Array, missing: Array) -> list[Array]:
     return [*common[:, None], *(rare[missing[rare] == count] for count in np.unique(missing[rare]))]
 
 
-def _simulated(
-    passes: Pass, parameters: State, like: Array, rng: np.random.Generator
-) -> Iterator[Array]:
-    """Blocks of new rows with the conditions and gaps of these."""
-    values = passes.rows.values
-    for rows in np.array_split(like, len(like) * values.shape[1] // _BLOCK + 1):
-        yield passes.model.replicate(parameters, Rows(values[rows]), rng).values
-
-
-def _quantiles(scores: Array, share: float) -> Array:
-    """Of each line. Several have their own means and sds, but share the shape of their tail."""
+def _quantiles(scores: Array, q: float) -> Array:
+    """Of each line. Several are standardised and pooled, as if their tails were alike."""
     if len(scores) == 1:
-        return np.quantile(scores, share, axis=1, method="higher")
+        return np.quantile(scores, q, axis=1, method="higher")
     some, others = np.array_split(scores, 2, axis=1)
     means, sds = some.mean(axis=1), some.std(axis=1) + 1e-9
-    return means + sds * np.quantile((others.T - means) / sds, share)
+    return means + sds * np.quantile((others.T - means) / sds, q)

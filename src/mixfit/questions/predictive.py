@@ -55,14 +55,8 @@ def _without(table: Table, target: Column, inputs: list[Column], missing: Missin
     blank = np.full(table.n_rows, np.nan)
     others = [name for name in inputs if name != target]
     if table.names is None and table.width == len(others):
-        table = ArrayTable(
-            np.insert(
-                np.column_stack([table.cells(at) for at in range(table.width)]) * 1.0,
-                inputs.index(target),
-                np.nan,
-                axis=1,
-            )
-        )
+        cells = np.column_stack([table.cells(at) for at in range(table.width)]) * 1.0
+        table = ArrayTable(np.insert(cells, inputs.index(target), np.nan, axis=1))
     table = for_model(table, inputs, missing)
     if isinstance(target, str) and table.names is not None and not table.has(target):
         return Overlay(table, table.width, blank, name=target)

@@ -1,25 +1,56 @@
-"""Rows that a model makes, in the form in which its user would write them."""
+"""Predicting, drawing and imputing rows. New cells are given as a user would write them."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from .._utils import Array, DataError, counted, limits, whole_number
-from ..backends import open_pass
+from .._utils import Array, DataError, counted, limits, on_host, whole_number
+from ..backends import Device, open_pass
+from ..backends.base import Output
 from ..data import Column, Rows, Table
 from ..data.levels import distinct
 from ..families import Family
 from ..families.composite.base import factors_of, parts_of
 from ..families.pieces import leaves
-from ..families.redundancy import Reading, View
+from ..families.redundancy import Reading, View, like
 from ..families.state import State
 from ..model.model import Model
 
 _BLOCK = 2**19  # numbers held at once
 
 
+def predict(
+    reading: Reading, output: Output, n_jobs: int | None = None, device: Device = None
+) -> Array:
+    """Each row's log-density, responsibilities or likeliest component. A tensor gives a tensor."""
+    with open_pass(reading.family, Rows(reading.values), n_jobs, device) as passes:
+        result, impossible = passes.predict(reading.parameters, output)
+    if reading.empty is not None and not passes.model.mixing.by_row:
+        result[reading.empty] = like(result, unobserved(reading.parameters, output))
+    for view in reading.oblique_views():
+        with open_pass(view.family, Rows(view.values), n_jobs) as passes:
+            result[view.rows] = like(result, passes.predict(view.parameters, output)[0])
+    if reading.penalties is not None and output == "logpdf":
+        result -= like(result, reading.penalties)
+    if impossible and output != "logpdf":
+        lost = np.isneginf(on_host(predict(reading, "logpdf", n_jobs, device)))
+        if lost.any():
+            _refuse_row(reading.table, int(lost.argmax()))
+    return result
+
+
+def unobserved(parameters: State, output: Output) -> Any:
+    """What is predicted for a row that has no value."""
+    weights = parameters["weights"][0]
+    return {"logpdf": 0.0, "proba": weights, "label": weights.argmax()}[output]
+
+
+def _refuse_row(table: Table, row: int) -> NoReturn:
+    raise DataError(f"{table.row_name(row)} has zero probability under every component")
+
+
 def draw(
-    model: Model, parameters: State, given: Table | None, n: Any, rng: np.random.Generator
+    model: Model, parameters: State, given: Table | None, n: int | None, rng: np.random.Generator
 ) -> tuple[dict[str, Array], Array]:
     """The columns of n new rows, or of one for each `given`, and their components."""
     if given and n not in (None, given.n_rows):
@@ -60,34 +91,33 @@ def impute(reading: Reading) -> Any:
         return table.with_columns({})
     filled = np.empty((len(rows), reading.values.shape[1]))
     for view in reading.views():
-        if (own := wanted[view.rows]).any():
-            view = view._replace(rows=view.rows[own], values=view.values[own].astype(float))
-            filled[rows.searchsorted(view.rows)] = view.restored(_filled(view, table))
-    written = family.role.decode(filled)
-    if len(written) != len(positions):
+        if (kept := wanted[view.rows]).any():
+            view = view._replace(rows=view.rows[kept], values=view.values[kept].astype(float))
+            filled[rows.searchsorted(view.rows)] = view.restored(_imputed(view, table))
+    decoded = family.role.decode(filled)
+    if len(decoded) != len(positions):
         raise DataError("tosses are modelled only by their sum; to fill each, use Bernoulli")
     columns = dict[Column, Array]()
-    for position, missing, guesses in zip(positions, absent, written, strict=True):
+    for position, missing, imputed in zip(positions, absent, decoded, strict=True):
         if missing.any():
-            text = guesses.dtype.kind in "Ob" or table.is_censored(position)
+            text = imputed.dtype.kind in "Ob" or table.is_censored(position)
             cells = table.cells(position) if text else table.on_host().numbers([position])[:, 0]
             cells = cells.astype(object if text else float)
-            cells[missing] = guesses[missing[rows]]
+            cells[missing] = imputed[missing[rows]]
             columns[position] = cells
     return table.with_columns(columns)
 
 
-def _filled(view: View, table: Table) -> Array:
+def _imputed(view: View, table: Table) -> Array:
     family, parameters, filled = view.family, view.parameters, list[Array]()
     size = _BLOCK // (view.values.shape[1] + parameters["weights"].size) + 1
     with open_pass(family, Rows(view.values)) as passes:
         for block in passes.rows.blocks(size):
             proba, impossible = passes.over(block).predict(parameters, "proba")
             if impossible:
-                row = table.row_name(view.rows[size * len(filled) + proba.sum(axis=1).argmin()])
-                raise DataError(f"{row} has zero probability under every component")
-            guesses = family.impute(parameters, block, proba)
-            filled.append(np.where(family.role.missing(block.values), guesses, block.values))
+                _refuse_row(table, view.rows[size * len(filled) + proba.sum(axis=1).argmin()])
+            imputed = family.impute(parameters, block, proba)
+            filled.append(np.where(family.role.missing(block.values), imputed, block.values))
     return np.concatenate(filled)
 
 

@@ -80,14 +80,9 @@ def of_components(
     if empty := np.flatnonzero(~holding[:k]).tolist():
         who = f"Components {listed(empty)} hold" if empty[1:] else f"Component {empty[0]} holds"
         notes.append(f"{who} no rows: lower k, or give a start nearer the data.")
-    estimated = [parameters[name][0, :k] for name in model.constraints]
-    if len({part.tobytes() for part in estimated[0]}) < k:
-        components = zip(*estimated, strict=True)
-        distinct = {b"".join(part.tobytes() for part in parts) for parts in components}
-        if len(distinct) < k:
-            notes.append(
-                "Some components are identical and cannot part: start them apart, or lower k."
-            )
+    components = zip(*(parameters[name][0, :k] for name in model.constraints), strict=True)
+    if len({b"".join(part.tobytes() for part in parts) for parts in components}) < k:
+        notes.append("Some components are identical and cannot part: start them apart, or lower k.")
     return notes
 
 

@@ -25,9 +25,9 @@ from ..inference.ratio import RatioTest, ratio_test
 from ..inference.summary import Summary, component_names, estimates_table
 from ..inference.wald import Wald
 from ..inputs.base import Inputs
-from ..inputs.options import FitOptions, PerRow, Seed
+from ..inputs.options import FitOptions, PerRow
 from ..io.writing import FilePath
-from ..mixture import Mixture
+from ..mixture import Mixture, Seed
 from ..model.judging import count_patterns
 from ..questions.cutoffs import Cutoff
 from . import diagnosis

@@ -78,11 +78,10 @@ class Selection(Summarized):
         self.best.selection = self
         self.warnings = []
         k = self.best.model.k
-        tried = sorted({fit.model.k for fit in self.fits})
+        self._ks = tried = sorted({fit.model.k for fit in self.fits})
         if skipped:
-            self.warnings.append(
-                f"Skipped k = {listed(skipped)}: the data has too few distinct rows."
-            )
+            cause = "the data has too few distinct rows"
+            self.warnings.append(f"Skipped k = {listed(skipped)}: {cause}.")
         if len(tried) > 1 and ((k == tried[-1] and not skipped) or k == tried[0] > 1):
             self.warnings.append(
                 f"The best k, {k}, is at the edge of the range tried ({tried[0]} to {tried[-1]}): "
@@ -91,7 +90,7 @@ class Selection(Summarized):
         if self.best.degenerate:
             self.warnings.append("Every candidate is degenerate, so the choice means little.")
 
-    def records(self, most: int | None = None) -> list[dict[str, object]]:
+    def records(self) -> list[dict[str, object]]:
         """The rows of `table`, as plain values."""
         measures = "loglik", "n_parameters", "bic", "icl", "aic"
         return [
@@ -109,7 +108,7 @@ class Selection(Summarized):
                 "regularized": bool(fit.regularized),
                 "screened": screened,
             }
-            for fit, heldout, screened in self._entries[:most]
+            for fit, heldout, screened in self._entries
         ]
 
     @cached_property
@@ -122,9 +121,8 @@ class Selection(Summarized):
     def summary(self) -> Summary:
         """The leading candidates, as a table that prints in a terminal or a notebook."""
         criterion = CRITERIA[self.criterion]
-        table = [
-            ["model", "k", "log-likelihood", "parameters", criterion, "entropy", "smallest group"]
-        ]
+        headings = "k", "log-likelihood", "parameters", criterion, "entropy", "smallest group"
+        table = [["model", *headings]]
         kinds = [_kind(fit) for fit in self.fits]
         shown = sorted({*range(min(_SHOWN, len(kinds))), *map(kinds.index, kinds)})
         table += (self._entries[place].cells(self.criterion) for place in shown)
@@ -140,10 +138,8 @@ class Selection(Summarized):
 
     def reason(self) -> str:
         """Why the best has its number of components, in a few sentences."""
-        best = self._entries[0]
-        k = self.best.model.k
+        best, k, ks = self._entries[0], self.best.model.k, self._ks
         name = CRITERIA[self.criterion]
-        ks = sorted({fit.model.k for fit in self.fits})
         tried = f"{ks[0]} to {ks[-1]} groups" if ks[1:] else counted(k, "group")
         aim = (
             "how well each predicts rows that it was not fitted to"
@@ -151,9 +147,8 @@ class Selection(Summarized):
             else "which weighs how well each fits against how many parameters it needs"
         )
         text = f"{counted(len(self.fits), 'model')} with {tried} competed by {name}, {aim}."
-        rival = next(
-            (e for e in self._entries if e.fit.model.k != k and not e.fit.degenerate), None
-        )
+        rivals = (e for e in self._entries if e.fit.model.k != k and not e.fit.degenerate)
+        rival = next(rivals, None)
         if rival is None:
             return text
         lead = rival.loss(self.criterion) - best.loss(self.criterion)

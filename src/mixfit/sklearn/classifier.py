@@ -19,7 +19,7 @@ from sklearn.utils.validation import (
 
 from .. import api
 from .._utils import Array, DataError, FitWarning
-from ..data.weights import FREQUENCY, QUESTION, SAMPLING, UNCLEAR
+from ..data.weights import FREQUENCY, QUESTION, UNCLEAR
 from ..families import Family, Gaussian
 from ..families.elliptical.shrinkage import Shrinkable
 from ..families.options import with_options
@@ -34,6 +34,8 @@ from .base import Matrix
 from .general import Options
 
 _MOST_STEPS, _TOL = 100, 1e-4  # for the mean change in the responsibilities
+
+_Models = tuple[list[Mixture], list[str]]  # one for each class, and the warnings
 
 
 class MixtureClassifier(ClassifierMixin, Options):
@@ -57,7 +59,7 @@ class MixtureClassifier(ClassifierMixin, Options):
         check_classification_targets(y)
         weights = _check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
         # One reading of the columns serves every class, or their densities could not be compared.
-        listing = self.family if isinstance(self.family, list) else [self.family]
+        listing: list[Any] = self.family if isinstance(self.family, list) else [self.family]
         rivals = [Gaussian(one) if isinstance(one, str) else one for one in listing]
         given = DataOptions(sample_weight=weights, missing=[])
         read = [read_inputs(X, given, family).without_redundant() for family in rivals]
@@ -66,30 +68,26 @@ class MixtureClassifier(ClassifierMixin, Options):
         weights, kind = weights * weighted.weight_scale, weighted.weight_type
         if kind == UNCLEAR and (families[1:] or np.ndim(self.n_components)):
             raise DataError(f"models cannot be compared yet: {QUESTION}")
+        kind = FREQUENCY if kind == UNCLEAR else kind
         self.classes_ = np.unique(y[weights > 0])
         members = [np.flatnonzero((y == label) & (weights > 0)) for label in self.classes_]
         self.class_prior_ = np.array([weights[rows].sum() for rows in members]) / weights.sum()
         with warnings.catch_warnings():  # of the many fits, only the last speak for the result
             warnings.simplefilter("ignore", FitWarning)
-            self.models_, notes = self._models(X, families, members, weights, kind == SAMPLING)
+            self.models_, notes = self._models(X, families, members, weights, kind)
         for note in notes:
             warnings.warn(note, FitWarning, stacklevel=2)
         return self
 
     def _models(
-        self,
-        X: Matrix,
-        families: list[Family],
-        members: list[Array],
-        weights: Array,
-        sampling: bool,
-    ) -> tuple[list[Mixture], list[str]]:
+        self, X: Matrix, families: list[Family], members: list[Array], weights: Array, kind: str
+    ) -> _Models:
         """Classes are fitted together if they share parameters, or need each other's help."""
         family = families[0]
         joinable = not (model_of(family).extras or model_of(family).mixing.by_row)
         if joinable and not families[1:] and np.array_equal(self.n_components, 1):
             return self._together(X, family, members, weights, None)
-        fits, kind = [], SAMPLING if sampling else FREQUENCY
+        fits = []
         for label, rows in zip(self.classes_, members, strict=True):
             try:
                 offered = families if families[1:] else family
@@ -114,7 +112,7 @@ class MixtureClassifier(ClassifierMixin, Options):
         members: list[Array],
         weights: Array,
         models: list[Mixture] | None,
-    ) -> tuple[list[Mixture], list[str]]:
+    ) -> _Models:
         """EM for all the classes' components, in which a row can belong only to its own class's.
 
         The M-step is a fit with known labels, to a copy of each row for each such component.
