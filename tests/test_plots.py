@@ -99,3 +99,17 @@ def test_any_model_is_animated(name, tmp_path):
     fit = mf.fit(CASES[name].table(200), start=truth, accelerate=False, tol=0, max_iter=2)
     fit.animate(tmp_path / "em.gif", truth=truth if name in ("full", "binomial") else None)
     assert Image.open(tmp_path / "em.gif").n_frames == 3
+
+
+@pytest.mark.parametrize(
+    ("family", "x", "top"),
+    [
+        (mf.Beta(), np.random.default_rng(0).beta(0.5, 4, 200), 1),
+        (mf.VonMises(360), np.r_[-5, np.random.default_rng(0).normal(350, 30, 200) % 360], 360),
+    ],
+)
+def test_angles_and_proportions_are_drawn_within_their_range(family, x, top):
+    [ax] = mf.fit(x, family, k=1).plot().axes
+    along, heights = ax.lines[0].get_data()
+    assert ax.get_xscale() == "linear" and ax.patches[0].get_data().edges[0] >= -1e-3 * top
+    assert 0 < along.min() < along.max() < top and heights.all()

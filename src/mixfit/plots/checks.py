@@ -13,7 +13,7 @@ from ..families.protocols import Distributed
 from ..inference.replicates import simulated
 from ..mixture import Mixture
 from .readings import pieces, predicted
-from .style import DATA, INK, colours_of, legend, literal, some_rows, tidy
+from .style import DATA, INK, colours_of, legend, remark, some_rows, tidy
 
 _SIMULATIONS = 39  # so that their range is a 95% band at each quantile
 
@@ -31,23 +31,21 @@ def draw_quantiles(model: Mixture, rows: Rows, ax: Axes) -> None:
     plain = plain and piece.dimension == 1
     plain = plain and (sample.values.shape[1] == 1 or not np.ptp(sample.values[:, -1]))
     count = min(len(sample), 400)
-    shares = (np.arange(count) + 0.5) / count
+    levels = (np.arange(count) + 0.5) / count
 
-    def quantiles(own: Rows) -> Array:
-        values = own.for_kernel()[0]
-        x = values[:, 0] if plain else -predicted(model, values, "logpdf")
-        return np.quantile(x, shares, weights=own.weights_or_ones(), method="inverted_cdf")
+    def quantiles(some: Rows) -> Array:
+        values = some.for_kernel()[0]
+        x = (
+            piece.family.role.wrapped(values[:, 0])
+            if plain
+            else -predicted(model, values, "logpdf")
+        )
+        return np.quantile(x, levels, weights=some.weights_or_ones(), method="inverted_cdf")
 
     drawn = np.array([quantiles(simulated(model, sample, rng)) for _ in range(_SIMULATIONS)])
     expected = drawn.mean(axis=0) if model.family.role.discrete else np.median(drawn, axis=0)
-    ax.fill_between(
-        expected,
-        drawn.min(axis=0),
-        drawn.max(axis=0),
-        color=DATA,
-        lw=0,
-        label="95% of simulated data",
-    )
+    band = drawn.min(axis=0), drawn.max(axis=0)
+    ax.fill_between(expected, *band, color=DATA, lw=0, label="95% of simulated data")
     ax.plot(expected, expected, color="grey", lw=1)
     ax.plot(expected, quantiles(sample), ".", color=INK, ms=4, label="the data")
     name = piece.names[0] if plain else "surprise of a row, −ln(density)"
@@ -58,25 +56,21 @@ def draw_quantiles(model: Mixture, rows: Rows, ax: Axes) -> None:
 def draw_uncertainty(model: Mixture, rows: Rows, ax: Axes) -> None:
     """Each component's rows, from the most certain to the least."""
     sample = some_rows(rows, unweighted=True)
-    shares = predicted(model, sample.for_kernel()[0], "proba")
-    labels = shares.argmax(axis=1)
-    doubts = 1 - shares.max(axis=1)
+    responsibilities = predicted(model, sample.for_kernel()[0], "proba")
+    labels = responsibilities.argmax(axis=1)
+    doubts = 1 - responsibilities.max(axis=1)
     start = 0
     if sample.labels is not None:
         known = sample.labels != UNKNOWN
         labels[known], doubts[known] = sample.labels[known], 0
     for component, colour in enumerate(colours_of(model)):
-        own = np.sort(doubts[labels == component])
-        if len(own):
-            edges = 100 * np.arange(start, (start := start + len(own)) + 1) / len(doubts)
-            ax.stairs(own, edges, fill=True, color=colour)
+        ordered = np.sort(doubts[labels == component])
+        if len(ordered):
+            edges = 100 * np.arange(start, (start := start + len(ordered)) + 1) / len(doubts)
+            ax.stairs(ordered, edges, fill=True, color=colour)
             ax.plot(edges[[0, -1]], [-0.012] * 2, color=colour, lw=4, solid_capstyle="butt")
     ax.set(xlim=(0, 100), ylim=(-0.025, max(0.5, 1.05 * doubts.max())))
-    ax.set_title(
-        literal(f"{(doubts < 0.05).mean():.0%} of rows are at least 95% certain"),
-        fontsize="small",
-        loc="left",
-    )
+    remark(ax, f"{(doubts < 0.05).mean():.0%} of rows are at least 95% certain")
     tidy(ax, "% of rows, by assigned component", "chance of belonging to another")
     legend(ax, model, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", handlelength=1)
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from .._utils import Array, DataError
 from ..data import Rows
@@ -24,7 +23,7 @@ from ..mixture import Mixture
 from .frames import frame_lengths, frames
 from .histograms import histogram_of
 from .readings import pieces, predicted
-from .replay import Replay
+from .replay import Replay, Traces
 from .style import INK, colours_of, legend, new_figure, save, some_values, tidy
 
 _SIZE, _MOST_FRAMES, _FRAME_MS = (12, 6.8), 60, 120
@@ -38,32 +37,23 @@ class Panels:
         self.figure = figure
         self._histogram = histogram
         self._truth = truth
-        self._names = [quantity.name for quantity in model.lowered.quantities(model.parameters)]
+        names = [quantity.name for quantity in model.lowered.quantities(model.parameters)]
         self._values = some_values(rows)
 
         halves = figure.add_gridspec(2)
         top, bottom = (figure.add_subfigure(halves[row]) for row in (0, 1))
-        self._density, shares, self._loglik_ax = top.subplots(1, 3)
-        self._trace_axes = bottom.subplots(1, len(self._names))
+        self._density, by_row, loglik_ax = top.subplots(1, 3)
+        trace_axes = bottom.subplots(1, len(names))
+        self._traces = Traces([loglik_ax, *trace_axes], model, names, _traced)
         palette, marker = colours_of(model), histogram.marker
         histogram.draw(self._density)
-        shares.set_xscale(histogram.scale)
+        by_row.set_xscale(histogram.scale)
         self._curves = [self._density.plot([], color=c, marker=marker)[0] for c in palette]
         [self._total] = self._density.plot([], color=INK, lw=2, marker=marker)
         places = histogram.place(self._values)
-        self._shares = [shares.plot(places, 0 * places, ".", color=c, ms=4)[0] for c in palette]
-        shares.set_ylim(-0.04, 1.04)
-        tidy(shares, histogram.labels[0], "responsibility")
-        [self._loglik] = self._loglik_ax.plot([], color=INK, marker="o", markevery=[-1])
-        self._loglik_ax.ticklabel_format(axis="y", useOffset=False)
-        self._traces = [
-            [ax.plot([], color=c, marker="o", markevery=[-1])[0] for c in palette]
-            for ax in self._trace_axes
-        ]
-        labels = "log-likelihood", *self._names
-        for ax, label in zip((self._loglik_ax, *self._trace_axes), labels, strict=True):
-            tidy(ax, "step", label)
-            ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        self._dots = [by_row.plot(places, 0 * places, ".", color=c, ms=4)[0] for c in palette]
+        by_row.set_ylim(-0.04, 1.04)
+        tidy(by_row, histogram.labels[0], "responsibility")
 
         others = [(self._total, "fitted")]
         self._true_lines = []
@@ -74,41 +64,25 @@ class Panels:
             others.append((Line2D([], [], ls="--", color=INK, lw=1.2), "true"))
             self._true_lines = [
                 [ax.axhline(value, ls="--", lw=1.2) for value in true]
-                for ax, true in zip(self._trace_axes, self._traced(truth), strict=True)
+                for ax, true in zip(trace_axes, _traced(truth), strict=True)
             ]
         legend(figure, model, others, loc="outside lower center", ncols=8)
-        self._title = figure.suptitle(" ")
-
-    def _traced(self, model: Mixture) -> Array:
-        """Each quantity in each component. An extra one has only its weight."""
-        own = (quantity.values.ravel() for quantity in model.lowered.quantities(model.parameters))
-        return np.array([np.r_[values, np.nan][: len(model.weights)] for values in own])
 
     def show(self, steps: Sequence[Step], rescale: bool = True) -> None:
         """Draw the last of `steps`, and the traces of them all."""
-        last, model = steps[-1], steps[-1].model
-        self._title.set_text(f"step {last.iteration}    log-likelihood {last.loglik:,.3f}")
+        model = steps[-1].model
+        self._traces.show(steps, rescale)
         x, heights = self._histogram.curves(model)
         self._total.set_data(x, heights.sum(axis=1))
-        shares = predicted(model, self._values, "proba")
-        iterations = [step.iteration for step in steps]
-        traces = np.array([self._traced(step.model) for step in steps])
-        self._loglik.set_data(iterations, [step.loglik for step in steps])
-        for component in range(len(model.weights)):
+        for component, responsibilities in enumerate(predicted(model, self._values, "proba").T):
             self._curves[component].set_data(x, heights[:, component])
-            self._shares[component].set_ydata(shares[:, component])
-            for panel, lines in enumerate(self._traces):
-                lines[component].set_data(iterations, traces[:, panel, component])
+            self._dots[component].set_ydata(responsibilities)
         if rescale:
             top = np.clip(heights.sum(axis=1).max(), self._highest, 2 * self._highest)
             self._density.set(
                 xlim=(x[0], x[-1]) if x[0] < self._histogram.edges[0] else None,
                 ylim=(0, 1.08 * top),
             )
-            for ax in (self._loglik_ax, *self._trace_axes):
-                ax.relim()
-                ax.autoscale_view()
-                ax.set_xlim(np.array([-0.03, 1.03]) * max(last.iteration, 5))
             self._match_truth(model)
 
     def _match_truth(self, model: Mixture) -> None:
@@ -117,13 +91,18 @@ class Panels:
             return
         from scipy.optimize import linear_sum_assignment
 
-        gaps = self._traced(self._truth)[1:, :, None] - self._traced(model)[1:, None, :]
-        matches = dict(
-            zip(*linear_sum_assignment(np.nan_to_num(gaps**2, nan=1e30).sum(axis=0)), strict=True)
-        )
+        differences = _traced(self._truth)[1:, :, None] - _traced(model)[1:, None, :]
+        costs = np.nan_to_num(differences**2, nan=1e30).sum(axis=0)
+        matches = dict(zip(*linear_sum_assignment(costs), strict=True))
         for lines in self._true_lines:
             for true, line in enumerate(lines):
                 line.set_color(colours_of(model)[matches[true]] if true in matches else "grey")
+
+
+def _traced(model: Mixture) -> Array:
+    """Each quantity in each component. An extra one has only its weight."""
+    each = (quantity.values.ravel() for quantity in model.lowered.quantities(model.parameters))
+    return np.array([np.r_[values, np.nan][: len(model.weights)] for values in each])
 
 
 def _view(shown: bool, model: Mixture, rows: Rows, truth: Mixture | None) -> Panels | Replay:
@@ -133,12 +112,8 @@ def _view(shown: bool, model: Mixture, rows: Rows, truth: Mixture | None) -> Pan
             raise DataError(f"truth must be a Mixture of the family {model.family!r}")
         require_fitting(truth.family, truth.parameters, rows.values[:2])
     [piece, *others] = pieces(model)
-    if (
-        others
-        or model.lowered.mixing.by_row
-        or not isinstance(piece.family, Distributed)
-        or piece.dimension > 1
-    ):
+    plain = not others and not model.lowered.mixing.by_row and piece.dimension == 1
+    if not plain or not isinstance(piece.family, Distributed):
         return Replay(new_figure((10.5, 5.4), shown), model, rows, truth)
     return Panels(new_figure(_SIZE, shown), model, rows, truth)
 

@@ -12,8 +12,8 @@ from ..data.roles.counts import Successes
 from ..families.marginals import extra_marginal
 from ..families.pieces import Piece
 from ..mixture import Mixture
-from .readings import column_of, distribution, pieces, present
-from .style import DATA, INK, literal, some_values, tidy
+from .readings import column_of, distribution, pieces
+from .style import DATA, INK, remark, some_values, tidy
 
 _MOST_SIZES = 200  # different trials or exposures, over which expected counts are averaged
 
@@ -40,12 +40,17 @@ class Histogram(ABC):
         """Where rows lie along the axis."""
         if role := self._first.censoring:
             return role.stand_ins(self._first.of(values, Censoring))[:, 0]
-        return self._first.of(values)[:, self._column]
+        return self._first.family.role.wrapped(self._first.of(values)[:, self._column])
 
-    def _note_open(self, intervals: Array, weights: Array) -> None:
+    def _present(self, rows: Rows) -> tuple[Array, Array]:
+        """The places of the rows that have one, and their weights."""
+        places = self.place(rows.values)
+        return places[~np.isnan(places)], rows.weights_or_ones()[~np.isnan(places)]
+
+    def _note_open(self, intervals: Array, weights: Array, total: float) -> None:
         """An interval that is open at one end has no place among the bars."""
         exact, lower, upper = intervals.T
-        total, half = weights[~np.isnan(upper)].sum(), 0.5 * self._first.family.role.discrete
+        half = 0.5 * self._first.family.role.discrete
         for side, far, near in ("below", lower, upper), ("above", upper, lower):
             if (beyond := np.isnan(exact) & np.isinf(far)).any():
                 limits = np.unique(near[beyond])
@@ -81,40 +86,41 @@ class Histogram(ABC):
             place = ax.get_xaxis_transform()
             ax.text(limit, 0.99, "limit ", transform=place, ha="right", va="top", size="small")
         if self._notes:
-            ax.set_title(
-                literal("Not drawn: " + ", ".join(self._notes)), fontsize="small", loc="left"
-            )
+            remark(ax, "Not drawn: " + ", ".join(self._notes))
         tidy(ax, *self.labels)
 
 
 class Density(Histogram):
-    """A continuous column. Skewed positive values get a logarithmic axis."""
+    """A continuous column. Skewed positive values with no upper end get a logarithmic axis."""
 
     def __init__(self, model: Mixture, rows: Rows, place: int = 0, column: int = 0) -> None:
         super().__init__(model, rows, place, column)
         piece = self._first
-        cells, weights = present(rows, self._first, column)
-        total = len(cells) if weights is None else weights.sum()
+        cells, weights = self._present(rows)
+        total, zeros = weights.sum(), 0.0
+        if piece.zero_inflated:  # those that have no place, as a censored zero has
+            blanked = piece.zeros(rows.values) & np.isnan(self.place(rows.values))
+            total += (zeros := rows.weights_or_ones()[blanked].sum())
         sample = self.place(some_values(rows))
         sample = np.unique(sample[~np.isnan(sample)])
         skewed = sample[0] > 0 and (
             sample[-1] > 8 * np.median(sample)
             or np.ptp(np.log(np.quantile(sample, [0.2, 0.8]))) > 2.5
         )
-        if skewed and np.min(distribution(piece, column).ppf(1e-9)) >= 0:
+        each = distribution(piece, column)
+        if skewed and np.min(each.ppf(1e-9)) >= 0 and np.max(each.ppf(1)) > 1e3 * sample[-1]:
             self.scale = "log"
         count = int(np.clip(1.6 * np.sqrt(max(len(rows), rows.total_weight)), 10, 100))
         if piece.censoring:
-            counts, total = self._count_intervals(
-                piece.intervals(rows.values), rows.weights_or_ones(), count
+            self._note_open(
+                intervals := piece.intervals(rows.values), rows.weights_or_ones(), total
             )
+            counts = self._count_intervals(intervals, rows.weights_or_ones(), count)
         else:
             self._cut(cells, sample, count)
             span, bins = self._along(self.edges[[0, -1]]), len(self.edges) - 1
             counts = np.histogram(self._along(cells), bins, tuple(span), weights=weights)[0]
-        if piece.zero_inflated:
-            zeros = rows.weights_or_ones()[piece.zeros(rows.values)].sum()
-            total += zeros
+        if zeros:
             self._notes.append(f"{zeros / total:.0%} at zero")
         self.heights = counts / np.diff(self._along(self.edges)) / total
         self.labels = self.name, "density per decade" if self.scale == "log" else "density"
@@ -141,28 +147,28 @@ class Density(Histogram):
             width = step * max(1, round((high - low) / count / step))
             self.edges = low - step / 2 + width * np.arange((high - low + step / 2) // width + 2)
 
-    def _count_intervals(self, values: Array, weights: Array, count: int) -> tuple[Array, float]:
+    def _count_intervals(self, values: Array, weights: Array, count: int) -> Array:
         exact, lower, upper = values.T
-        total, seen = weights[~np.isnan(upper)].sum(), ~np.isnan(exact)
-        self._note_open(values, weights)
+        seen = ~np.isnan(exact)
         closed = ~seen & (upper - lower < np.inf)
         ends = np.unique(np.r_[exact[seen], lower[closed], upper[closed], self._limits])
         ends = ends[ends > 0] if self.scale == "log" else ends
         self.edges = ends
         if seen.any() or len(ends) > 2 * count:
             self._cut(ends, ends, count)
-        return self._spread(values, weights), total
+        return self._spread(values, weights)
 
     def curves(self, model: Mixture) -> tuple[Array, Array]:
         piece = self._piece(model)
         each = distribution(piece, self._column)
         ends = self._along(self.edges[[0, -1]])
-        margin = 0.25 if self._limits else 0.03
-        low, high = ends + np.ptp(ends) * np.array([-margin, margin])
+        beyond = 0.25 if self._limits else 0.03
+        low, high = ends + np.ptp(ends) * np.array([-beyond, beyond])
         quantiles = (1 + np.tanh(np.linspace(-4, 4, 81)))[:, None] / 2
         near = self._along(each.ppf(quantiles))  # so that narrow peaks are drawn whole
         x = np.union1d(np.linspace(low, high, 300), near[(near > low) & (near < high)])
-        x = 10**x if self.scale == "log" else x[x >= min(np.min(each.ppf(1e-12)), ends[0])]
+        first, last = np.min(each.ppf(0)), np.max(each.ppf(1))  # the ends of the support
+        x = 10**x if self.scale == "log" else x[(x > first) & (x < last)]
         with np.errstate(all="ignore"):
             heights = each.pdf(x[:, None])
         if extra := extra_marginal(piece, column_of(piece, self._column)):
@@ -177,13 +183,13 @@ class Survival(Histogram):
         super().__init__(model, rows, place, column)
         exact, lower, upper = self._first.intervals(rows.values).T
         times = np.where(~np.isnan(exact), exact, np.where(np.isinf(lower), upper, lower))
-        order = np.lexsort([np.isinf(upper) & (np.isnan(exact)), times])[: (~np.isnan(times)).sum()]
+        order = np.lexsort([np.isinf(upper) & np.isnan(exact), times])[: (~np.isnan(times)).sum()]
         weights = rows.weights_or_ones()[order]
-        ended = weights * ((~np.isnan(exact)) | (upper < np.inf))[order]
+        ended = weights * (~np.isnan(exact) | (upper < np.inf))[order]
         alive = np.cumprod(1 - ended / (weights[::-1].cumsum()[::-1] + 1e-300))
         self.edges = np.linspace(min(times[order[0]], 0), times[order[-1]], 301)
         self.heights = np.r_[1, alive][times[order].searchsorted(self.edges[:-1], "right")]
-        self.labels = self.name, "share that last longer"
+        self.labels = self.name, "fraction that last longer"
 
     def curves(self, model: Mixture) -> tuple[Array, Array]:
         each = distribution(self._piece(model), self._column)
@@ -192,7 +198,7 @@ class Survival(Histogram):
 
 
 class Counts(Histogram):
-    """Observed against expected rows, by their count, or their share of trials that differ."""
+    """Observed against expected rows, by their count, or their fraction of trials that differ."""
 
     marker = "."
 
@@ -211,14 +217,12 @@ class Counts(Histogram):
             )
             self._rows_by_size = np.ones(_MOST_SIZES)
         tried = isinstance(piece.family.role, Successes)
-        self._by_share = tried and len(self._sizes) > 1
-        places = self.place(rows.values)
-        weights = rows.weights_or_ones()[~np.isnan(places)]
-        places = places[~np.isnan(places)]
+        self._by_fraction = tried and len(self._sizes) > 1
+        places, weights = self._present(rows)
         self._rows_by_size = self._rows_by_size * weights.sum() / self._rows_by_size.sum()
-        if self._by_share:
+        if self._by_fraction:
             self.edges = np.linspace(0, min(1, 1.2 * places.max() or 1), 26)
-            self.labels = "share of successes", "rows"
+            self.labels = "fraction of successes", "rows"
         else:
             low = places.min()
             high = min(places.max(), 2 * np.quantile(some[:, column], 0.99) + 10)
@@ -230,32 +234,28 @@ class Counts(Histogram):
             name = "count" if self.name == "value" else self.name
             self.labels = f"successes in {sizes[0]:,.0f} trials" if tried else name, "rows"
         self.heights = np.histogram(places, self.edges, weights=weights)[0]
-        if piece.censoring and not self._by_share:
-            self._note_open(intervals := piece.intervals(rows.values), rows.weights_or_ones())
+        if piece.censoring and not self._by_fraction:
+            intervals = piece.intervals(rows.values)
+            self._note_open(intervals, rows.weights_or_ones(), weights.sum())
             self.heights = self._spread(intervals, rows.weights_or_ones())
 
     def draw(self, ax: Axes) -> None:
         super().draw(ax)
-        ax.locator_params("x", integer=not self._by_share)
+        ax.locator_params("x", integer=not self._by_fraction)
 
     def place(self, values: Array) -> Array:
         counts = super().place(values)
-        return counts / self._first.of(values)[:, -1].clip(1) if self._by_share else counts
+        return counts / self._first.of(values)[:, -1].clip(1) if self._by_fraction else counts
 
     def curves(self, model: Mixture) -> tuple[Array, Array]:
-        bounds = self.edges[:, None] * (self._sizes if self._by_share else np.ones(1))
+        bounds = self.edges[:, None] * (self._sizes if self._by_fraction else np.ones(1))
         below = np.ceil(bounds) - 1  # the greatest count that falls left of each edge
         below[-1] = np.floor(bounds[-1])
         each = distribution(self._piece(model), self._column, self._sizes[:, None])
         expected = self._rows_by_size @ np.diff(each.cdf(below[..., None]), axis=0)
         if extra := extra_marginal(self._piece(model), self._column):
-            expected = np.column_stack(
-                [
-                    expected,
-                    self._rows_by_size
-                    @ np.diff(extra.cdf(below).T * np.ones((len(self._sizes), 1))),
-                ]
-            )
+            masses = np.diff(extra.cdf(below).T * np.ones((len(self._sizes), 1)))
+            expected = np.column_stack([expected, self._rows_by_size @ masses])
         return (self.edges[1:] + self.edges[:-1]) / 2, expected * model.weights
 
 
@@ -264,6 +264,6 @@ def histogram_of(model: Mixture, rows: Rows, place: int, column: int) -> Histogr
     kind: type[Histogram] = Counts if piece.family.role.discrete else Density
     if piece.censoring and not piece.family.role.discrete:
         exact, lower, upper = piece.intervals(rows.values).T
-        if len(np.unique(lower[(np.isnan(exact)) & np.isinf(upper)])) > 3:
+        if len(np.unique(lower[np.isnan(exact) & np.isinf(upper)])) > 3:
             kind = Survival
     return kind(model, rows, place, column)

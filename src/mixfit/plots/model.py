@@ -29,6 +29,8 @@ from .style import INK, colours_of, legend, new_figure, on_axes, save, tidy
 
 _MOST_PAIRED = 6  # more columns than this are projected
 _MOST_PANELS = 12
+_ABOVE = {"loc": "lower center", "bbox_to_anchor": (0.5, 1.04), "ncols": 3}
+_TIGHT = {"columnspacing": 1, "handlelength": 1}
 _MIXTURE = Line2D([], [], color=INK), "mixture"
 _ELLIPSE = Line2D([], [], color="grey", marker="o", mfc="none", ms=11, ls=""), "90% of a component"
 
@@ -40,7 +42,7 @@ class Panel(NamedTuple):
     crowded: bool = False  # the legend must go beside it
 
 
-def is_paired(model: Mixture, rows: Rows) -> bool:
+def is_paired(model: Mixture) -> bool:
     first, *others = pieces(model)
     alone = not others and not model.lowered.mixing.by_row
     return alone and has_ellipses(first) and 2 < first.dimension <= _MOST_PAIRED
@@ -48,20 +50,8 @@ def is_paired(model: Mixture, rows: Rows) -> bool:
 
 def draw_panel(model: Mixture, panel: Panel, ax: Axes) -> None:
     panel.draw(ax)
-    beside = {
-        "loc": "lower center",
-        "bbox_to_anchor": (0.5, 1.04),
-        "ncols": 3,
-        "columnspacing": 1,
-        "handlelength": 1,
-    }
-    legend(
-        ax,
-        model,
-        list(filter(None, [panel.key])),
-        fontsize="small",
-        **(beside if panel.crowded else {}),
-    )
+    keys = [panel.key] if panel.key else []
+    legend(ax, model, keys, fontsize="small", **(_ABOVE | _TIGHT if panel.crowded else {}))
 
 
 def plot_model(
@@ -76,21 +66,21 @@ def plot_model(
     shown = shown and path is None
     if cutoff and model.lowered.dimension(model.parameters) != 1:
         raise DataError("a cutoff is drawn only on a model of one column")
-    if ax is None and is_paired(model, rows):
+    if ax is None and is_paired(model):
         d = model.lowered.dimension(model.parameters)
         return save(_pairs(model, rows, new_figure((2.2 * d, 2.1 * d), shown)), path)
-    own = list(panels(model, rows, cutoff))
-    if ax is not None or len(own) == 1:
-        return on_axes(partial(draw_panel, model, own[0]), path, ax)
+    every = list(panels(model, rows, cutoff))
+    if ax is not None or len(every) == 1:
+        return on_axes(partial(draw_panel, model, every[0]), path, ax)
 
-    some = own[:_MOST_PANELS]
+    some = every[:_MOST_PANELS]
     across = 2 if len(some) in (2, 4) else 3
     down = math.ceil(len(some) / across)
     figure = new_figure((4.4 * across, 3.6 * down + 0.5), shown)
     for place, panel in enumerate(some, 1):
         panel.draw(figure.add_subplot(down, across, place))
-    if len(own) > len(some):
-        figure.suptitle(f"The first {len(some)} of {len(own)} panels")
+    if len(every) > len(some):
+        figure.suptitle(f"The first {len(some)} of {len(every)} panels")
     keys = dict.fromkeys(panel.key for panel in some if panel.key)
     legend(figure, model, list(keys), loc="outside lower center", ncols=2 * across + 1)
     return save(figure, path)
@@ -178,10 +168,8 @@ def _draw_cutoff(ax: Axes, cutoff: Cutoff) -> None:
     ax.axvline(cutoff.value, color=INK, ls="--", lw=1.2)
     if cutoff.lower < cutoff.upper:
         ax.axvspan(cutoff.lower, cutoff.upper, color=INK, alpha=0.08, lw=0)
-    place = ax.get_xaxis_transform()
-    ax.text(
-        cutoff.value, 0.99, f" cutoff {cutoff.value:.3g}", transform=place, va="top", size="small"
-    )
+    place, text = ax.get_xaxis_transform(), f" cutoff {cutoff.value:.3g}"
+    ax.text(cutoff.value, 0.99, text, transform=place, va="top", size="small")
 
 
 def _pairs(model: Mixture, rows: Rows, figure: Figure) -> Figure:
@@ -200,7 +188,6 @@ def _pairs(model: Mixture, rows: Rows, figure: Figure) -> Figure:
             scatter.draw(model, ax, (column, row))
             ax.tick_params(labelleft=column == 0)
         tidy(ax, names[column] if row == d - 1 else "", names[row] if column == 0 < row else "")
-    legend(
-        figure, model, [_MIXTURE, _ELLIPSE], loc="upper right", fontsize="large", borderaxespad=2
-    )
+    keys = _MIXTURE, _ELLIPSE
+    legend(figure, model, keys, loc="upper right", fontsize="large", borderaxespad=2)
     return figure

@@ -10,7 +10,7 @@ from ..families import Regression
 from ..families.pieces import Piece
 from ..mixture import Mixture
 from .readings import predicted
-from .style import colours_of, draw_points, some_values, tidy
+from .style import colours_of, draw_points, remark, some_values, tidy
 
 
 def draw_lines(model: Mixture, rows: Rows, piece: Piece[Regression], ax: Axes) -> None:
@@ -33,9 +33,8 @@ def draw_lines(model: Mixture, rows: Rows, piece: Piece[Regression], ax: Axes) -
     for mean, sd, colour in zip(each.mean().T, each.std().T, palette, strict=False):
         ax.plot(along, mean, color=colour, lw=2)
         if not family.role.discrete:
-            ax.fill_between(
-                along, mean - 1.96 * sd, mean + 1.96 * sd, color=colour, alpha=0.1, lw=0
-            )
+            band = mean - 1.96 * sd, mean + 1.96 * sd
+            ax.fill_between(along, *band, color=colour, alpha=0.1, lw=0)
     ax.set_ylim(limits)
     if np.nanmax(np.abs(cells[:, 1] - 1)):
         ax.set_ylabel(f"{ax.get_ylabel()} / {family.role.size_name}")
@@ -61,6 +60,6 @@ def _along(ax: Axes, design: Design, matrix: Array, height: str) -> tuple[int, A
     path = matrix[np.unique(matrix[:, term], return_index=True)[1]]
     if len(design.formula.variables) > 1:
         path = np.where(np.arange(matrix.shape[1]) == term, path, matrix.mean(axis=0))
-        ax.set_title("Other terms at their average", fontsize="small", loc="left")
+        remark(ax, "Other terms at their average")
     tidy(ax, design.terms[term], height)
     return term, path

@@ -8,7 +8,7 @@ from ..data.roles.answers import Answers
 from ..families.pieces import Piece
 from ..mixture import Mixture
 from .readings import probabilities
-from .style import colours_of, literal, tidy
+from .style import colours_of, literal, remark, tidy
 
 _APART = 1.25  # between the starts of two components' bars
 _MOST_LEVELS, _LONGEST_LABEL = 30, 32
@@ -22,10 +22,8 @@ def draw_profiles(model: Mixture, piece: Piece, ax: Axes) -> None:
     if type(role := piece.family.role) is Answers:  # the levels of one item stand together
         items = np.repeat(range(len(role.levels)), list(map(len, role.levels)))
     places = np.arange(len(shown)) + 0.6 * np.r_[0, np.diff(items[shown]) > 0].cumsum()
-    for component, (own, colour) in enumerate(
-        zip(chances[:, shown], colours_of(model), strict=False)
-    ):
-        for lengths, shade in (np.ones(len(own)), "#eeeeee"), (own, colour):
+    for component, colour in enumerate(colours_of(model)[: model.k]):
+        for lengths, shade in (np.ones(len(shown)), "#eeeeee"), (chances[component, shown], colour):
             x = _APART * component + np.outer(lengths, [0, 1, 1, 0])
             y = places[:, None] + [-0.4, -0.4, 0.4, 0.4]
             ax.add_collection(PolyCollection(list(np.stack([x, y], axis=2)), color=shade, lw=0))
@@ -39,7 +37,5 @@ def draw_profiles(model: Mixture, piece: Piece, ax: Axes) -> None:
         (starts + ticks).ravel(), [f"{tick:g}" for tick in ticks] * len(starts), size="small"
     )
     if len(shown) < len(labels):
-        ax.set_title(
-            f"The {len(shown)} most telling of {len(labels)}", fontsize="small", loc="left"
-        )
+        remark(ax, f"The {len(shown)} most telling of {len(labels)}")
     tidy(ax, "probability")

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from .._utils import Array
 from ..backends import open_pass
 from ..backends.base import Output
@@ -45,11 +43,3 @@ def predicted(model: Mixture, values: Array, output: Output) -> Array:
     """Predictions for values that the family has already read."""
     with open_pass(model.family, Rows(values)) as passes:
         return passes.predict(model.parameters, output)[0]
-
-
-def present(rows: Rows, piece: Piece, column: int) -> tuple[Array, Array | None]:
-    """A column's cells that are not missing, and their weights."""
-    cells = piece.of(rows.values)[:, column]
-    if not np.isnan(cells.min()):
-        return cells, rows.weights
-    return cells[~np.isnan(cells)], None if rows.weights is None else rows.weights[~np.isnan(cells)]

@@ -10,7 +10,7 @@ from ..mixture import Mixture
 from .readings import has_ellipses, pieces, predicted
 from .style import colours_of, draw_points, some_values, tidy
 
-_OUTSIDE = 0.1  # the share of a component that its ellipse leaves out
+_OUTSIDE = 0.1  # the fraction of a component that its ellipse leaves out
 
 
 class Scatter:
@@ -34,9 +34,6 @@ class Scatter:
         names = ["first principal axis", "second principal axis"]
         return axes.T @ standard, axes / np.sqrt(np.where(variances, variances, 1)), origin, names
 
-    def labels(self, model: Mixture) -> Array:
-        return predicted(model, self._values, "label")
-
     def ellipses(self, model: Mixture, axes: Array, origin: Array) -> Array:
         """(k, 2, points)."""
         state = pieces(model)[self._place].state
@@ -46,18 +43,14 @@ class Scatter:
         variances, directions = np.linalg.eigh(axes.T @ matrices(state["covariances"][0]) @ axes)
         angles = np.linspace(0, 2 * np.pi, 100)
         reach = directions * np.sqrt(radii * variances.clip(0))[:, None]
-        return ((state["means"][0] - origin) @ axes)[..., None] + reach @ [
-            np.cos(angles),
-            np.sin(angles),
-        ]
+        centres = (state["means"][0] - origin) @ axes
+        return centres[..., None] + reach @ [np.cos(angles), np.sin(angles)]
 
     def draw(self, model: Mixture, ax: Axes, pair: tuple[int, int] | None = None) -> None:
         points, axes, origin, names = self.view(pair)
         palette = colours_of(model)
-        draw_points(ax, points[0], points[1], palette[self.labels(model)])
-        elliptical = has_ellipses(pieces(model)[self._place])
-        for ellipse, colour in zip(
-            self.ellipses(model, axes, origin) if elliptical else (), palette, strict=False
-        ):
-            ax.plot(*ellipse, color=colour, lw=1.5)
+        draw_points(ax, points[0], points[1], palette[predicted(model, self._values, "label")])
+        if has_ellipses(pieces(model)[self._place]):
+            for ellipse, colour in zip(self.ellipses(model, axes, origin), palette, strict=False):
+                ax.plot(*ellipse, color=colour, lw=1.5)
         tidy(ax, *names)

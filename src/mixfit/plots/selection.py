@@ -32,7 +32,7 @@ def plot_selection(
     for place, (whole, points) in enumerate(lines.items()):
         label = literal(" ".join(word for word in whole.split() if word not in common) or whole)
         label = textwrap.fill(label, 22)
-        named = place < _NAMED
+        named, label = place < _NAMED, label if len(lines) > 1 else ""
         ax.plot(
             *zip(*sorted(points.items()), strict=True),
             marker="o",
@@ -40,7 +40,7 @@ def plot_selection(
             color=colours(_NAMED)[place] if named else "#c4c4c4",
             lw=1.6 if named else 0.8,
             zorder=20 - place,
-            label=label * (len(lines) > 1) if named else "others" if place == _NAMED else None,
+            label=label if named else "others" if place == _NAMED else None,
         )
     ax.plot(behind[0][0].k, 0, "o", ms=12, mfc="none", color=INK, zorder=21, label="chosen")
     ax.set_yscale("symlog", linthresh=10)

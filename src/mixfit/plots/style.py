@@ -69,6 +69,10 @@ def tidy(ax: Axes, x: str = "", y: str = "") -> None:
     ax.set(xlabel=literal(x), ylabel=literal(y))
 
 
+def remark(ax: Axes, text: str) -> None:
+    ax.set_title(literal(text), fontsize="small", loc="left")
+
+
 def legend(
     place: Any, model: Mixture, others: Sequence[tuple[Any, str]] = (), **options: Any
 ) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from .._utils import Array, aligned, counted, listed
 from ..data.roles.answers import Answers
 from ..families import Family, Regression
+from ..families.directional.von_mises import VonMises
 from ..families.discrete.binomial import Tried
 from ..families.discrete.poisson import Exposed
 from ..families.discrete.tallied import Tallied
@@ -23,12 +24,14 @@ _TELLING = 0.3  # a trait is mentioned if it is this many sds from the average
 
 _LETTERS = {"E": "the same", "V": "their own"}
 _MEANINGS = {
-    "weight": "A weight is a group's share of the rows, and se is an estimate's standard error.",
+    "weight": "A weight is a group's fraction of the rows, and se is an estimate's standard error.",
     "dispersion": "A dispersion says how much rows differ within a group beyond chance: 0 is none.",
     "log_mean": "log_mean and log_sd are those of the logarithm. exp(log_mean) is the median.",
     "df": "With a small df (degrees of freedom), a group has many far values.",
     "concentration": "The greater a concentration, the closer a group keeps to its direction.",
-    "zero_probability": "zero_probability is the share of a group that is zero in any case.",
+    "alpha": "Alphas (and betas) over their sum are a group's mean proportions. The greater the "
+    "sum, the closer it keeps to them.",
+    "zero_probability": "zero_probability is the fraction of a group that is zero in any case.",
     "effect": "An effect is what one unit adds to the log-odds of a group against the first. "
     "exp(effect) is the odds ratio.",
 }
@@ -55,13 +58,14 @@ def groups(model: Mixture) -> list[tuple[int, str]]:
     traits = [t for piece in pieces(model) for t in _traits(piece)]
     sentences = []
     for component in sorted(np.argsort(-model.weights)[:_MOST_DESCRIBED].tolist()):
-        own = [trait for trait in traits if trait[0] == component]
-        best = sorted(own, key=lambda trait: -trait[1])[:_MOST_TRAITS]
-        words = [t[2] for t in own if t in best and (t[1] > _TELLING or t is best[0])]
+        found = [trait for trait in traits if trait[0] == component]
+        best = sorted(found, key=lambda trait: -trait[1])[:_MOST_TRAITS]
+        words = [t[2] for t in found if t in best and (t[1] > _TELLING or t is best[0])]
         name = component_names(model)[component]
         name = name if model.names else name.capitalize()
-        share = 100 * model.weights[component]
-        size = f"{share:.0f}%" if 1 <= share <= 99 or share == 100 else f"{share:.2f}%"
+        name = name if component < model.k else f"The {name.lower()} component"
+        percent = 100 * model.weights[component]
+        size = f"{percent:.0f}%" if 1 <= percent <= 99 or percent == 100 else f"{percent:.2f}%"
         described = f": {'; '.join(words)}" if words else ""
         sentences.append((component, f"{name} has {size} of the rows{described}."))
     return sentences
@@ -101,12 +105,9 @@ def _rates(piece: Piece, weights: Array) -> Iterator[Trait]:
 
 
 def _ranges(piece: Piece, weights: Array) -> Iterator[Trait]:
-    if piece.family.role.period < np.inf:  # a range may wrap around
-        yield from _locations(piece, weights)
-        return
     for column, name in enumerate(piece.names[:_MOST_COLUMNS]):
         each = distribution(piece, column)
-        low, middles, high = (each.ppf(share) for share in (0.05, 0.5, 0.95))
+        low, middles, high = (each.ppf(q) for q in (0.05, 0.5, 0.95))
         distances = np.abs(middles - weights @ middles)
         spread = np.sqrt(weights @ (distances**2 + ((high - low) / 3.3) ** 2)) or 1
         for component, numbers in enumerate(np.column_stack([middles, low, high])):
@@ -116,13 +117,26 @@ def _ranges(piece: Piece, weights: Array) -> Iterator[Trait]:
             yield component, distances[component] / spread, words
 
 
+def _arcs(piece: Piece, weights: Array) -> Iterator[Trait]:
+    """An arc lies evenly about its mean, and may pass the end of the turn."""
+    from scipy.stats import vonmises
+
+    radians, means = 2 * np.pi / piece.family.role.period, piece.family.location(piece.state)[0]
+    reaches = vonmises.ppf(0.95, piece.state["concentrations"][0])
+    points = np.exp(1j * radians * means)
+    distances = np.abs(points - weights @ points) / (reaches / 1.65)  # in sds
+    for (component, column), reach in np.ndenumerate(reaches / radians):
+        middle, half = aligned(np.r_[means[component, column], reach], 30 * reach)
+        words = f"{piece.names[column]} about {middle} (nine rows in ten within {half} of it)"
+        yield component, distances[component, column], words
+
+
 def _locations(piece: Piece, weights: Array) -> Iterator[Trait]:
     locations = piece.family.location(piece.state)[0]
     distances = np.abs(locations - weights @ locations)
-    names = piece.names
     for (component, column), value in np.ndenumerate(locations[:, : piece.dimension]):
         distance = distances[component, column] / (distances.max() or 1)
-        yield component, distance, f"{names[column]} about {value:.3g}"
+        yield component, distance, f"{piece.names[column]} about {value:.3g}"
 
 
 # A family gets the first that fits it.
@@ -131,6 +145,7 @@ _TRAITS: dict[type, Callable[[Piece, Array], Iterator[Trait]]] = {
     Tallied: _probabilities,
     Tried: _probabilities,
     Exposed: _rates,
+    VonMises: _arcs,
     Distributed: _ranges,
     Family: _locations,
 }

@@ -70,7 +70,7 @@ def write_report(subject: Subject, path: FilePath) -> None:
         for note in getattr(one, "warnings", ())
     ]
     if subject.options.takes_no_step:
-        shown.insert(0, "The model was given, not fitted here: the shares and values are its own.")
+        shown.insert(0, "The model was given, not fitted here: the weights and values are its own.")
         warnings += _misfit(model, inputs, subject.options)
     files = resources.files(__package__)
     script = files.joinpath("slider.js").read_text("utf-8")
@@ -150,10 +150,10 @@ def _data(inputs: Inputs, model: Mixture) -> Summary:
     for piece in pieces(model):
         if piece.censoring:
             exact, lower, _ = piece.intervals(inputs.rows.values).T
-            share = np.average((np.isnan(exact)) & (~np.isnan(lower)), weights=inputs.rows.weights)
+            fraction = np.average(np.isnan(exact) & ~np.isnan(lower), weights=inputs.rows.weights)
             above.append(
-                f"For {share:.0%} of the rows, {piece.names[0]} is censored: it is known only to "
-                "lie in a range, and counts as such."
+                f"For {fraction:.0%} of the rows, {piece.names[0]} is censored: it is known only "
+                "to lie in a range, and counts as such."
             )
     return Summary([" ".join(above)], lines, [])
 
@@ -164,12 +164,8 @@ def _encoded(save: Callable[[io.BytesIO], object]) -> str:
 
 
 def _picture(figure: Figure, caption: str) -> Picture:
-    return Picture(
-        _encoded(
-            lambda to: figure.savefig(to, format="png", dpi=_DPI, metadata={"Software": None})
-        ),
-        caption,
-    )
+    save = partial(figure.savefig, format="png", dpi=_DPI, metadata={"Software": None})
+    return Picture(_encoded(save), caption)
 
 
 def _drawn(draw: Callable[[Axes], object], caption: str) -> Picture:
@@ -179,14 +175,13 @@ def _drawn(draw: Callable[[Axes], object], caption: str) -> Picture:
 
 
 def _pictures(model: Mixture, rows: Rows, cutoff: Cutoff | None) -> Iterator[Picture]:
-    if is_paired(model, rows):
+    if is_paired(model):
         yield _picture(plot_model(model, rows, None, None, shown=False), "Each pair of columns.")
         return
-    own = list(panels(model, rows, cutoff))
-    for place, panel in enumerate(own[:_MOST_PANELS], 1):
-        more = (
-            f" {len(own) - place} more are not shown." if place == _MOST_PANELS < len(own) else ""
-        )
+    every = list(panels(model, rows, cutoff))
+    for place, panel in enumerate(every[:_MOST_PANELS], 1):
+        last = place == _MOST_PANELS < len(every)
+        more = f" {len(every) - place} more are not shown." if last else ""
         yield _drawn(partial(draw_panel, model, panel), panel.caption + more)
 
 

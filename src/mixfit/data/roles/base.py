@@ -31,6 +31,7 @@ class Role(ABC):
 
     highest = math.inf  # that a modelled value can be
     period = math.inf  # after which a modelled value means the same again
+    start = 0.0  # of the period in which values are written
     redundant = tuple[Relation, ...]()  # how some of the columns follow from the others
 
     @property
@@ -150,6 +151,10 @@ class Role(ABC):
     def features(self, values: Array) -> Array:
         """Coordinates in which rows of one component lie close together. NaN for no opinion."""
         return values
+
+    def wrapped(self, x: Array) -> Array:
+        """Modelled values as they are written: within one period, if there is one."""
+        return self.start + (x - self.start) % self.period if self.period < math.inf else x
 
     def template(self, given: Table | None, n: int) -> Array:
         """The values of n rows to be drawn, with only their conditions filled in."""

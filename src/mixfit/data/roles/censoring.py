@@ -50,7 +50,7 @@ class Censoring(Wrapped):
     def records_zeros(self) -> bool:
         """Whether a cell of zero has a probability, and not only a density."""
         lower = self._limits[0]
-        return lower == 0 or (lower < 0 and self._half > 0)
+        return self.discrete or lower == 0 or (lower < 0 and self._half > 0)
 
     @property
     def _half(self) -> float:
@@ -116,6 +116,8 @@ class Censoring(Wrapped):
     def encode(self, table: Table) -> Encoded:
         table, positions = table.on_host(), self.positions(table) or [0]
         lower, upper = self._ends(table, table.n_rows)
+        if self.is_intervals and self.discrete:
+            lower, upper = np.ceil(lower), np.floor(upper)
         ordered = (lower <= upper) & (lower < np.inf) & (upper > -np.inf)
         table.require(ordered, lower, positions[:1], "the lower end, {}, is not below the upper")
         if not self.is_intervals:
@@ -126,12 +128,13 @@ class Censoring(Wrapped):
                 table.require(~((x < lower) | (x > upper)), x, [0], "{} is outside its interval")
             exact, lower, upper = self._from_intervals(lower, upper, self._half)
         # The inner role checks the exact values, and that each interval reaches into its support.
-        checked = np.where(~np.isnan(exact) | (upper == np.inf), exact, upper)
+        highest = self.inner.highest
+        inside = np.where(upper == np.inf, np.nan, upper.clip(max=np.nextafter(highest, 0)))
+        checked = np.where(np.isnan(exact), np.where(lower < highest, inside, lower), exact)
         if self.discrete:
             checked = self.stand_ins(side_by_side([exact, lower, upper]))[:, 0]
-        inner = (
-            self.inner if self.inner.outcomes else replace(self.inner, outcomes=(positions[-1],))
-        )
+        inner = self.inner
+        inner = inner if inner.outcomes else replace(inner, outcomes=(positions[-1],))
         conditions = inner.encode(Overlay(table, positions[-1], checked))[0][:, 1:]
         values = side_by_side([exact, conditions, lower, upper])
         empty = np.isnan(upper) | np.isnan(conditions).any(axis=1)
@@ -142,11 +145,15 @@ class Censoring(Wrapped):
         x, sides, _ = table.censored_numbers(position)
         finite = ~(np.abs(x, dtype=float) > LARGEST)
         table.require(finite, x, [position], "{} is infinite, or too large")
+        cause = f"{{}} is above {self.inner.highest:g}; divide percentages by 100"
+        table.require(~(x > self.inner.highest), x, [position], cause)
         if sides is not None:
             if self.discrete:  # fewer than 5 is 4 or fewer
                 rows, x = np.flatnonzero(sides), x.astype(float)
                 signs = (str(cell).strip()[:2] for cell in table.cells(position)[rows])
-                x[rows] += sides[rows] * [not set(sign) & set("=≤≥") for sign in signs]
+                inclusive = [bool(set(sign) & set("=≤≥")) for sign in signs]
+                outward = sides[rows] * x[rows]
+                x[rows] = sides[rows] * np.where(inclusive, np.ceil(outward), np.floor(outward) + 1)
             x = np.where(np.isnan(x) & (sides < 0), lower, x)
             cause = "the cell has no number: give the limit as lower"
             table.require(~np.isinf(x), x, [position], cause)
@@ -166,6 +173,8 @@ class Censoring(Wrapped):
 
     def _censored(self, x: Array, lower: Array, upper: Array) -> list[Array]:
         """The exact values and the ends, for recorded numbers and their limits."""
+        if self.discrete:
+            lower, upper = np.floor(lower), np.ceil(upper)
         precision = x.dtype if x.dtype.kind == "f" else float  # a limit was rounded as they were
         below, above = x <= lower.astype(precision), x >= upper.astype(precision)
         half, start, stop = self._half, lower, upper
@@ -182,10 +191,6 @@ class Censoring(Wrapped):
         exact, unknown = lower == upper, np.isinf(lower) & np.isinf(upper)
         ends = np.where(exact, -np.inf, lower - half), np.where(exact, np.inf, upper + half)
         return [np.where(unknown, np.nan, x) for x in (np.where(exact, lower, np.nan), *ends)]
-
-    def recorded(self, cell: float) -> Array:
-        """The values at `ENDS` for one cell."""
-        return np.array(self._censored(*map(np.array, (cell, *self._limits))))
 
     def exactly(self, values: Array) -> Array:
         """The inner role's values, as those of rows that are not censored."""

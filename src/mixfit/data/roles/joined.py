@@ -138,9 +138,6 @@ class WithCovariates(Wrapped):
     def added(self) -> int:
         return 1 + len(self.design.terms)
 
-    def learn(self, table: Table, claimed: Claimed) -> dict[str, object]:
-        return self.design.learn(table)
-
     def encode(self, table: Table) -> Encoded:
         values, empty = super().encode(table)
         matrix, complete = self.design.matrix(table, table.n_rows)

@@ -25,6 +25,7 @@ class Numbers(Role):
     whole: bool = False
     highest: float = math.inf
     period: float = math.inf
+    start: float = 0
 
     @property
     def discrete(self) -> bool:

@@ -7,7 +7,7 @@ from ...io.numerals import Numerals
 from ..array_table import Overlay
 from ..table import Table
 from .base import Claimed, Encoded
-from .censoring import Censoring
+from .censoring import ENDS, Censoring
 from .joined import Wrapped
 
 
@@ -22,7 +22,7 @@ class _Blanked(Overlay):
 
 
 class WithZeros(Wrapped):
-    """The added value says whether the cell is zero."""
+    """The added value says whether the cell is zero or, if zeros are `shared`, may be."""
 
     added = 1
 
@@ -38,44 +38,52 @@ class WithZeros(Wrapped):
 
     def positions(self, table: Table, claimed: Claimed = ()) -> list[int]:
         positions = super().positions(table, claimed)
-        if len(positions) != 1 or self.inner.itemised:
+        one = len(positions) == 1 or (isinstance(self.inner, Censoring) and self.shared)
+        if not one or self.inner.itemised:
             raise DataError("ZeroInflated is for one column of numbers; name it with columns=")
         return positions
 
-    def _for_inner(self, table: Table) -> tuple[Table, Array]:
-        """The table as the inner role sees it, and the added value."""
-        [position] = self.positions(table)
+    def _marked(self, values: Array) -> Array:
+        """The inner role's values with the added one, where zeros are shared."""
+        zeros = values[:, 0] == 0
         if isinstance(self.inner, Censoring):
-            cells, sides, _ = table.on_host().censored_numbers(position)
+            exact, lower, upper = values[:, ENDS].T
+            zeros |= np.isnan(exact) & (lower < 0) & (upper >= 0)
+        missing = self.inner.missing(values)[:, 0]
+        return side_by_side([values, np.where(missing, np.nan, zeros)])
+
+    def encode(self, table: Table) -> Encoded:
+        position = self.positions(table)[:1]
+        if self.shared:
+            values, empty = self.inner.encode(table)
+            return self._marked(values), empty
+        if isinstance(self.inner, Censoring):
+            cells, sides, _ = table.on_host().censored_numbers(*position)
         else:
-            cells, sides = table.host_numbers([position])[0][:, 0], None
+            cells, sides = table.host_numbers(position)[0][:, 0], None
         zeros = np.where(np.isnan(cells), np.nan, cells == 0)
         if sides is not None:
             zeros[sides != 0] = 0
-        if not self.shared:
-            table = _Blanked(table, position, np.where(zeros == 1, np.nan, cells))
-            table.sides = sides
-        return table, zeros
-
-    def encode(self, table: Table) -> Encoded:
-        table, zeros = self._for_inner(table)
+        table = _Blanked(table, position[0], np.where(zeros == 1, np.nan, cells))
+        table.sides = sides
         values, empty = self.inner.encode(table)
-        if empty is not None and not self.shared:
-            empty = empty & (zeros != 1)
-        return side_by_side([values, zeros]), empty
+        return side_by_side([values, zeros]), None if empty is None else empty & (zeros != 1)
 
-    def with_zeros(self, drawn: Array, rows: Array) -> Array:
-        """Its values, from the inner role's and the rows that are to be zero instead."""
-        zeros = rows | (self.inner.decode(drawn)[0] == 0)
-        values, cell = side_by_side([drawn, zeros]), 0.0 if self.shared else np.nan
-        if isinstance(self.inner, Censoring):
-            values[np.ix_(zeros, [0, -3, -2])] = self.inner.recorded(cell)
-        else:
-            values[zeros, 0] = cell
-        return values
+    def with_zeros(self, drawn: Array, rows: Array, old: Array, rng: np.random.Generator) -> Array:
+        """Its values, from the inner role's and the rows that are to be zero instead.
+
+        A shared zero is censored as the `old` values were.
+        """
+        zeros, censored = drawn.copy(), isinstance(self.inner, Censoring)
+        zeros[:, ENDS if censored else 0] = 0 if self.shared else np.nan
+        if isinstance(self.inner, Censoring) and self.shared:
+            zeros = self.inner.like(old[:, :-1], zeros[:, :-2], rng)
+        values = np.where(rows[:, None], zeros, drawn)
+        return self._marked(values) if self.shared else side_by_side([values, rows])
 
     def decode(self, values: Array) -> list[Array]:
-        return [np.where(values[:, -1] == 1, 0, column) for column in super().decode(values)]
+        blanked = (values[:, -1] == 1) & (not self.shared)
+        return [np.where(blanked, 0, column) for column in super().decode(values)]
 
     def missing(self, values: Array) -> Array:
         return super().missing(values) & (values[:, -1:] != 1)

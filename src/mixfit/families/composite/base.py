@@ -68,9 +68,10 @@ class Composite(Family):
         return prefixed(part.constraints for part in self.parts)
 
     def bind(self, table: Table, claimed: Claimed) -> Self:
-        self.role.positions(table, claimed)  # which may refuse them
         claimed = [*claimed, *self.role.conditions]
-        return self.with_parts(part.bind(table, claimed) for part in self.parts)
+        bound = self.with_parts(part.bind(table, claimed) for part in self.parts)
+        bound.role.positions(table, claimed)  # which may refuse them
+        return bound
 
     def refine(self, summary: DataSummary, rivals: Sequence[Self]) -> tuple[Self, list[str]]:
         refined = [
@@ -100,7 +101,7 @@ class Composite(Family):
         return lambda responsibilities: [summarise(responsibilities) for summarise in each]
 
     def m_step(self, state: State, q: Q) -> Update:
-        """Q is the sum of the parts' own, so each takes its own M-step."""
+        """Q is the sum of the parts', so each takes its own M-step."""
         return prefixed(
             part.m_step(self.part_state(state, place), self.part_q(q, place))
             for place, part in enumerate(self.parts)
@@ -108,10 +109,8 @@ class Composite(Family):
 
     def score(self, state: State, q: Q, stepped: Parameters | None = None) -> Parameters:
         return prefixed(
-            part.score(
-                self.part_state(state, at), self.part_q(q, at), stepped and _within(stepped, at)
-            )
-            for at, part in enumerate(self.parts)
+            part.score(part_state, self.part_q(q, at), stepped and _within(stepped, at))
+            for at, (part, part_state, _) in enumerate(self._each(state))
         )
 
     def derive(self, parameters: Parameters) -> State:

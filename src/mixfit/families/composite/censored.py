@@ -15,18 +15,19 @@ from ...data import DataSummary, Rows, Table, number_rows
 from ...data.roles.base import Claimed
 from ...data.roles.censoring import ENDS, Censoring
 from ...data.roles.counts import PerRow, row_option
+from ...data.roles.zeros import WithZeros
 from .. import wild
 from ..base import log_joint
 from ..elliptical.gaussian import Gaussian
 from ..state import Parameters, Q, State, Summarise, Sums, lines
 from ..tails import Censorable, Intervals
-from .base import Wrapper
+from .conditioning import OfOneColumn
 
 _NARROW = 1e-5  # of a tail: in a smaller interval, two tails differ mostly by rounding
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Censored(Wrapper):
+class Censored(OfOneColumn):
     """A family of one column, some of whose values are known only as intervals.
 
     Args:
@@ -56,6 +57,8 @@ class Censored(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.family.role, WithZeros):
+            raise DataError("the zeros go outside: write ZeroInflated(Censored(...))")
         if not isinstance(self.family, Censorable) or not self.family.has_tails:
             raise DataError(f"Censored needs a distribution with known tails, not {self.family!r}")
         if any(design.transformed for design in self.family.role.designs):
@@ -94,13 +97,11 @@ class Censored(Wrapper):
     def refine(self, summary: DataSummary, rivals: Sequence[Self]) -> tuple[Self, list[str]]:
         exact, lower, upper = summary.rows.weighty().values[:, ENDS].T
         if np.isnan(exact).all() and not (upper - lower < np.inf).any() and not self.role.by_row:
-            raise DataError(
-                f"every value in {summary.column_names[0]} is censored: check the limits"
-            )
+            name = summary.column_names[0]
+            raise DataError(f"every value in {name} is censored: check the limits")
         for design in self.role.designs:
-            design.require_rank(
-                replace(summary.rows, values=self.role.stand_ins(summary.rows.values))
-            )
+            plausible = self.role.stand_ins(summary.rows.values)
+            design.require_rank(replace(summary.rows, values=plausible))
         return self, []
 
     def parse(self, given: Mapping[str, ArrayLike]) -> tuple[Self, Parameters]:
@@ -116,11 +117,8 @@ class Censored(Wrapper):
 
         The intervals that are open below come first, and those that are open above last.
         """
-        log_tail, given, (lower, upper) = (
-            cast(Censorable, self.family).log_tail,
-            columns[:-2],
-            columns[-2:],
-        )
+        log_tail = cast(Censorable, self.family).log_tail
+        given, (lower, upper) = columns[:-2], columns[-2:]
         start, stop = np.count_nonzero(lower == -np.inf), np.count_nonzero(upper < np.inf)
         parts = [log_tail(parameters, upper[:start], given[:, :start], False)] if start else []
         if stop > start:
@@ -136,14 +134,14 @@ class Censored(Wrapper):
         lower, upper = columns[-2:]
         below, above = tail(upper, False), tail(lower, True)
         rest = np.where(below < above, tail(lower, False), tail(upper, True))
-        share = -np.expm1(np.fmin(rest - np.minimum(below, above), 0))
-        logs = np.minimum(below, above) + np.log(share)
-        if self.role.discrete or self.role.designs or not (share < _NARROW).any():
+        fraction = -np.expm1(np.fmin(rest - np.minimum(below, above), 0))
+        logs = np.minimum(below, above) + np.log(fraction)
+        if self.role.discrete or self.role.designs or not (fraction < _NARROW).any():
             return logs
         even = {n: a.copy() for n, a in parameters.items()} | {"weights": np.ones(logs.shape[:2])}
         middles = Rows((lower + upper)[:, None] / 2).columns
         density = log_joint(self.family, self.family.derive(even), middles)[..., : len(lower)]
-        return np.where(share < _NARROW, density + np.log(upper - lower), logs)
+        return np.where(fraction < _NARROW, density + np.log(upper - lower), logs)
 
     def add_log_densities(self, state: State, columns: Array, joint: Array) -> Summarise:
         """To the family a censored row is a missing one. Its interval then corrects for that."""
@@ -155,9 +153,8 @@ class Censored(Wrapper):
         distinct = columns[1:].take(rows, axis=1)
         numbers, firsts = number_rows(distinct.T)
         distinct = distinct.take(firsts, axis=1)
-        order = (np.isinf(distinct[-1]).view(np.int8) - np.isinf(distinct[-2])).argsort(
-            kind="stable"
-        )
+        open_sides = np.isinf(distinct[-1]).view(np.int8) - np.isinf(distinct[-2])
+        order = open_sides.argsort(kind="stable")
         distinct, ranks = distinct.take(order, axis=1), np.empty(len(order), np.uint32)
         places = np.full((1, joint.shape[2]), len(order), np.uint32)  # that of a row with none
         ranks[order] = np.arange(len(order))
@@ -188,15 +185,12 @@ class Censored(Wrapper):
         return self.role.exactly(self.family.pseudo_rows(plausible))
 
     def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
-        return super().initialize(
-            self.role.exactly(self.role.stand_ins(columns.T)).T, responsibilities
-        )
+        plausible = self.role.exactly(self.role.stand_ins(columns.T))
+        return super().initialize(plausible.T, responsibilities)
 
     def concerns(self, state: State, summary: DataSummary) -> list[str]:
         notes = self._of_limits(state, summary)
-        if isinstance(
-            self.family, Gaussian
-        ):  # its own test measures the bulk, which limits cut off
+        if isinstance(self.family, Gaussian):  # whose test measures the bulk, which limits cut off
             return notes + wild.in_columns(summary.rows.values[:, :1], summary, positive=False)
         return notes + super().concerns(state, summary)
 

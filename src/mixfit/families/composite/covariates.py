@@ -12,11 +12,11 @@ from ..._utils import Array, DataError, side_by_side
 from ...data import Column, DataSummary, Rows, Table
 from ...data.roles.base import Claimed
 from ...data.roles.joined import WithCovariates
-from ..conditioning import conditional
 from ..predictors import WithFormula
 from ..protocols import Conditionable, Known, Part
 from ..state import Parameters, State
 from .base import Wrapper, cycled, extras_of
+from .conditioning import of_part
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -29,7 +29,7 @@ class Covariates(Wrapper, WithFormula, Conditionable):
         levels: As in `Regression`.
 
     A `Mixture` of it takes the family's parameters and `effects` (k, terms): the log-odds of each
-    component against the first. Its `weights` are the components' average shares.
+    component against the first. Its `weights` are the components' average probabilities.
     """
 
     formula: str = field()
@@ -83,5 +83,4 @@ class Covariates(Wrapper, WithFormula, Conditionable):
         """Given covariates only set the weights."""
         if known.values is None:
             raise DataError(f"the columns of a {self.label()} mixture cannot be taken apart")
-        known = Known(known.cells, known.values[:, self.role.spans[0]])
-        return conditional(self.family, self.part_state(state, 0), wanted, known)
+        return of_part(self, state, 0, wanted, known)

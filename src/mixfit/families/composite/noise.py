@@ -17,15 +17,15 @@ from ...data.roles.base import Role
 from ...data.roles.joined import Joined, Wrapped
 from .. import terms, wild
 from ..base import LEARNT, Family
-from ..conditioning import conditional
 from ..elliptical.conditioning import free_among
 from ..pieces import Piece, pieces
 from ..protocols import Conditionable, Distribution, Known, Part
 from ..state import Parameters, State
 from .base import factors_of, parts_of, prefixed
+from .conditioning import of_part
 from .stack import Stack, among_the_usual
 
-_STRAY_SHARE, _NEIGHBOURS, _LANDMARKS = 0.15, 5, 500
+_STRAY_FRACTION, _NEIGHBOURS, _LANDMARKS = 0.15, 5, 500
 _OVERHANG = 0.1  # of the range: new rows may pass bounds that were taken from old ones
 
 
@@ -38,7 +38,7 @@ class _WithStrays(Wrapped):
         points = standardised(features, np.ones(len(features))).T
         landmarks = points[:: len(points) // _LANDMARKS + 1]
         reach = KDTree(landmarks).query(points, [min(_NEIGHBOURS, len(landmarks))])[0]
-        return np.where(reach > np.quantile(reach, 1 - _STRAY_SHARE), np.nan, features)
+        return np.where(reach > np.quantile(reach, 1 - _STRAY_FRACTION), np.nan, features)
 
 
 class _Box(NamedTuple):
@@ -49,6 +49,7 @@ class _Box(NamedTuple):
     widths: Array  # of the range or, for whole numbers, how many there are
     whole: Array
     numeric: Array  # whether it has bounds, as all but levels do
+    circular: Array
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,6 +61,7 @@ class Noise(Stack, Conditionable):
         bounds: The lowest and highest value of each column of numbers, which a fit takes from the
             data. The noise's density is one over their volume, and new rows beyond them get it too.
             Each count between its bounds, and each level of an item, is equally likely.
+            An angle's bounds are a whole turn.
 
     A `Mixture` of it takes the family's parameters, and k + 1 weights.
     """
@@ -105,20 +107,25 @@ class Noise(Stack, Conditionable):
                     (0, len(role.levels[item]) - 1) if isinstance(role, Answers) else next(bounds)
                 )
                 low, high = (math.ceil(low), high // 1 + 1) if role.discrete else (low, high)
-                lines.append((place, low, high - low, role.discrete, not role.itemised))
+                kinds = role.discrete, not role.itemised, role.period < np.inf
+                lines.append((place, low, high - low, *kinds))
         return _Box(*map(np.array, zip(*lines, strict=True)))
 
     def refine(self, summary: DataSummary, rivals: Sequence[Self]) -> tuple[Self, list[str]]:
         refined, notes = super().refine(summary, rivals)
-        d, used = len(summary.column_names), list[int]()
+        d, used, turns = len(summary.column_names), list[int](), dict[int, Role]()
         for (old, places), (new, _) in zip(self._roles(d), refined._roles(d), strict=True):
             if not old.itemised:
                 used += places if new is old else new.used(list(places))
+            if new.period < np.inf:
+                turns |= dict.fromkeys(places, new)
         if self.bounds or not used:
             refined._require_bounds(len(used))
             return refined, notes
         values = summary.rows.weighty().values[:, used]
         low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+        for place, role in turns.items():  # angles have no ends, so the noise takes a whole turn
+            low[used.index(place)], high[used.index(place)] = role.start, role.start + role.period
         if (low == high).any():
             raise DataError(f"{summary.column_names[used[(low == high).argmax()]]} is constant")
         return replace(refined, bounds=np.column_stack([low, high]).tolist()), notes
@@ -149,10 +156,10 @@ class Noise(Stack, Conditionable):
         return drawn
 
     def impute(self, state: State, block: Rows, responsibilities: Array) -> Array:
-        """The noise favours no level, and draws a number towards the middle of its bounds."""
+        """The noise favours no level or angle, and draws a number to the middle of its bounds."""
         filled, box = super().impute(state, block, among_the_usual(responsibilities)), self._box
         cells, middles = filled[:, box.places], box.low + 0.5 * (box.widths - box.whole)
-        cells += responsibilities[:, -1:] * (middles - cells) * box.numeric
+        cells += responsibilities[:, -1:] * (middles - cells) * (box.numeric & ~box.circular)
         filled[:, box.places] = np.where(box.whole, cells.round(), cells)
         return filled
 
@@ -160,7 +167,7 @@ class Noise(Stack, Conditionable):
         """Which rows lie well beyond the bounds."""
         box = self._box
         offsets = np.abs(values[:, box.places] - (box.low + box.widths / 2)) / box.widths
-        return np.any(offsets > 0.5 + _OVERHANG, axis=1)
+        return np.any((offsets > 0.5 + _OVERHANG) & ~box.circular, axis=1)
 
     def sheared(self, matrix: Array, shift: Array) -> Self:
         """With the smallest box that holds its own, after a linear map of the values."""
@@ -189,8 +196,7 @@ class Noise(Stack, Conditionable):
         self, state: State, columns: list[Column], wanted: list[Column], known: Known
     ) -> Part:
         """The noise is even over the ranges of the `wanted` columns."""
-        usual, parameters = conditional(self.family, self.part_state(state, 0), wanted, known)
-        parameters = {name: parameters[name] for name in usual.constraints}
+        usual, parameters = of_part(self, state, 0, wanted, known)
         sources = (p for p in pieces(self, state) if set(p.columns) & set(wanted))
         weights = {"weights": state["weights"][:, :-1]}
         results, bounds = pieces(usual, State(parameters | weights, {}, {})), []

@@ -12,11 +12,11 @@ from ...data import Column, Table
 from ...data.roles.base import Claimed
 from ...data.roles.joined import Joined, WithCovariates
 from ..base import Family
-from ..conditioning import conditional
 from ..pieces import modelled
 from ..protocols import Conditionable, Known, Part
 from ..state import Parameters, State
 from .base import Composite, extras_of, prefixed
+from .conditioning import of_part
 from .zeros import ZeroInflated, ZeroInflatedEach
 
 
@@ -48,9 +48,8 @@ class Product(Composite, Conditionable):
                 raise DataError(f"a Product is made of families, not {part!r}")
             part = ZeroInflatedEach(part.family) if isinstance(part, ZeroInflated) else part
             if extras_of(part) or isinstance(part.role, WithCovariates):
-                raise DataError(
-                    f"{type(part).__name__} goes around a whole model, not in a Product"
-                )
+                name = type(part).__name__
+                raise DataError(f"{name} goes around a whole model, not in a Product")
             flat += part.families if isinstance(part, Product) else [part]
         if not flat:
             raise DataError("a Product needs families, each with its columns=")
@@ -120,13 +119,12 @@ class Product(Composite, Conditionable):
         self, state: State, columns: list[Column], wanted: list[Column], known: Known
     ) -> Part:
         parts = []
-        for part, part_state, span in self._each(state):
+        for place, (part, part_state, _) in enumerate(self._each(state)):
             if kept := [column for column in wanted if column in modelled(part, part_state)]:
-                values = None if known.values is None else known.values[:, span]
-                family, parameters = conditional(part, part_state, kept, Known(known.cells, values))
+                family, parameters = of_part(self, state, place, kept, known)
                 if not family.role.outcomes:
                     family = replace(family, columns=list(map(wanted.index, kept)))
-                parts.append((family, {name: parameters[name] for name in family.constraints}))
+                parts.append((family, parameters))
         if len(parts) == 1:
             return parts[0]
         return Product(*(family for family, _ in parts)), prefixed(arrays for _, arrays in parts)

@@ -1,4 +1,4 @@
-"""Zeros that have a source of their own: one more component, or a share of each (Lambert 1992)."""
+"""Zeros that have a source of their own: one more component, or some in each (Lambert 1992)."""
 
 import math
 from collections.abc import Mapping
@@ -20,12 +20,13 @@ from ..pieces import Piece
 from ..protocols import Distribution
 from ..state import Parameters, Q, State, Summarise, Sums, Update, ratio
 from .base import Wrapper
+from .conditioning import OfOneColumn
 from .stack import Stack, among_the_usual
 
 ZEROS = "zero_probabilities"
 
 
-class _Inflated(Wrapper):
+class _Inflated(OfOneColumn):
     @cached_property
     def role(self) -> WithZeros:
         return WithZeros((self.family.role,))
@@ -39,9 +40,13 @@ class _Inflated(Wrapper):
         values[values[:, -1] == 1, 0] = np.nan
         return super().concerns(state, summary.of(replace(summary.rows, values=values)))
 
+    def pseudo_rows(self, summary: DataSummary) -> Array:
+        rows = super().pseudo_rows(summary)
+        return side_by_side([rows, np.zeros(len(rows))])
+
     def _scaled(self, filled: Array, factors: Array) -> Array:
         """Its values, from the family's best guesses and the chance that each is not a zero."""
-        filled[:, 0] *= factors
+        filled[:, 0] *= factors if self.family.role.period == np.inf else 1  # not an angle
         filled[:, 0] = filled[:, 0].round() if self.role.discrete else filled[:, 0]
         return side_by_side([filled, np.zeros(len(filled))])
 
@@ -49,8 +54,9 @@ class _Inflated(Wrapper):
 class ZeroInflated(_Inflated, Stack):
     """A family of one column, and a last component that is always exactly zero.
 
-    With counts, a zero may come from any component. With a continuous family, it is the only
-    source of zeros. A `Mixture` of it takes the family's parameters, and k + 1 weights.
+    With counts, a zero may come from any component, and a censored count such as `<3` may be a
+    zero. With a continuous family, it is the only source of zeros, and `<3` is none of them.
+    A `Mixture` of it takes the family's parameters, and k + 1 weights.
     """
 
     extras = ("zero",)
@@ -60,13 +66,10 @@ class ZeroInflated(_Inflated, Stack):
         if not self.role.shared:
             joint[:, :-1] += np.where(columns[-1] == 1, -np.inf, 0)
 
-    def pseudo_rows(self, summary: DataSummary) -> Array:
-        rows = super().pseudo_rows(summary)
-        return side_by_side([rows, np.zeros(len(rows))])
-
     def draw(self, state: State, labels: Array, values: Array, rng: np.random.Generator) -> Array:
         k = state["weights"].shape[1] - 1
-        return self.role.with_zeros(super().draw(state, labels % k, values, rng), labels == k)
+        drawn = super().draw(state, labels % k, values, rng)
+        return self.role.with_zeros(drawn, labels == k, values, rng)
 
     def impute(self, state: State, block: Rows, responsibilities: Array) -> Array:
         filled = super().impute(state, block, among_the_usual(responsibilities))
@@ -77,7 +80,7 @@ class ZeroInflated(_Inflated, Stack):
 
 
 class ZeroInflatedEach(_Inflated):
-    """A family of one column, in which each component has its own share of extra zeros.
+    """A family of one column, in which each component has its own probability of extra zeros.
 
     This is what `ZeroInflated` means inside a `Product`, where other columns tell which component
     a zero is from. A `Mixture` of it takes the family's parameters and `zero_probabilities` (k,).
@@ -142,13 +145,11 @@ class ZeroInflatedEach(_Inflated):
 
     def pseudo_rows(self, summary: DataSummary) -> Array:
         """None, if the family's prior needs none. Else its own, and as many zeros."""
-        rows = super().pseudo_rows(summary)
-        if np.isnan(rows).all():
-            return side_by_side([rows, rows[:, 0]])
-        usual = side_by_side([rows, np.zeros(len(rows))])
-        return np.concatenate(
-            [usual, self.role.with_zeros(np.nan_to_num(rows), np.ones(len(rows), bool))]
-        )
+        usual = super().pseudo_rows(summary)
+        if np.isnan(rows := usual[:, :-1]).all():
+            return usual * np.nan
+        every, rng = np.ones(len(rows), bool), np.random.default_rng(0)
+        return np.concatenate([usual, self.role.with_zeros(rows, every, usual, rng)])
 
     def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
         zeros = np.full((*responsibilities.shape[:2], 1), 0.3)
@@ -156,7 +157,8 @@ class ZeroInflatedEach(_Inflated):
 
     def draw(self, state: State, labels: Array, values: Array, rng: np.random.Generator) -> Array:
         drawn = super().draw(state, labels, values, rng)
-        return self.role.with_zeros(drawn, rng.random(len(labels)) < state[ZEROS][0, labels, 0])
+        zeros = rng.random(len(labels)) < state[ZEROS][0, labels, 0]
+        return self.role.with_zeros(drawn, zeros, values, rng)
 
     def impute(self, state: State, block: Rows, responsibilities: Array) -> Array:
         usual = responsibilities * (1 - state[ZEROS][0].T) + 1e-300

@@ -5,7 +5,8 @@ import numpy as np
 from ..._utils import Array
 from ..constraints import Range
 
-CONCENTRATIONS = Range(0, least=1e-8, most=1e8, spread=True)
+CONCENTRATIONS = Range(0, most=1e8, collapses=True, spread=True)
+_LEAST = 1e-8  # as good as uniform, which is no collapse
 
 
 def _log_scaled_bessel(order: Array | float, x: Array) -> Array:
@@ -46,7 +47,7 @@ def concentrations_for(d: int, cosines: Array) -> Array:
     def roughly(r: Array) -> Array:
         return r * (d - r**2) / np.maximum(1 - r**2, 1e-300)
 
-    least, most = CONCENTRATIONS.least, CONCENTRATIONS.most
+    least, most = _LEAST, CONCENTRATIONS.most
     kappa = (target := roughly(cosines.clip(1e-12, 1))).clip(least, most)
     for _ in range(12):
         old, kappa = kappa, (kappa * (target / roughly(mean_cosine(d, kappa)))).clip(least, most)

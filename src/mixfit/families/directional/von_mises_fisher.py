@@ -30,14 +30,12 @@ class Directions(Role):
         cells, missing = table.host_numbers(positions)
         lengths = np.linalg.norm(cells if missing is None else np.nan_to_num(cells), axis=1)
         partial = np.zeros(len(cells), bool) if missing is None else missing.any(axis=1)
-        table.require(
-            partial | (lengths > 0), lengths, positions[:1], "a row of zeros has no direction"
-        )
+        cause = "a row of zeros has no direction"
+        table.require(partial | (lengths > 0), lengths, positions[:1], cause)
         unit = (np.abs(lengths[~partial] - 1) < _ROUNDING).all()
+        possible = lengths <= (1 + _ROUNDING if unit else 0)
         cause = "the row lacks a cell, so its length is unknown; scale the rows to length 1"
-        table.require(
-            ~partial | (lengths <= unit + _ROUNDING * unit), lengths, positions[:1], cause
-        )
+        table.require(~partial | possible, lengths, positions[:1], cause)
         lengths = np.where(partial, np.maximum(lengths, 1), lengths)
         empty = None if missing is None else missing.all(axis=1)
         return side_by_side([cells / lengths[:, None], lengths]), empty
@@ -105,9 +103,7 @@ class VonMisesFisher(Family, Bulky):
         [sums], counts = q.sums, q.counts[..., None] + 1e-300
         lengths = np.linalg.norm(sums, axis=2, keepdims=True)
         mu = np.where(lengths > 1e-150, sums / lengths, state["directions"])
-        cosines = (keeping(q.fixed, "directions", state, mu) * sums).sum(
-            axis=2, keepdims=True
-        ) / counts
+        cosines = np.vecdot(keeping(q.fixed, "directions", state, mu), sums)[..., None] / counts
         return {"directions": mu, "concentrations": concentrations_for(mu.shape[2], cosines)}
 
     def score(self, state: State, q: Q, stepped: Parameters | None = None) -> Parameters:
@@ -130,13 +126,12 @@ class VonMisesFisher(Family, Bulky):
         return [note] if max(1 - low, high - 1) > _ROUNDING else []
 
     def draw(self, state: State, labels: Array, values: Array, rng: np.random.Generator) -> Array:
-        from scipy.stats import vonmises_fisher
-
-        drawn = np.ones((len(labels), state["directions"].shape[2] + 1))
-        for c in np.unique(labels):
-            law = vonmises_fisher(state["directions"][0, c], state["concentrations"][0, c, 0])
-            drawn[labels == c, :-1] = law.rvs((labels == c).sum(), rng)
-        return drawn
+        mu = state["directions"][0][labels]
+        cosines = _draw_cosines(mu.shape[1], state["concentrations"][0, labels, 0], rng)[:, None]
+        across = rng.standard_normal(mu.shape)
+        across -= np.vecdot(across, mu)[:, None] * mu
+        across *= np.sqrt((1 - cosines**2).clip(0) / np.vecdot(across, across)[:, None])
+        return side_by_side([cosines * mu + across, np.ones(len(mu))])
 
     def impute(self, state: State, block: Rows, responsibilities: Array) -> Array:
         """In the expected direction of the missing cells, as far as makes the length one."""
@@ -146,3 +141,15 @@ class VonMisesFisher(Family, Bulky):
         radii = np.sqrt((1 - np.nansum(x**2, axis=1, keepdims=True)).clip(0))
         lengths = np.linalg.norm(towards, axis=1, keepdims=True) + 1e-300
         return side_by_side([radii * towards / lengths, block.values[:, -1]])
+
+
+def _draw_cosines(d: int, kappa: Array, rng: np.random.Generator) -> Array:
+    """By rejection (Wood 1994). SciPy's sampler also rotates each row, at a cost of d²."""
+    b = (d - 1) / (2 * kappa + np.hypot(2 * kappa, d - 1))
+    peaks, cosines = (1 - b) / (1 + b), np.full(len(kappa), np.nan)
+    while len(rows := np.flatnonzero(np.isnan(cosines))):
+        z, peak = rng.beta((d - 1) / 2, (d - 1) / 2, len(rows)), peaks[rows]
+        w = (1 - (1 + b[rows]) * z) / (1 - (1 - b[rows]) * z)
+        logs = kappa[rows] * (w - peak) + (d - 1) * np.log((1 - peak * w) / (1 - peak**2))
+        cosines[rows] = np.where(logs > -rng.standard_exponential(len(rows)), w, np.nan)
+    return cosines

@@ -17,7 +17,7 @@ from ..state import Parameters, State, Summarise, Sums
 from ..tails import Censorable, beta_tail
 from ..univariate.columnwise import Newton, Sizes
 
-SHAPES = replace(SPREAD, least=1e-6, most=1e10)
+SHAPES = replace(SPREAD, least=1e-6, most=1e10, collapses=True)
 
 
 class Beta(Newton, Bulky, Censorable):
@@ -53,7 +53,7 @@ class Beta(Newton, Bulky, Censorable):
     def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
         means, variances = terms.column_moments(columns, responsibilities)
         means = means.clip(1e-9, 1 - 1e-9)
-        totals = (means * (1 - means) / variances - 1).clip(0.1, 1e9)
+        totals = (means * (1 - means) / variances - 1).clip(0.1, 1e13)
         return {"alphas": means * totals, "betas": (1 - means) * totals}
 
     def bulk(self, state: State, summary: DataSummary) -> tuple[Array, Array]:
@@ -80,8 +80,9 @@ def _require_support(table: Table, cells: Array, positions: list[int]) -> None:
     cause = "{} is not a proportion between 0 and 1; divide percentages by 100"
     table.require(~((cells < 0) | (cells > 1)), cells, positions, cause)
     cause = (
-        "a Beta value cannot be exactly {}. If it stands for one too near the end to tell, use "
-        "Censored(Beta(), lower=0.001, upper=0.999) (--lower, --upper) with limits that suit your "
-        "data. If zeros are a kind of their own, use ZeroInflated(Beta())"
+        "a Beta value cannot be exactly {}. If values were rounded, give the unit, as in "
+        "Censored(Beta(), step=0.01) (--step). If it is too near the end to tell, give limits, as "
+        "in Censored(Beta(), lower=0.001, upper=0.999) (--lower, --upper). If zeros are a kind of "
+        "their own, use ZeroInflated(Beta())"
     )
     table.require((cells != 0) & (cells != 1), cells, positions, cause)

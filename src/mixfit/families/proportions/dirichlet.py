@@ -7,16 +7,17 @@ from typing import ClassVar
 import numpy as np
 
 from ..._utils import Array, DataError, probability
-from ...data import DataSummary, Rows, Table
+from ...data import Column, DataSummary, Rows, Table
 from ...data.roles.base import Encoded, Role
 from .. import newton, terms
 from ..base import Family
 from ..collapse import Bulky
+from ..protocols import Conditionable, Known, Part
 from ..state import NewtonStep, Parameters, Q, State, Summarise, Sums, Update
-from .beta import SHAPES
+from .beta import SHAPES, Beta
 
 _ROUNDING = 0.025  # by which a row's parts may miss one
-_TRUSTED = 0.05
+_TRUSTED = 0.05  # the longest step in ln α that needs no check of the likelihood
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +32,8 @@ class Parts(Role):
         cells, missing = table.host_numbers(positions)
         table.require(~(cells < 0), cells, positions, "the part {} is negative")
         cause = (
-            "a Dirichlet's part cannot be exactly {}. Give zeros= (--zeros), a share to stand for "
-            "it, such as half the smallest that can be recorded; or fit the counts with Multinomial"
+            "a Dirichlet's part cannot be exactly {}. Give zeros= (--zeros), a proportion to stand "
+            "for it, such as half the smallest that is recorded; or fit counts with Multinomial"
         )
         table.require((cells != 0) | bool(self.zeros), cells, positions, cause)
         totals = np.nansum(cells, axis=1, dtype=float)
@@ -56,11 +57,11 @@ class Parts(Role):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Dirichlet(Family, Bulky):
+class Dirichlet(Family, Bulky, Conditionable):
     """Dirichlet components. A `Mixture` of them takes `alphas` (k, d).
 
     Args:
-        zeros: A small share that stands for each exact zero, which is otherwise an error.
+        zeros: A small proportion that stands for each exact zero, which is otherwise an error.
         columns: Two or more parts. They must add to 1 but for rounding, and are scaled to do so.
     """
 
@@ -93,9 +94,8 @@ class Dirichlet(Family, Bulky):
 
         def summarise(responsibilities: Array) -> Sums:
             r = responsibilities[..., rows]
-            expected = (r * (rest - digamma(pooled))) @ missing.T + digamma(alphas) * (
-                r @ missing.T
-            )
+            expected = (r * (rest - digamma(pooled))) @ missing.T
+            expected += digamma(alphas) * (r @ missing.T)
             return [terms.sums(logs, responsibilities)[0] + expected]
 
         return summarise
@@ -113,14 +113,10 @@ class Dirichlet(Family, Bulky):
         """
         from scipy.special import zeta
 
-        old, gradient = (
-            state["alphas"],
-            self.score(state, q)["alphas"] / (q.counts[..., None] + 1e-300),
-        )
-        inverse, total = 1 / zeta(2, old), 1 / zeta(2, old.sum(axis=2, keepdims=True))
-        shared = (gradient * inverse).sum(2, keepdims=True) / (
-            total - inverse.sum(2, keepdims=True)
-        )
+        old = state["alphas"]
+        gradient = self.score(state, q)["alphas"] / (q.counts[..., None] + 1e-300)
+        inverse, total = 1 / zeta(2, old), 1 / zeta(2, old.sum(axis=2))
+        shared = (np.vecdot(gradient, inverse) / (total - inverse.sum(axis=2)))[..., None]
         change = (gradient + shared) * inverse / old
         length = np.abs(change).max(axis=2, keepdims=True)
 
@@ -132,7 +128,7 @@ class Dirichlet(Family, Bulky):
     def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
         means, variances = terms.column_moments(columns, responsibilities)
         totals = (means * (1 - means)).sum(axis=2) / variances.sum(axis=2) - 1
-        return {"alphas": (means * np.nan_to_num(totals).clip(0.1, 1e9)[..., None]).clip(1e-3)}
+        return {"alphas": (means * np.nan_to_num(totals).clip(0.1, 1e13)[..., None]).clip(1e-3)}
 
     def location(self, state: State) -> Array:
         return state["alphas"] / state["alphas"].sum(axis=2, keepdims=True)
@@ -149,5 +145,17 @@ class Dirichlet(Family, Bulky):
 
     def impute(self, state: State, block: Rows, responsibilities: Array) -> Array:
         alphas, missing = state["alphas"][0], np.isnan(block.values)
-        shares = (responsibilities / (missing @ alphas.T + 1e-300)) @ alphas
-        return missing * shares * (1 - np.nansum(block.values, axis=1, keepdims=True))
+        fractions = (responsibilities / (missing @ alphas.T + 1e-300)) @ alphas
+        return missing * fractions * (1 - np.nansum(block.values, axis=1, keepdims=True))
+
+    def conditional(
+        self, state: State, columns: list[Column], wanted: list[Column], known: Known
+    ) -> Part:
+        """One part against all the others is a Beta."""
+        if len(wanted) > 1 or known.cells.keys() & set(columns):
+            raise DataError(
+                "a Dirichlet's parts add to 1, so only one can be taken alone, with none of the "
+                "others given; impute gives the means of some, given the rest"
+            )
+        alphas = state["alphas"][..., [columns.index(wanted[0])]]
+        return Beta(), {"alphas": alphas, "betas": state["alphas"].sum(2, keepdims=True) - alphas}
