@@ -20,7 +20,7 @@ from ..inputs.options import DataOptions
 from ..inputs.reading import read_inputs
 from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
-from .frames import frame_lengths, frames
+from .frames import frames
 from .histograms import histogram_of
 from .readings import pieces, predicted
 from .replay import Replay, Traces
@@ -134,8 +134,7 @@ def save_animation(
     view = _view(False, history[0].model, rows, truth)
     view.figure.set_dpi(80)
     with replacing(path) as draft:
-        lengths = frame_lengths(len(history), _MOST_FRAMES)
-        first, *rest = frames(view.figure, view.show, history, lengths)
+        first, *rest = (image for _, image in frames(view.figure, view.show, history, _MOST_FRAMES))
         durations = [_FRAME_MS] * len(rest) + [2500]
         first.save(draft, save_all=True, append_images=rest, duration=durations, loop=0)
 

@@ -10,18 +10,9 @@ from PIL import Image
 from ..em.history import Step
 
 
-def frame_lengths(count: int, most: int) -> list[int]:
-    """How many of the steps each frame shows. Early steps change the most."""
-    spread = np.maximum(np.geomspace(1, count, most).round(), np.arange(1, most + 1))
-    return np.unique(spread.clip(max=count)).astype(int).tolist()
-
-
 def frames(
-    figure: Figure,
-    show: Callable[[Sequence[Step], bool], None],
-    history: Sequence[Step],
-    lengths: Sequence[int],
-) -> Iterator[Image.Image]:
+    figure: Figure, show: Callable[[Sequence[Step], bool], None], history: Sequence[Step], most: int
+) -> Iterator[tuple[Step, Image.Image]]:
     """The end fixes the scales, the layout and the palette for every frame."""
     canvas = FigureCanvasAgg(figure)
 
@@ -32,5 +23,8 @@ def frames(
 
     palette = image(len(history), True).quantize(method=Image.Quantize.MAXCOVERAGE)
     figure.set_layout_engine("none")
-    for length in lengths:
-        yield image(length, False).quantize(palette=palette, dither=Image.Dither.NONE)
+    # Early steps change the most, so they get more of the frames.
+    spread = np.maximum(np.geomspace(1, len(history), most).round(), np.arange(1, most + 1))
+    for length in np.unique(spread.clip(max=len(history))).astype(int).tolist():
+        frame = image(length, False).quantize(palette=palette, dither=Image.Dither.NONE)
+        yield history[length - 1], frame

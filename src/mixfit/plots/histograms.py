@@ -47,10 +47,10 @@ class Histogram(ABC):
         places = self.place(rows.values)
         return places[~np.isnan(places)], rows.weights_or_ones()[~np.isnan(places)]
 
-    def _note_open(self, intervals: Array, weights: Array, total: float) -> None:
+    def _note_open(self, rows: Rows, total: float) -> None:
         """An interval that is open at one end has no place among the bars."""
-        exact, lower, upper = intervals.T
-        half = 0.5 * self._first.family.role.discrete
+        exact, lower, upper = self._first.intervals(rows.values).T
+        weights, half = rows.weights_or_ones(), 0.5 * self._first.family.role.discrete
         for side, far, near in ("below", lower, upper), ("above", upper, lower):
             if (beyond := np.isnan(exact) & np.isinf(far)).any():
                 limits = np.unique(near[beyond])
@@ -59,8 +59,9 @@ class Histogram(ABC):
                 where = f"{limit:g}" if len(limits) == 1 else "their limits"
                 self._notes.append(f"{100 * weights[beyond].sum() / total:.2g}% {side} {where}")
 
-    def _spread(self, intervals: Array, weights: Array) -> Array:
+    def _spread(self, rows: Rows) -> Array:
         """The bars' heights, with each closed interval spread evenly over those that it covers."""
+        intervals, weights = self._first.intervals(rows.values), rows.weights_or_ones()
         exact, lower, upper = intervals.T
         seen = ~np.isnan(exact)
         closed = ~seen & (upper - lower < np.inf)
@@ -112,10 +113,9 @@ class Density(Histogram):
             self.scale = "log"
         count = int(np.clip(1.6 * np.sqrt(max(len(rows), rows.total_weight)), 10, 100))
         if piece.censoring:
-            self._note_open(
-                intervals := piece.intervals(rows.values), rows.weights_or_ones(), total
-            )
-            counts = self._count_intervals(intervals, rows.weights_or_ones(), count)
+            self._note_open(rows, total)
+            self._cut_at_intervals(piece.intervals(rows.values), count)
+            counts = self._spread(rows)
         else:
             self._cut(cells, sample, count)
             span, bins = self._along(self.edges[[0, -1]]), len(self.edges) - 1
@@ -147,7 +147,7 @@ class Density(Histogram):
             width = step * max(1, round((high - low) / count / step))
             self.edges = low - step / 2 + width * np.arange((high - low + step / 2) // width + 2)
 
-    def _count_intervals(self, values: Array, weights: Array, count: int) -> Array:
+    def _cut_at_intervals(self, values: Array, count: int) -> None:
         exact, lower, upper = values.T
         seen = ~np.isnan(exact)
         closed = ~seen & (upper - lower < np.inf)
@@ -156,7 +156,6 @@ class Density(Histogram):
         self.edges = ends
         if seen.any() or len(ends) > 2 * count:
             self._cut(ends, ends, count)
-        return self._spread(values, weights)
 
     def curves(self, model: Mixture) -> tuple[Array, Array]:
         piece = self._piece(model)
@@ -233,11 +232,15 @@ class Counts(Histogram):
             self.edges = np.arange(low, high + width + 1, width) - 0.5
             name = "count" if self.name == "value" else self.name
             self.labels = f"successes in {sizes[0]:,.0f} trials" if tried else name, "rows"
+        if piece.censoring:
+            self._note_open(rows, weights.sum())
+            if not self._by_fraction:
+                self.heights = self._spread(rows)
+                return
+            self._limits = []  # which are counts, and have no place among fractions
+            exact, lower, upper = piece.intervals(rows.values).T
+            places, weights = self._present(rows[~np.isnan(exact) | (upper - lower < np.inf)])
         self.heights = np.histogram(places, self.edges, weights=weights)[0]
-        if piece.censoring and not self._by_fraction:
-            intervals = piece.intervals(rows.values)
-            self._note_open(intervals, rows.weights_or_ones(), weights.sum())
-            self.heights = self._spread(intervals, rows.weights_or_ones())
 
     def draw(self, ax: Axes) -> None:
         super().draw(ax)

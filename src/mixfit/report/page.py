@@ -26,7 +26,7 @@ from ..inputs.options import FitOptions
 from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
 from ..plots import checks
-from ..plots.frames import frame_lengths, frames
+from ..plots.frames import frames
 from ..plots.model import draw_panel, is_paired, panels, plot_model
 from ..plots.readings import pieces
 from ..plots.replay import Redrawn
@@ -36,6 +36,7 @@ from . import findings
 
 _SIZE, _DPI = (5.6, 3.9), 120
 _MOST_PANELS, _MOST_FRAMES, _MOST_LISTED = 6, 12, 60
+_OF_CANDIDATES = "Each candidate's distance from the best."
 
 
 class Subject(NamedTuple):
@@ -64,11 +65,8 @@ def write_report(subject: Subject, path: FilePath) -> None:
     rows, palette = inputs.rows.on_host(), colours_of(model)
     cutoff = next((answer for answer in subject.answers if isinstance(answer, Cutoff)), None)
     shown = [one.summary() if hasattr(one, "summary") else one for one in subject.answers]
-    warnings = [
-        note
-        for one in (subject, selection, *subject.answers)
-        for note in getattr(one, "warnings", ())
-    ]
+    warners = subject, selection, *subject.answers
+    warnings = [note for one in warners for note in getattr(one, "warnings", ())]
     if subject.options.takes_no_step:
         shown.insert(0, "The model was given, not fitted here: the weights and values are its own.")
         warnings += _misfit(model, inputs, subject.options)
@@ -88,16 +86,13 @@ def write_report(subject: Subject, path: FilePath) -> None:
         statements=[str(answer) for answer in shown if not isinstance(answer, Summary)],
         tables=[answer for answer in shown if isinstance(answer, Summary)],
         data=_data(inputs, model),
-        why=selection.reason() if selection else None,
-        candidates=selection.summary() if selection else None,
-        choice=_drawn(lambda ax: selection.plot(ax=ax), "Each candidate's distance from the best.")
-        if selection
-        else None,
+        selection=selection,
+        choice=selection and _drawn(lambda ax: selection.plot(ax=ax), _OF_CANDIDATES),
         estimates=subject.summary,
         glossary=findings.glossary(model),
         overview=Summary([], estimates_table(model), []) if _is_long(subject.summary) else None,
         pictures=list(_pictures(model, rows, cutoff)),
-        checks=_checks(model, rows, subject.history),
+        checks=_checks(model, rows),
         frames=_frames(subject.history, rows),
         command=(subject.command or subject.options.call.code(inputs.table.source)).splitlines(),
         script=Markup(script),
@@ -137,10 +132,8 @@ def _data(inputs: Inputs, model: Mixture) -> Summary:
     above = [f"{counted(inputs.n_rows, 'row')} of {inputs.n_rows + inputs.n_empty:,} were used."]
     if inputs.n_empty:
         above.append(f"Left out: {counted(inputs.n_empty, 'row')} {lacking(model.family)}.")
-    blocks = inputs.rows.blocks(2**16)
-    if incomplete := sum(
-        int(model.family.role.missing(b.for_kernel()[0]).any(axis=1).sum()) for b in blocks
-    ):
+    masks = (model.family.role.missing(b.for_kernel()[0]) for b in inputs.rows.blocks(2**16))
+    if incomplete := sum(int(mask.any(axis=1).sum()) for mask in masks):
         incomplete = round(incomplete * inputs.n_rows / len(inputs.rows))
         count = ("about " if inputs.for_passes.is_sample else "") + counted(incomplete, "row")
         above.append(
@@ -185,16 +178,12 @@ def _pictures(model: Mixture, rows: Rows, cutoff: Cutoff | None) -> Iterator[Pic
         yield _drawn(partial(draw_panel, model, panel), panel.caption + more)
 
 
-def _checks(model: Mixture, rows: Rows, history: Sequence[Step]) -> list[Picture]:
-    drawn = [
-        _drawn(
-            lambda ax: checks.draw_quantiles(model, rows, ax),
-            "If the model suits the data, nearly all the dots lie in the grey band.",
-        )
-    ]
+def _checks(model: Mixture, rows: Rows) -> list[Picture]:
+    caption = "If the model suits the data, nearly all the dots lie in the grey band."
+    drawn = [_drawn(partial(checks.draw_quantiles, model, rows), caption)]
     if len(model.weights) > 1:
         caption = "A tall bar is a row that could as well belong to another group."
-        drawn.append(_drawn(lambda ax: checks.draw_uncertainty(model, rows, ax), caption))
+        drawn.append(_drawn(partial(checks.draw_uncertainty, model, rows), caption))
     return drawn
 
 
@@ -204,17 +193,14 @@ def _frames(history: Sequence[Step], rows: Rows) -> list[Picture]:
     figure = new_figure(_SIZE, shown=False)
     figure.set_dpi(100)
     view = Redrawn(figure.subplots(), rows)
-    lengths = frame_lengths(len(history), _MOST_FRAMES)
 
     def show(steps: Sequence[Step], rescale: bool) -> None:
         view.show(steps[-1].model, rescale)
 
-    steps = (history[length - 1] for length in lengths)
-    images = frames(figure, show, history, lengths)
     return [
         Picture(
             _encoded(partial(image.save, format="png", compress_level=3)),
             f"Step {step.iteration}: log-likelihood {step.loglik:,.3f}",
         )
-        for step, image in zip(steps, images, strict=True)
+        for step, image in frames(figure, show, history, _MOST_FRAMES)
     ]

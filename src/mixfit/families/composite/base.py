@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..._utils import Array, DataError, listed, side_by_side
 from ...data import DataSummary, Rows, Table
 from ...data.roles.base import Claimed
-from ...data.roles.joined import Joined
+from ...data.roles.joined import Joined, WithCovariates
 from ..base import Family
 from ..constraints import Attribute, Constraint
 from ..state import Parameters, Q, State, Summarise, Sums, Update
@@ -205,6 +205,13 @@ def factors_of(family: Family) -> tuple[Family, ...]:
 
 def extras_of(family: Family) -> tuple[str, ...]:
     return family.extras if isinstance(family, Composite) else ()
+
+
+def require_inner(family: Family, outer: Family) -> None:
+    """An extra component and covariates both act on the weights, which a part does not have."""
+    if extras_of(family) or isinstance(family.role, WithCovariates):
+        inside = type(outer).__name__
+        raise DataError(f"{type(family).__name__} goes around a whole model, not inside {inside}")
 
 
 def public_names(groups: Sequence[Iterable[str]]) -> dict[str, tuple[int, str]]:

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from ..._utils import DataError
 from ...data import Column, Table
 from ...data.roles.base import Claimed
-from ...data.roles.joined import Joined, WithCovariates
+from ...data.roles.joined import Joined
 from ..base import Family
 from ..pieces import modelled
 from ..protocols import Conditionable, Known, Part
 from ..state import Parameters, State
-from .base import Composite, extras_of, prefixed
+from .base import Composite, prefixed, require_inner
 from .conditioning import of_part
 from .zeros import ZeroInflated, ZeroInflatedEach
 
@@ -47,9 +47,7 @@ class Product(Composite, Conditionable):
             if not isinstance(part, Family):
                 raise DataError(f"a Product is made of families, not {part!r}")
             part = ZeroInflatedEach(part.family) if isinstance(part, ZeroInflated) else part
-            if extras_of(part) or isinstance(part.role, WithCovariates):
-                name = type(part).__name__
-                raise DataError(f"{name} goes around a whole model, not in a Product")
+            require_inner(part, self)
             flat += part.families if isinstance(part, Product) else [part]
         if not flat:
             raise DataError("a Product needs families, each with its columns=")

@@ -4,20 +4,17 @@ from abc import abstractmethod
 
 import numpy as np
 
-from ..._utils import Array, DataError
-from ...data.roles.joined import WithCovariates
+from ..._utils import Array
 from ..pieces import Piece
 from ..protocols import Distribution
 from ..state import Parameters, Q, State, Summarise
-from .base import Wrapper, extras_of
+from .base import Wrapper, require_inner
 
 
 class Stack(Wrapper):
     def __post_init__(self) -> None:
         super().__post_init__()
-        if extras_of(self.family) or isinstance(self.family.role, WithCovariates):
-            outer, inner = type(self).__name__, type(self.family).__name__
-            raise DataError(f"{inner} goes around a whole model, not inside {outer}")
+        require_inner(self.family, self)
 
     @abstractmethod
     def _add_extra(self, columns: Array, joint: Array) -> None:

@@ -127,8 +127,8 @@ class VonMisesFisher(Family, Bulky):
 
     def draw(self, state: State, labels: Array, values: Array, rng: np.random.Generator) -> Array:
         mu = state["directions"][0][labels]
-        cosines = _draw_cosines(mu.shape[1], state["concentrations"][0, labels, 0], rng)[:, None]
         across = rng.standard_normal(mu.shape)
+        cosines = _draw_cosines(mu.shape[1], state["concentrations"][0, labels, 0], rng)[:, None]
         across -= np.vecdot(across, mu)[:, None] * mu
         across *= np.sqrt((1 - cosines**2).clip(0) / np.vecdot(across, across)[:, None])
         return side_by_side([cosines * mu + across, np.ones(len(mu))])
