@@ -177,3 +177,17 @@ def test_one_repeated_row_is_a_collapse(family, row):
 def test_refusals(family, data, message):
     with pytest.raises(mf.DataError, match=message):
         mf.fit(np.array(data, float), family, k=1)
+
+
+@pytest.mark.parametrize("mean", [10, 350, 0])
+def test_the_start_of_a_turn_is_a_mode_only_if_the_density_peaks_there(mean):
+    model = mf.Mixture(mf.VonMises(360), means=[mean, mean + 180], concentrations=4)
+    assert_allclose(model.modes(), sorted([mean, (mean + 180) % 360]), atol=1e-3)
+
+
+def test_a_bootstrap_interval_holds_an_angle_at_the_start_of_the_turn():
+    angles = np.r_[np.linspace(-30, 30, 100) + 0.01] % 360
+    fit = mf.fit(angles, mf.VonMises(360), k=1)
+    for seed in range(4):
+        mean = fit.bootstrap(49, seed=seed).estimates().set_index("parameter").loc["mean"]
+        assert mean.lower < mean.estimate < mean.upper < mean.lower + 15

@@ -172,3 +172,18 @@ def test_noise_around_a_product():
 def test_refusals(family, message):
     with pytest.raises(mf.DataError, match=message):
         mf.fit(SPENDING, family(), k=1)
+
+
+def test_cells_such_as_below_a_limit_are_censored_inside_a_product():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"level": rng.lognormal(size=200).round(2), "age": rng.normal(size=200)})
+    typed = table.assign(level=table.level.astype(str).mask(table.level <= 0.5, "<0.5"))
+    given = mf.Product(mf.Censored(mf.Lognormal(), lower=0.5), mf.Gaussian())
+    found = mf.fit(typed, mf.Product(mf.Lognormal(), mf.Gaussian()), k=1)
+    assert found.loglik == pytest.approx(mf.fit(table, given, k=1).loglik)
+
+
+def test_a_censored_negative_binomial_keeps_its_digits_near_the_poisson():
+    model = mf.Mixture(mf.Censored(mf.NegativeBinomial(), 2, 9), means=[5], dispersions=1e-10)
+    wanted = [stats.poisson.logcdf(2, 5), stats.poisson.logsf(8, 5)]
+    assert_allclose(model.logpdf([2, 9]), wanted, rtol=1e-8)

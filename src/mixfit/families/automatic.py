@@ -76,6 +76,9 @@ def choose(table: Table, claimed: Claimed, overrides: Overrides, columns: Any = 
 
 def with_censoring(family: Family, table: Table, claimed: Claimed) -> Family:
     """A family of one column is censored if its cells are, as `<0.5` is."""
+    if isinstance(family, Product):
+        parts = family.named(table, claimed).parts
+        return family.with_parts(with_censoring(part, table, ()) for part in parts)
     if isinstance(family, Covariates | ZeroInflated | ZeroInflatedEach):
         inner = with_censoring(family.family, table, [*claimed, *family.role.conditions])
         return family if inner is family.family else replace(family, family=inner)

@@ -12,7 +12,7 @@ from ..data.roles.base import Role
 from ..data.roles.censoring import ENDS, Censoring
 from ..data.roles.zeros import WithZeros
 from .base import Family
-from .composite.base import Composite
+from .composite.base import Composite, parts_of
 from .state import Parameters, Q, State
 
 Kind = TypeVar("Kind", bound=Family, covariant=True)
@@ -117,7 +117,7 @@ def pieces(family: Family, state: State | None = None) -> list[Piece[Family]]:
 
 
 def leaves(family: Family) -> list[Family]:
-    return [piece.family for piece in pieces(family)]
+    return [leaf for part in parts_of(family) for leaf in leaves(part)] or [family]
 
 
 def modelled(family: Family, state: State) -> list[Column]:

@@ -32,7 +32,7 @@ class State(Parameters):
     __slots__ = "derived", "floored"
 
     def __init__(self, parameters: Parameters, derived: Parameters, floored: Parameters) -> None:
-        dict.__init__(self, parameters)
+        self.update(parameters)
         self.derived, self.floored = derived, floored
 
     def of_runs(self, runs: slice | Sequence[int] | Array) -> "State":

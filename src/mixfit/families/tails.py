@@ -86,8 +86,8 @@ def _upper_fraction(a: Array, z: Array) -> Array:
 
 
 def beta_tail(a: Array, b: Array, x: Array, upper: bool) -> Array:
+    tails = (scipy.special.betaincc if upper else scipy.special.betainc)(a, b, x)
     a, b, x = np.broadcast_arrays(*((b, a, 1 - x) if upper else (a, b, x)))
-    tails = scipy.special.betainc(a, b, x)
     logs, far = np.log(tails), (tails < UNDERFLOW) & (x > 0)
     if far.any():
         a, b, x = a[far], b[far], x[far]

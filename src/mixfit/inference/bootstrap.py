@@ -89,8 +89,11 @@ class Bootstrap(Summarized):
 
     def tabulated(self, level: float = 0.95) -> Estimates:
         model = self._model
-        [fitted] = flattened(model.lowered.quantities(model.parameters))
-        values = flattened(model.lowered.quantities(self._parameters))
+        # In one batch, so that an angle and its replicates are written in the same turn.
+        every = flattened(
+            model.lowered.quantities(State.joined([model.parameters, self._parameters]))
+        )
+        fitted, values = every[0], every[1:]
         numbers = _percentiles(fitted, values, level)
         still = np.ptp(values, axis=0) <= 1e-15 * np.abs(fitted)
         # Replicates stay on the ridge or the boundary that they start on, and so would look sure.

@@ -30,6 +30,7 @@ class Marginal(NamedTuple):
     extra: Distribution | None
     discrete: bool
     name: str = ""  # of a transformed value
+    circular: bool = False  # whether its range's two ends are one point, as an angle's are
 
     def each(self, method: str, x: Array | float | None = None, rows: Which = 0) -> Array:
         """A method of SciPy's for every component: (..., k). `pdf` serves for `pmf`."""
@@ -131,12 +132,14 @@ class Marginal(NamedTuple):
     def modes(self) -> Array:
         from scipy.optimize.elementwise import find_minimum
 
-        x = self.grid(1e-9)
+        x = self.grid(1e-3 if self.circular else 1e-9)
         # Between points that all but coincide, rounding would make peaks.
         if len(x) > 7:
             around = np.minimum(*(np.abs(np.roll(x, side) - x)[1:] for side in (3, -3)))
             x = x[np.r_[True, np.diff(x) > 1e-3 * around]]
-        heights = np.r_[0, self.mixed("pdf", x), 0]
+        heights = np.pad(self.mixed("pdf", x), 1)
+        if self.circular:  # its two ends are neighbours
+            heights[0], heights[-1] = heights[-2], heights[1]
         peaks = np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))
         modes, inner = x[peaks], (peaks > 0) & (peaks < len(x) - 1)
         if self.discrete:
@@ -149,9 +152,9 @@ class Marginal(NamedTuple):
             found = find_minimum(lambda x: -self.mixed("pdf", x), bracket, tolerances=tight)
             modes[inner] = found.x
         modes[peaks == 0] = self.quantile(0.0)  # the density falls from the end of its support
-        modes[peaks == len(x) - 1] = self.quantile(1.0)
+        modes[peaks == len(x) - 1] = self.quantile(0.0 if self.circular else 1.0)
         zeros = isinstance(self.extra, Point) or isinstance(self.usual(0), Inflated)
-        return np.union1d(modes, [0.0]) if zeros else modes
+        return np.union1d(modes, [0.0]) if zeros else np.sort(modes)
 
 
 def marginals(family: Family, state: State) -> list[Marginal]:
@@ -178,7 +181,11 @@ def marginals(family: Family, state: State) -> list[Marginal]:
                 found.append(Marginal(np.ones((1, 1)), _always(constants[column]), None, False))
             else:
                 usual, extra = _always(of_piece(piece, column, size)), extra_marginal(piece, column)
-                found.append(Marginal(state["weights"], usual, extra, role.discrete))
+                found.append(
+                    Marginal(
+                        state["weights"], usual, extra, role.discrete, "", role.period < np.inf
+                    )
+                )
     return found
 
 

@@ -65,7 +65,7 @@ def of_components(
     """`pseudo_rows` is the weight that a prior gives each component."""
     model, weights = model_of(inputs.family), parameters["weights"][0]
     holding = weights * (inputs.summary.count + pseudo_rows * len(weights)) - pseudo_rows > _EMPTY
-    notes, degenerate = [], np.flatnonzero(degeneracy * holding).tolist()
+    notes, degenerate = [], (degeneracy * holding).nonzero()[0].tolist()
     for component in degenerate[:_MOST_EXPLAINED]:
         cause, remedy = judging.explain(
             model, Degeneracy(degeneracy[component]), component, parameters, inputs.summary
@@ -77,7 +77,7 @@ def of_components(
     if rest := degenerate[_MOST_EXPLAINED:]:
         notes.append(f"Also degenerate: {counted(len(rest), 'more component')} ({listed(rest)}).")
     k = len(weights) - len(model.extras)
-    if empty := np.flatnonzero(~holding[:k]).tolist():
+    if empty := (~holding[:k]).nonzero()[0].tolist():
         who = f"Components {listed(empty)} hold" if empty[1:] else f"Component {empty[0]} holds"
         notes.append(f"{who} no rows: lower k, or give a start nearer the data.")
     components = zip(*(parameters[name][0, :k] for name in model.constraints), strict=True)

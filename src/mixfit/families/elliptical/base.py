@@ -204,7 +204,7 @@ class Elliptical(
     # Judging a fit.
 
     def _shapes(self, state: State) -> Shapes:
-        covariances, floored = state["covariances"], state.collapsed
+        covariances, floored = state["covariances"], state.floored["covariances"]
         if self.structure.curved:  # rescaling lifts a collapsed component off the floor
             inflation = spreads.variances(covariances) * state.derived["scales"] ** 2
             floored = floored | (inflation > 1e9).any(axis=2)
