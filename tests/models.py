@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from naive import STRUCTURES, random_gaussians
 from scipy import stats
-from scipy.special import expit, log_softmax
+from scipy.special import boxcox, expit, log_softmax, logit
 
 import mixfit as mf
 
@@ -191,6 +191,35 @@ def compositions(m, c, table):
             pooled = alphas if kept.all() else np.r_[alphas[kept], alphas[~kept].sum()]
             logs[rows] = stats.dirichlet(pooled).logpdf(y[rows][:, kept].T)
     return logs
+
+
+def cumulative_logit(m, c, table):
+    logs = 0
+    for j, (name, known) in enumerate(zip(m.family.columns, m.family.levels, strict=True)):
+        below = stats.logistic.cdf(m.thresholds[j, : len(known) - 1], m.shifts[c, j])
+        chances = dict(zip(known, np.diff(np.r_[0, below, 1]), strict=True))
+        logs += np.log(table[name].map(chances).astype(float).fillna(1))
+    return logs
+
+
+def log_and_logit(m, c, table):
+    moved = table.assign(a=np.log(table.a), c=logit(table.c))
+    slopes = np.nansum([np.log(table.a), np.log(table.c * (1 - table.c))], axis=0)
+    return joint(gaussian, "abc")(m, c, moved) - slopes
+
+
+def box_cox(m, c, table):
+    [power], [centre] = m.powers, m.family.centres
+    ratios = table.a / np.exp(centre)
+    moved = table.assign(a=centre + boxcox(ratios, power), b=boxcox(table.b, 0.5))
+    slopes = np.nansum([np.log(ratios**power / table.a), -0.5 * np.log(table.b)], axis=0)
+    return joint(gaussian, "ab")(m, c, moved) + slopes
+
+
+def dummies(m, c, table):
+    y, p = table[list("abc")].to_numpy(float), m.probabilities[c]
+    unseen = np.isnan(y) @ p[:3] + p[3]
+    return np.log(np.where(np.nansum(y, axis=1) == 1, np.nan_to_num(y) @ p[:3], unseen))
 
 
 def beta(m, c, t):
@@ -477,5 +506,24 @@ CASES = {
         directions,
         directions=[[-0.6, 0.8, 0], [2 / 3, -1 / 3, 2 / 3]],
         concentrations=[12, 5],
+    ),
+    "ordinal": case(
+        mf.Ordinal([[1, 2, 3, 4], ["lo", "mid", "hi"], [0, 1], range(5)], columns=list("abcd")),
+        cumulative_logit,
+        thresholds=[[-1.5, 0.2, 1.3, 0], [-1, 1, 0, 0], [0, 0, 0, 0], [-2, -0.5, 0.5, 2]],
+        shifts=[[-1.5, -1, -1, -2], [1, 1.5, 1.2, 1]],
+    ),
+    "log and logit": case(
+        mf.Transformed(mf.Gaussian(**ABC), {"a": "log", "c": "logit"}),
+        log_and_logit,
+        means=[[1, 0, -1], [4, 3, 1]],
+        covariances=[[[1, 0.5, 0], [0.5, 1, 0.2], [0, 0.2, 0.5]], np.eye(3) / 2],
+    ),
+    "box-cox": case(
+        mf.Transformed(mf.Gaussian(**AB), {"a": "box-cox", "b": 0.5}, centres=[2.5]),
+        box_cox,
+        means=[[1.5, 8], [4, 14]],
+        sds=[0.5, 1.5],
+        powers=[0.2],
     ),
 }

@@ -229,12 +229,12 @@ def test_a_pipeline_through_standard_input(penguins, tmp_path):
 @pytest.mark.parametrize("plain", [False, True])
 def test_a_terminal_gets_colour_unless_asked_not_to(mixfit, monkeypatch, plain):
     Path("x.csv").write_text(
-        "[red]a,b\n" + "".join(f"{i},{i * i % 7}\n" for i in range(30)) + "NA,NA\n"
+        "[red]a,b\n" + "".join(f"{i * i},{i * i % 7}\n" for i in range(30)) + "NA,NA\n"
     )
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("NO_COLOR", "1" * plain)
-    printed = mixfit("fit", "x.csv", "-k", 1).out
+    printed = mixfit("fit", "x.csv", "-k", 1, "--family", "gaussian").out
     assert "mean [red]a" in printed and ("\x1b[" in printed) != plain
 
 

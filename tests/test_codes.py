@@ -224,7 +224,9 @@ def test_the_command_takes_and_tells_codes(mixfit):
     assert_allclose(json.loads(printed.out)["means"], clean_means())
     assert "Missing cells: a (30 '9999')" in mixfit("predict", "m.json", "a.csv", "-o", "b.csv").err
     assert_array_equal(pd.read_csv("b.csv")[["a", "b"]], CODED)
-    kept = json.loads(mixfit("fit", "a.csv", "-k", 1, "--missing=", "--json").out)
+    kept = json.loads(
+        mixfit("fit", "a.csv", "-k", 1, "--missing=", "--family", "normal", "--json").out
+    )
     assert_allclose(kept["means"][0], CODED.mean())
     mixfit("fit", "a.csv", "-k", 1, "--report", "r.html")
     assert "Took as a code for missing" in Path("r.html").read_text()

@@ -145,7 +145,10 @@ def test_files_and_pickles_keep_every_bit(case, tmp_path):
 def test_each_parameter_can_be_fixed(case):
     truth, table = case.truth, case.table(800)
     free = mf.fit(table, start=truth)
-    for name in ["weights"] * (not truth.lowered.mixing.by_row) + list(truth.lowered.attributes):
+    moved = [
+        name for name, a in truth.lowered.attributes.items() if a.parameter in truth.parameters
+    ]
+    for name in ["weights"] * (not truth.lowered.mixing.by_row) + moved:
         fit = mf.fit(table, start=truth, fixed=[name])
         assert_array_equal(getattr(fit.model, name), getattr(truth, name))
         assert truth.logpdf(table).sum() < fit.loglik < free.loglik

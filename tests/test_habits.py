@@ -77,7 +77,7 @@ def test_choosing_k_does_not_invent_groups(mixfit):
     T.to_csv("t.csv", index=False)
     printed = mixfit("fit", "t.csv", "-c", "hits", "--trials", "total", "-k", "1:5")
     assert "2 components, BetaBinomial" in printed.out and "\nBinomial " in printed.out
-    assert "compare the lognormal family" in str(mf.select(T.level, k=range(1, 9)))
+    assert "compare the lognormal family" in str(mf.select(T.level, "V", k=range(1, 9)))
     assert "compare" not in str(mf.select(T.y, k=range(1, 9)))
     rivals = [{"level": mf.Lognormal()}, {"level": mf.Exponential()}]
     assert "Lognormal" in mf.select(T[["y", "level"]], rivals, k=2).best.model.family.label()

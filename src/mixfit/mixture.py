@@ -153,7 +153,7 @@ class Mixture:
         if name not in self.lowered.attributes:
             raise AttributeError(f"a {type(self.family).__name__} mixture has no {name!r}")
         attribute = self.lowered.attributes[name]
-        array = attribute.show(self.parameters[attribute.parameter][0])
+        array = attribute.show((self.parameters.derived | self.parameters)[attribute.parameter][0])
         array.flags.writeable = False
         return array
 

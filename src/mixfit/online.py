@@ -1,5 +1,6 @@
 """Stepwise EM, for rows that keep coming (Cappé and Moulines, 2009)."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from .families import Family
 from .families.state import Statistics
 from .fitting.finishing import refuse_start
 from .inference.replicates import simulated
+from .inputs.choosing import Plain
 from .inputs.options import DataOptions, PerRow
 from .inputs.reading import read_inputs
 from .mixture import Mixture
@@ -29,7 +31,7 @@ class Online:
     later one is blended into the statistics, for one M-step.
 
     Args:
-        family: As for `fit`.
+        family: As for `fit`, but by default every column of numbers is in one Gaussian.
         k: As for `fit`.
         start: A model to go on from, instead of fitting the first batch.
         seen: How many rows the `start` rests on.
@@ -64,7 +66,8 @@ class Online:
             raise DataError(
                 f"{lasting.pop()} does not apply to Online; give weights and labels to update"
             )
-        self._first = (family, k)
+        # A family that suits the first batch's values might refuse those of the next.
+        self._first = Plain(family or {}) if isinstance(family, Mapping | None) else family, k
         self._decay = decay
         self._options = options
         self.model = start

@@ -8,9 +8,10 @@ from typing import Any
 from .. import families
 from .._utils import DataError, listed
 from ..data import Column, Table
+from ..data.usable import usable_columns
 from ..families import FAMILIES, NAMES, Family
-from ..families.automatic import choose, usable_columns
 from ..families.options import takes, with_options
+from ..inputs.choosing import SCALES, Plain, choose
 from ..mixture import Mixture
 from .common import number_or_name, tell, with_sizes
 
@@ -45,6 +46,7 @@ class Modelling:
     noise: bool
     zero_inflated: bool
     levels: str | None
+    weights: str | None
 
     def __post_init__(self) -> None:
         vars(self).update(columns=self.columns or [], families=self.families or [])
@@ -92,7 +94,7 @@ class Modelling:
 
     def adjusted(self, start: Mixture, table: Table) -> Mixture:
         """A saved model has its family, but its columns, structure and sizes may change."""
-        allowed = "columns", "covariance", "trials", "exposure"
+        allowed = "columns", "covariance", "trials", "exposure", "weights"
         if given := [name for name, value in vars(self).items() if value and name not in allowed]:
             name = given[0].replace("families", "family").replace("_", "-")
             raise DataError(f"--{name} cannot change the family of --start")
@@ -114,12 +116,15 @@ class Modelling:
 
     def _by_column(self, table: Table, claimed: Sequence[object], whole: list[str]) -> Family:
         """Each column gets the family given for it, or else the one that suits it."""
-        overrides: dict[tuple[Column, ...], Family | None] = {}
+        overrides: dict[tuple[Column, ...], Family | str | None] = {}
         for pattern, _, name in (entry.rpartition("=") for entry in self.families if "=" in entry):
             columns = tuple(matching(table, [pattern], claimed))
             if any(set(columns) & set(earlier) for earlier in overrides):
                 raise DataError(f"{pattern} is given two families; fit each, and compare their BIC")
-            overrides[columns] = None if name.strip().lower() == "none" else _named(name)
+            word = name.strip().lower()
+            overrides[columns] = (
+                None if word == "none" else word if word in SCALES else _named(name)
+            )
         columns = tuple(matching(table, self.columns, claimed))
         if len(whole) > 1:
             raise DataError("with COLUMN=FAMILY, give at most one family for the other columns")
@@ -129,21 +134,25 @@ class Modelling:
             others = self._columns_for([rest], table, [*claimed, *taken], told=False)
             overrides[tuple(column for column in others if column not in taken)] = rest
         nothing_else = [column for key in overrides for column in key] if whole else None
-        choice = choose(table, claimed, overrides, columns or nothing_else)
+        offered = columns or nothing_else
+        choice = choose(table, claimed, overrides, offered, self.weights)
+        if self.covariance and not takes(choice.family, "covariance"):  # which asks for a Gaussian
+            choice = choose(table, claimed, Plain(overrides), offered)
+        table.reasons = (*choice.reasons, *choice.left_out)
         for note in choice.left_out:
             tell(note)
-        if choice.chosen and not (columns and len(choice.chosen) == 1):
+        if choice.parts and not (columns and len(choice.parts) == 1):
             hint = "" if columns else "; choose others with -c"
-            tell(f"modelling {'; '.join(choice.chosen)}{hint}")
+            tell(f"modelling {'; '.join(choice.parts)}{hint}")
         family = choice.family
-        return family if choice.chosen else with_options(family, columns=range(table.width))
+        return family if choice.parts else with_options(family, columns=range(table.width))
 
     def _columns_for(
         self, built: list[Family], table: Table, claimed: Sequence[object], told: bool = True
     ) -> list[Column]:
         if self.columns:
             return matching(table, self.columns, claimed)
-        kinds, notes = usable_columns(table, table.unclaimed(claimed))
+        kinds, _, notes = usable_columns(table, table.unclaimed(claimed), False, self.weights)
         if not all(family.role.itemised for family in built):
             if text := [at for at, kind in kinds.items() if kind != "numbers"]:
                 notes.append(f"Left out, as not numbers: {listed(map(table.column_name, text))}.")

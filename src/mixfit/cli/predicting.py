@@ -14,7 +14,7 @@ from ..data.chunks import ChunkedSource, head_of
 from ..data.missing import for_model
 from ..data.sources import as_table
 from ..data.taken import Taken
-from ..families.automatic import columns_read
+from ..families.binding import columns_read
 from ..inputs.base import lacking
 from ..io.contents import Aside
 from ..mixture import Mixture, load

@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
 from typing import Any, Self, TypeVar
 
@@ -19,9 +19,11 @@ from ..io.contents import Cell
 from .array_table import ArrayTable
 from .levels import count_cells
 from .table import Census, Codes, Table, TakeCensus
+from .tally import Tally
 
 Result = TypeVar("Result")
 _Cells = Counter[Cell] | None  # how often each is in a column, unless there are too many
+_Survey = tuple[list[Census], dict[int, _Cells]]
 
 _FEW = 200  # different cells in a column's first chunk, with which it may well hold levels
 
@@ -42,6 +44,7 @@ class ChunkedSource:
         self._codes: Codes | None = None
         self._census: list[Census] | None = None
         self._cells: dict[int, _Cells] = {}
+        self.tallied = False  # whether a census is to tally the numbers, which saves a later scan
 
     def with_codes(self, codes: Codes) -> Self:
         other, before = copy.copy(self), self.head.codes
@@ -89,6 +92,12 @@ class ChunkedSource:
         """For each chunk that has rows, in order."""
         return [function(table) for table in self.tables()]
 
+    def reduce(
+        self, function: Callable[[Table], Result], add: Callable[[Result, Result], Result]
+    ) -> Result:
+        """The sum of the chunks' results, which are not all kept at once."""
+        return reduce(add, self.map(function) if self.remote else map(function, self.tables()))
+
     def _first(self) -> Table | None:
         return next((table for table in map(self.opened, self._heads) if table.n_rows), None)
 
@@ -117,15 +126,8 @@ class ChunkedSource:
         head = self.head
         few = [at for at in range(head.width) if _has_few_cells(head, at, text_only)]
         counted = {*wanted, *few} - self._cells.keys()
-        columns, cells = zip(*self.map(partial(_surveyed, counted)), strict=True)
-        self._census = []
-        for by_chunk in zip(*columns, strict=True):
-            rows, forms, lows, highs = zip(*by_chunk, strict=True)
-            ends = np.fmin.reduce(lows), np.fmax.reduce(highs)
-            self._census.append(Census(sum(rows), sum(forms, Counter()), *ends))
-        for at in counted:
-            found = [by_column[at] for by_column in cells]
-            self._cells[at] = None if None in found else sum(found, Counter())
+        self._census, cells = self.reduce(partial(_surveyed, counted, self.tallied), _both)
+        self._cells |= cells
 
 
 def prepared(codes: Codes | None, census: TakeCensus | None, table: Table) -> Table:
@@ -148,7 +150,7 @@ def _has_few_cells(table: Table, position: int, text_only: bool) -> bool:
         return False
 
 
-def _surveyed(counted: set[int], table: Table) -> tuple[list[Census], dict[int, _Cells]]:
+def _surveyed(counted: set[int], tallied: bool, table: Table) -> _Survey:
     table = prepared(None, None, table)
     columns = []
     for position, ends in enumerate(table.extremes(range(table.width)).T.tolist()):
@@ -156,8 +158,18 @@ def _surveyed(counted: set[int], table: Table) -> tuple[list[Census], dict[int, 
             forms = table.forms(position)
         except DataError:  # such a column is refused only if it is asked for
             forms = Counter()
-        columns.append(Census(table.n_rows, forms, *ends))
+        column = Census(table.n_rows, forms, *ends)
+        if tallied and not np.isnan(column.low):
+            marks = frozenset([table.mark(position)])
+            column = column._replace(tally=Tally.of(table, position), marks=marks)
+        columns.append(column)
     return columns, {position: count_cells(table, position) for position in counted}
+
+
+def _both(one: _Survey, other: _Survey) -> _Survey:
+    pairs = ((at, cells, other[1][at]) for at, cells in one[1].items())
+    cells = {at: None if a is None or b is None else a + b for at, a, b in pairs}
+    return list(map(Census.plus, one[0], other[0])), cells
 
 
 def head_of(source: Table | ChunkedSource) -> Table:

@@ -15,6 +15,7 @@ from ..io.contents import Cell, Code
 from ..io.numerals import Forms, Numerals
 from .header import Column, Header
 from .rows import number_rows
+from .tally import Tally, joined
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,6 +56,13 @@ class Census(NamedTuple):
     forms: Forms
     low: float
     high: float
+    tally: Tally | None = None  # if one was asked for
+    marks: frozenset[str | None] = frozenset()  # the decimal marks with which that was read
+
+    def plus(self, other: "Census") -> "Census":
+        ends = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        numbers = joined(self.tally, other.tally), self.marks | other.marks
+        return Census(self.n_rows + other.n_rows, self.forms + other.forms, *ends, *numbers)
 
 
 class Table(Header, ABC):
@@ -63,7 +71,9 @@ class Table(Header, ABC):
     n_rows: int
     source: str | None = None  # the file that it came from
     notes: tuple[str, ...] = ()  # what a user should know of how it was read
+    reasons: tuple[str, ...] = ()  # for its columns' families, if they were chosen before the fit
     separator = ""  # of a text file
+    on_device = False  # whether it is a tensor
     typed = True  # False for text and sheets, which can only spell out a missing cell
     row_labels: "pd.Index | None" = None
     codes = Codes()
@@ -275,10 +285,16 @@ class Table(Header, ABC):
                 self.refuse(int((sides != 0).argmax()), position, f"the cell {cause}")
         return values
 
+    def numbers_or_nan(self, position: int) -> Array:
+        """One column, with NaN in each cell that is missing or no number. Nothing is refused."""
+        pieces = self._numbers_in_pieces(position)
+        numbers = np.concatenate(pieces) if pieces[1:] else pieces[0]
+        return self._blanked(numbers[:, None], [position])[:, 0]
+
     def extremes(self, positions: Sequence[int]) -> Array:
         """Each column's lowest and highest number in all the chunks, codes included: (2, d)."""
         if self.census:
-            return np.array([self.census()[at][2:] for at in positions]).reshape(-1, 2).T
+            return np.array([self.census()[at][2:4] for at in positions]).reshape(-1, 2).T
         return self._extremes(positions)
 
     def _extremes(self, positions: Sequence[int]) -> Array:

@@ -12,6 +12,8 @@ from .table import LARGEST, Column, Kind, Table
 
 
 class TensorTable(ArrayTable):
+    on_device = True
+
     def __init__(self, tensor: Any) -> None:
         if tensor.is_complex() or tensor.is_sparse:
             raise DataError("a tensor must be dense and hold real numbers")

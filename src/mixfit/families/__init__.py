@@ -9,6 +9,7 @@ from .composite.censored import Censored as Censored
 from .composite.covariates import Covariates as Covariates
 from .composite.noise import Noise as Noise
 from .composite.product import Product as Product
+from .composite.transformed import Transformed as Transformed
 from .composite.zeros import ZeroInflated as ZeroInflated
 from .composite.zeros import ZeroInflatedEach as ZeroInflatedEach
 from .directional.von_mises import VonMises as VonMises
@@ -19,6 +20,7 @@ from .discrete.categorical import Bernoulli as Bernoulli
 from .discrete.categorical import Categorical as Categorical
 from .discrete.multinomial import Multinomial as Multinomial
 from .discrete.negative_binomial import NegativeBinomial as NegativeBinomial
+from .discrete.ordinal import Ordinal as Ordinal
 from .discrete.poisson import Poisson as Poisson
 from .elliptical.gaussian import Gaussian as Gaussian
 from .elliptical.student import StudentT as StudentT

@@ -196,10 +196,10 @@ class Range(Constraint):
 
 
 class Shared(Range):
-    """One number that all the components have."""
+    """Numbers that all the components have."""
 
     def checked(self, name: str, x: Array) -> Array:
-        if np.ptp(x):
+        if np.ptp(x, axis=0).any():
             raise DataError(
                 f"the components share their {singular(name)}: the {name} must be equal"
             )
@@ -212,16 +212,16 @@ class Shared(Range):
             )
 
     def count(self, x: Array, free: int) -> int:
-        return min(free, 1)
+        return super().count(x, min(free, 1))
 
     def transform(self, name: str, state: State, free: Array, summary: DataSummary) -> Transform:
-        separate = super().transform(name, state, free, summary)
+        separate, count = super().transform(name, state, free, summary), max(free.sum(), 1)
 
         def move(steps: Array) -> tuple[Array, JacobianProduct]:
-            moved, product = separate.move(steps)
-            return moved, lambda score: product(score).sum(axis=1, keepdims=True)
+            moved, product = separate.move(np.tile(steps, count))
+            return moved, lambda score: product(score).reshape(len(steps), count, -1).sum(axis=1)
 
-        return Transform(min(separate.size, 1), move)
+        return Transform(separate.size // count, move)
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,22 @@
 """A family taken apart, for work that goes through the plain families that it is made of."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from .._utils import Array
-from ..data import Column, DataSummary
+from ..data import Column, DataSummary, Table
 from ..data.roles.base import Role
 from ..data.roles.censoring import ENDS, Censoring
+from ..data.roles.scales import Rescaled, Scale
 from ..data.roles.zeros import WithZeros
 from .base import Family
 from .composite.base import Composite, parts_of
 from .state import Parameters, Q, State
+
+POWERS = "powers"  # of the columns whose transform is estimated
 
 Kind = TypeVar("Kind", bound=Family, covariant=True)
 
@@ -80,6 +83,30 @@ class Piece(Generic[Kind]):
         """Of its modelled values, for a picture."""
         role, d = self.family.role, self.dimension
         return role.value_labels(d) if role.outcomes or d > 1 else ["value"]
+
+    @property
+    def stored_scales(self) -> list[Scale | None]:
+        """Those of its values. They differ from its `scales` only where a power is estimated."""
+        return replace(self, whole=None).scales
+
+    @property
+    def scales(self) -> list[Scale | None]:
+        """For each of its `columns` that is transformed, the scale that its parameters are on."""
+        if not self.path or not isinstance(role := self.path[-1][0].role, Rescaled):
+            return [None] * len(self.columns)
+        if not self.whole or (name := self.prefix.removesuffix("0/") + POWERS) not in self.whole:
+            return role.scales()
+        powers = self.whole[name]
+        return role.scales(powers[0, 0] if len(powers) == 1 else powers[:, :1])
+
+    def cells(self, table: Table, claimed: Sequence[object]) -> Array:
+        """Its `columns` of numbers in a table, on the scale that its parameters are on."""
+        cells = table.host_numbers(self.family.role.positions(table, claimed))[0]
+        if not any(scales := self.scales):
+            return cells
+        return np.transpose(
+            [s.forward(x) if s else x for s, x in zip(scales, cells.T, strict=True)]
+        )
 
     @property
     def censoring(self) -> Censoring | None:

@@ -82,13 +82,11 @@ def read(family: Family, parameters: State, table: Table) -> Reading:
     if not related:
         return Reading(table, values, empty, family, parameters)
     # An unnamed family takes the columns that its wrapper leaves.
-    claimed = family.role.conditions
-    positions = [at for piece in related for at in piece.family.role.positions(table, claimed)]
-    cells, missing = table.host_numbers(positions)
+    cells = np.hstack([piece.cells(table, family.role.conditions) for piece in related])
     system = system_of(*((piece.family.role.redundant, piece.state) for piece in related))
     places = np.concatenate([piece.places(values.shape[1]) for piece in related])
     found, errors, obliques = system.solve(cells)
-    if missing is not None:
+    if np.isnan(cells).any():
         completed = on_host(values).astype(float)
         completed[:, places] = found
         values = like(values, completed)

@@ -186,7 +186,10 @@ def read_fixed(fixed: FixedNames, start: Mixture | None) -> Fixed:
     if start is None:
         raise DataError("fixed parameters take their values from a start: give start=Mixture(...)")
     model, masks = start.lowered, dict[str, Array]()
-    allowed = {"weights": "weights", **{n: a.parameter for n, a in model.attributes.items()}}
+    shown = {"weights": "weights", **{n: a.parameter for n, a in model.attributes.items()}}
+    allowed = {
+        name: parameter for name, parameter in shown.items() if parameter in start.parameters
+    }
     for name, components in chosen.items():
         if name not in allowed:
             raise DataError(f"cannot fix {name!r}: the parameters are {listed(allowed)}")

@@ -9,12 +9,13 @@ from ..data.chunks import ChunkedSource, head_of
 from ..data.missing import checked, declare, for_model, guess, remembered
 from ..data.sources import as_source, as_table
 from ..families import Family
-from ..families.automatic import choose, columns_read, values_meant, with_censoring
+from ..families.binding import columns_read, values_meant, with_censoring
 from ..families.options import with_options
 from ..families.pieces import leaves
 from ..mixture import Mixture
 from ..model.model import model_of
 from .base import Inputs, count_components, lacking, read_rows
+from .choosing import choose
 from .options import ByColumn, Columns, DataOptions
 from .streaming import ChunkedInputs, Reader, has_row_arrays
 
@@ -41,9 +42,12 @@ def read_inputs(
     ragged = isinstance(family, Family) and family.role.ragged
     source = declare(as_source(data, ragged), checked(given.missing))
     claimed = [sample_weight, labels]
-    chosen, notes = list[str](), list[str]()
+    chosen, notes = list(head_of(source).reasons), list[str]()
     if not isinstance(family, Family):
-        family, chosen, notes = choose(head_of(source), claimed, family or {}, given.columns)
+        overrides = {} if family is None else family
+        family, chosen, notes, _ = choose(
+            head_of(source), claimed, overrides, given.columns, sample_weight
+        )
     elif start:
         source = for_model(source, family.role.inputs, start.missing)
     if isinstance(source, ChunkedSource) and has_row_arrays(source, family, sample_weight, labels):

@@ -85,6 +85,13 @@ class Text:
     def pieces(self) -> Sequence["Text"]:
         return [self]
 
+    def cell(self, row: int) -> str:
+        for piece in self.pieces:
+            if row < (size := len(piece.plain.numbers if piece.plain else piece.cells)):
+                break
+            row -= size
+        return piece.cells[row].as_py()
+
     def lighten(self, again: Callable[[], pa.Array]) -> None:
         """Keep only the numbers, if they are plain. `again` reads the text, should it be needed."""
         if self.plain:

@@ -28,6 +28,7 @@ from ..families.state import (
     keeping,
 )
 from ..families.transforms import Transform
+from ..families.untransformed import in_users_units
 from .mixing import MultinomialLogit, Proportions
 from .posterior import IndependentRows
 
@@ -192,7 +193,9 @@ class Model:
         shown, alone = [], self.dimension(state) == 1
         for name, constraint, owner in self._by_owner(state):
             labels = owner.family.role.value_labels(pieces(owner.family, owner.state)[0].dimension)
-            for quantity in constraint.quantities(name, labels, owner.state[name]):
+            for quantity in in_users_units(
+                owner, constraint.quantities(name, labels, owner.state[name])
+            ):
                 shown.append(
                     quantity._replace(labels=[""])
                     if alone and quantity.labels is labels

@@ -173,12 +173,12 @@ def marginals(family: Family, state: State) -> list[Marginal]:
                     f"this needs one number of {name}: use model.using({name}=...), or --{name}"
                 )
             size = role.size
-        constants = {
-            r.column: Point(r.intercept) for r in role.redundant if not any(r.coefficients)
-        }
+        constants = {r.column: r.intercept for r in role.redundant if not any(r.coefficients)}
         for column in range(piece.dimension + len(role.redundant)):
             if column in constants:
-                found.append(Marginal(np.ones((1, 1)), _always(constants[column]), None, False))
+                scale, at = piece.scales[column], constants[column]
+                point = Point(float(scale.inverse(np.array(at))) if scale else at)
+                found.append(Marginal(np.ones((1, 1)), _always(point), None, False))
             else:
                 usual, extra = _always(of_piece(piece, column, size)), extra_marginal(piece, column)
                 found.append(

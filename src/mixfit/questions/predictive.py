@@ -41,13 +41,15 @@ def predictive(
     if not isinstance(piece.family, Predictive):
         sizes = cells[:, -1:] if role.added else np.ones((len(cells), 1))
         return mixed(lambda rows: marginal(piece, place, sizes[rows])), determined
-    if role.redundant:
-        cells = table.host_numbers(role.positions(table, family.role.conditions))[0]
+    if role.redundant or any(piece.scales):
+        cells = piece.cells(table, family.role.conditions)
     if role.designs:  # a row that lacks a predictor
         weights[np.isnan(cells[:, 1])] = np.nan
     by_row, determined = piece.family.predictive(piece.state, place, cells)
+    if scale := piece.scales[place]:
+        determined = scale.inverse(determined)
     name = role.labels(1)[0] if any(design.transformed for design in role.designs) else ""
-    return mixed(lambda rows: observed(piece, by_row(rows)), name=name), determined
+    return mixed(lambda rows: observed(piece, place, by_row(rows)), name=name), determined
 
 
 def _without(table: Table, target: Column, inputs: list[Column], missing: Missing) -> Table:

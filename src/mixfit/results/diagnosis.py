@@ -10,7 +10,7 @@ from ..backends import open_pass
 from ..data import Rows
 from ..em.prior import shrinkable
 from ..em.run import Settings
-from ..families.automatic import wider_family
+from ..families.binding import wider_family
 from ..families.pieces import pieces
 from ..families.state import Degeneracy, State
 from ..inputs.base import Inputs, lacking

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._utils import Array, DataError
+from ..._utils import Array, DataError, listed
 from ..levels import Level, encode, observed_levels
 from ..table import Table
 from .base import Claimed, Encoded, Role
@@ -64,6 +64,20 @@ class Answers(Role):
             common[item, counts.argsort()[:-_MOST_FEATURES]] = False
         items, places = np.nonzero(common)
         return np.where(np.isnan(values[:, items]), np.nan, values[:, items] == places)
+
+
+class OrderedAnswers(Answers):
+    def _observed(self, table: Table, position: int) -> tuple[Level, ...]:
+        levels = observed_levels(table, position)
+        if levels[2:] and str in map(type, levels) and not table.declared_levels(position):
+            raise DataError(
+                f"{table.column_name(position)} has the words {listed(map(repr, levels))}: "
+                "give their order with levels= (--levels)"
+            )
+        return levels
+
+    def features(self, values: Array) -> Array:
+        return values
 
 
 class YesOrNo(Answers):

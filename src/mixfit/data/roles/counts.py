@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._utils import Array, DataError, on_host, real_number, side_by_side, whole_number
+from ..._utils import Array, DataError, listed, on_host, real_number, side_by_side, whole_number
 from ..arguments import Labelled, per_row
 from ..array_table import ArrayTable
 from ..table import Table
@@ -203,3 +203,28 @@ class Tallies(Sized):
 
     def features(self, values: Array) -> Array:
         return np.sqrt(values[:, :-1] / np.maximum(values[:, -1:], 1))
+
+
+class TalliesWithRest(Tallies):
+    """The trials that are in none of the columns make one more value."""
+
+    @property
+    def dimension(self) -> int:
+        return len(self.outcomes) + 1 if self.outcomes else 0
+
+    def value_labels(self, d: int) -> list[str]:
+        labels = self.labels(d - 1)
+        return [*labels, f"none of {listed(labels, 3)}"]
+
+    def value_names(self, table: Table) -> list[str]:
+        return [*super().value_names(table), "the rest"]
+
+    def encode(self, table: Table) -> Encoded:
+        counts, empty = self._counts(table, positions := self.positions(table))
+        trials, seen = self._sizes(table, empty), np.nansum(counts, axis=1, dtype=float)
+        cause = "the row's counts add to {}, which is above its trials"
+        table.require(~(seen > trials), seen, positions[:1], cause)
+        return side_by_side([counts, trials - counts.sum(axis=1, dtype=float), trials]), empty
+
+    def decode(self, values: Array) -> list[Array]:
+        return super().decode(values)[:-1]

@@ -15,6 +15,7 @@ from ...data.collinearity import lift
 from ...data.roles.answers import Answers
 from ...data.roles.base import Role
 from ...data.roles.joined import Joined, Wrapped
+from ...data.roles.scales import Rescaled
 from .. import terms, wild
 from ..base import LEARNT, Family
 from ..elliptical.conditioning import free_among
@@ -61,7 +62,7 @@ class Noise(Stack, Conditionable):
         bounds: The lowest and highest value of each column of numbers, which a fit takes from the
             data. The noise's density is one over their volume, and new rows beyond them get it too.
             Each count between its bounds, and each level of an item, is equally likely.
-            An angle's bounds are a whole turn.
+            An angle's bounds are a whole turn, and a transformed column's are on its own scale.
 
     A `Mixture` of it takes the family's parameters, and k + 1 weights.
     """
@@ -93,7 +94,7 @@ class Noise(Stack, Conditionable):
 
     def _roles(self, d: int) -> list[tuple[Role, range]]:
         """Each plain role, with the places of its modelled values: d, if it names none."""
-        if not isinstance(role := self.family.role, Joined):
+        if not isinstance(role := self.family.role, Joined) or isinstance(role, Rescaled):
             return [(role, range(role.dimension or d))]
         pairs = zip(role.parts, role.spans, strict=True)
         return [(part, range(span.start, span.start + part.dimension)) for part, span in pairs]
@@ -143,6 +144,9 @@ class Noise(Stack, Conditionable):
     def _add_extra(self, columns: Array, joint: Array) -> None:
         heights = -np.log(self._box.widths * 1.0).reshape(1, 1, -1)
         joint[:, -1] += terms.linear(columns[self._box.places], 0 * heights, heights)[0]
+        for role, places in self._roles(len(self._box.places)):
+            if isinstance(role, Rescaled):
+                joint[:, -1] += role.log_jacobian(columns[places.start :])
 
     def concerns(self, state: State, summary: DataSummary) -> list[str]:
         """Far rows are what the noise is for."""
@@ -182,8 +186,8 @@ class Noise(Stack, Conditionable):
         from scipy import stats
 
         box, role = self._box, piece.family.role
-        around, place = piece.path[-1]
-        mine = np.flatnonzero(box.places >= around.role.spans[place].start)[: piece.dimension]
+        start = sum(around.role.spans[place].start for around, place in piece.path)
+        mine = np.flatnonzero(box.places >= start)[: piece.dimension]
         low, widths = box.low[mine], box.widths[mine]
         if role.discrete:
             return stats.randint(low[column], low[column] + widths[column])

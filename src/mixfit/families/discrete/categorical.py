@@ -1,7 +1,5 @@
 """Categorical and Bernoulli components: answers to items, as in latent class analysis."""
 
-import math
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,15 +8,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import kernels
 from ..._utils import Array, DataError, listed
-from ...data import Column, DataSummary, Rows
-from ...data.levels import Level, as_levels
+from ...data import Column
 from ...data.roles.answers import Answers, YesOrNo
-from ..base import LEARNT, Family
+from ..base import Family
 from ..constraints import PROBABILITY, Quantity, Simplex
-from ..protocols import Conditionable, Finite, Known, Part
-from ..state import Parameters, State, Summarise, Sums, lines
+from ..protocols import Known, Part
+from ..state import Parameters, State
+from .items import Items
 from .tallied import Tallied
 
 _BLUR = 0.2
@@ -61,8 +58,7 @@ class OfTheSecond(ByLevel):
         return self.role.possible & [False, True]
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Categorical(Tallied, Finite, Conditionable):
+class Categorical(Items, Tallied):
     """Items that are independent within a component, each with a few levels.
 
     A `Mixture` of them takes `probabilities` (k, items, levels), or (k, levels) for one item. An
@@ -75,24 +71,12 @@ class Categorical(Tallied, Finite, Conditionable):
         columns: The items.
     """
 
-    levels: tuple[tuple[Level, ...], ...] = field(default=(), metadata=LEARNT)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        given = list(self.levels)
-        nested = all(np.ndim(levels) for levels in given)
-        self._set(levels=tuple(map(as_levels, given if nested else [given])))
-
-    def _hidden(self) -> tuple[str, ...]:
-        return ("levels",)
-
-    @cached_property
-    def role(self) -> Answers:
-        return Answers(self._named, self.levels)
-
     @cached_property
     def constraints(self) -> Mapping[str, ByLevel]:
         return {"probabilities": ByLevel(_BLUR, role=self.role)}
+
+    def chances(self, state: State) -> Array:
+        return state["probabilities"]
 
     def _shaped(self, given: Parameters) -> Parameters:
         p = given["probabilities"]
@@ -112,67 +96,9 @@ class Categorical(Tallied, Finite, Conditionable):
             raise DataError(f"the probabilities do not fit items with {counts} levels")
         return family, parameters
 
-    def add_log_densities(self, state: State, columns: Array, joint: Array) -> Summarise:
-        p = state["probabilities"]
-        places = kernels.linear.places(columns, p.shape[3])
-        kernels.linear.add_entries(places, lines(np.log(p)), lines(joint))
-
-        def summarise(responsibilities: Array) -> Sums:
-            tallies = np.empty(p.shape)
-            kernels.linear.tally(places, lines(responsibilities), lines(tallies))
-            return [tallies]
-
-        return summarise
-
-    def row_cost(self, state: State) -> int:
-        return state["weights"].size * (30 + 8 * len(self.levels))
-
-    def pseudo_rows(self, summary: DataSummary) -> Array:
-        """Each level equally often."""
-        return np.where(self.role.possible, np.arange(self.role.possible.shape[1]), np.nan).T
-
-    def count_patterns(self, state: State, summary: DataSummary) -> int:
-        return math.prod((state["probabilities"][0] > 0).any(axis=0).sum(axis=1).tolist())
-
-    def concerns(self, state: State, summary: DataSummary) -> list[str]:
-        notes = []
-        for name, levels in zip(summary.column_names, self.levels, strict=True):
-            if len(levels) > max(summary.count / 3, 20):
-                notes.append(
-                    f"In {name} there are {len(levels):,} levels, so most have only a row or two. "
-                    "If it is an identifier or a measurement, leave it out."
-                )
-            spellings = Counter(str(level).casefold() for level in levels)
-            if alike := [level for level in levels if spellings[str(level).casefold()] > 1]:
-                notes.append(
-                    f"In {name}, {listed(map(repr, alike))} differ only in letter case, and count "
-                    "as different levels. If they mean the same, spell them alike."
-                )
-        return notes
-
     def initialize(self, columns: Array, responsibilities: Array) -> Parameters:
         even = self.role.possible / self.role.possible.sum(axis=1, keepdims=True)
         return {"probabilities": np.tile(even, (*responsibilities.shape[:2], 1, 1))}
-
-    def location(self, state: State) -> Array:
-        """The average level over all items, and then each item's probabilities."""
-        p = state["probabilities"]
-        average = (p * np.arange(p.shape[3])).sum(axis=3).mean(axis=2, keepdims=True)
-        return np.concatenate([average, super().location(state)], axis=2)
-
-    def draw(self, state: State, labels: Array, values: Array, rng: np.random.Generator) -> Array:
-        p = state["probabilities"][0]
-        codes = np.empty((len(labels), p.shape[1]), order="F")
-        for component, chances in enumerate(p):
-            rows = np.flatnonzero(labels == component)
-            for item, steps in enumerate(chances.cumsum(axis=1)):
-                codes[rows, item] = steps.searchsorted(rng.random(len(rows)) * steps[-1], "right")
-        return codes
-
-    def impute(self, state: State, block: Rows, responsibilities: Array) -> Array:
-        """The likeliest level."""
-        items = state["probabilities"][0].swapaxes(0, 1)
-        return np.column_stack([(responsibilities @ item).argmax(axis=1) for item in items])
 
     def conditional(
         self, state: State, columns: list[Column], wanted: list[Column], known: Known

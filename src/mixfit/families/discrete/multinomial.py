@@ -1,14 +1,14 @@
 """Multinomial components: a row's total divided among several columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from ..._utils import Array, side_by_side
+from ..._utils import Array, DataError, side_by_side
 from ...data import DataSummary, Rows
-from ...data.roles.counts import PerRow, Tallies, size_option
+from ...data.roles.counts import PerRow, Tallies, TalliesWithRest, size_option
 from .. import terms
 from ..constraints import Simplex
 from ..state import Parameters, State, Summarise, Sums
@@ -22,20 +22,28 @@ class Multinomial(Tallied):
     Args:
         trials: The rows' totals: a number, one for each row, or a column's name. Only sampling
             needs them. Without them, a row with missing cells counts by how it divides the rest.
+        rest: Whether a row's trials that are in no column make one more category, which comes
+            last. That suits dummy columns with no column for the first level, and `trials=1`.
         columns: Two or more columns of counts.
     """
 
     trials: PerRow = None
+    rest: bool | None = field(default=None, kw_only=True)
 
     constraints: ClassVar = {"probabilities": Simplex(blur=0.02)}
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._set(trials=size_option("trials", self.trials))
+        self._set(trials=size_option("trials", self.trials), rest=bool(self.rest) or None)
+        if self.rest and self.trials is None:
+            raise DataError("rest=True needs the trials, of which it is the rest")
+
+    def _require_columns(self, d: int) -> None:
+        super()._require_columns(d - bool(self.rest))
 
     @cached_property
     def role(self) -> Tallies:
-        return Tallies(self._named, self.trials)
+        return (TalliesWithRest if self.rest else Tallies)(self._named, self.trials)
 
     def add_log_densities(self, state: State, columns: Array, joint: Array) -> Summarise:
         p, counts = state["probabilities"], columns[:-1]
