@@ -14,6 +14,7 @@ from ..inference.replicates import simulated
 from ..mixture import Mixture
 from .readings import pieces, predicted
 from .style import DATA, INK, colours_of, legend, remark, some_rows, tidy
+from .units import cells_of, make_logarithmic, scales_of, suits_logarithms
 
 _SIMULATIONS = 39  # so that their range is a 95% band at each quantile
 
@@ -27,7 +28,8 @@ def draw_quantiles(model: Mixture, rows: Rows, ax: Axes) -> None:
     sample = some_rows(rows, unweighted=True)
     rng = np.random.default_rng(0)
     [piece, *others] = pieces(model)
-    plain = not others and not piece.path and isinstance(piece.family, Distributed)
+    wrappers = len(piece.path) - any(scales_of(piece))  # besides a transform
+    plain = not others and not wrappers and isinstance(piece.family, Distributed)
     plain = plain and piece.dimension == 1
     plain = plain and (sample.values.shape[1] == 1 or not np.ptp(sample.values[:, -1]))
     count = min(len(sample), 400)
@@ -35,21 +37,20 @@ def draw_quantiles(model: Mixture, rows: Rows, ax: Axes) -> None:
 
     def quantiles(some: Rows) -> Array:
         values = some.for_kernel()[0]
-        x = (
-            piece.family.role.wrapped(values[:, 0])
-            if plain
-            else -predicted(model, values, "logpdf")
-        )
+        x = cells_of(piece, values, 0) if plain else -predicted(model, values, "logpdf")
         return np.quantile(x, levels, weights=some.weights_or_ones(), method="inverted_cdf")
 
     drawn = np.array([quantiles(simulated(model, sample, rng)) for _ in range(_SIMULATIONS)])
     expected = drawn.mean(axis=0) if model.family.role.discrete else np.median(drawn, axis=0)
     band = drawn.min(axis=0), drawn.max(axis=0)
+    if plain and piece.path and suits_logarithms(cells_of(piece, sample.for_kernel()[0], 0)):
+        make_logarithmic(ax, "x")
+        make_logarithmic(ax, "y")
     ax.fill_between(expected, *band, color=DATA, lw=0, label="95% of simulated data")
     ax.plot(expected, expected, color="grey", lw=1)
     ax.plot(expected, quantiles(sample), ".", color=INK, ms=4, label="the data")
     name = piece.names[0] if plain else "surprise of a row, −ln(density)"
-    tidy(ax, f"expected {name}", f"observed {name.split(',')[0]}")
+    tidy(ax, f"expected {name}", f"observed {name if plain else 'surprise of a row'}")
     ax.legend(frameon=False, loc="upper left")
 
 

@@ -25,6 +25,7 @@ from .histograms import histogram_of
 from .readings import pieces, predicted
 from .replay import Replay, Traces
 from .style import INK, colours_of, legend, new_figure, save, some_values, tidy
+from .units import make_logarithmic, scales_of
 
 _SIZE, _MOST_FRAMES, _FRAME_MS = (12, 6.8), 60, 120
 
@@ -37,7 +38,7 @@ class Panels:
         self.figure = figure
         self._histogram = histogram
         self._truth = truth
-        names = [quantity.name for quantity in model.lowered.quantities(model.parameters)]
+        names = _traced_names(model)
         self._values = some_values(rows)
 
         halves = figure.add_gridspec(2)
@@ -47,7 +48,8 @@ class Panels:
         self._traces = Traces([loglik_ax, *trace_axes], model, names, _traced)
         palette, marker = colours_of(model), histogram.marker
         histogram.draw(self._density)
-        by_row.set_xscale(histogram.scale)
+        if histogram.scale == "log":
+            make_logarithmic(by_row, "x")
         self._curves = [self._density.plot([], color=c, marker=marker)[0] for c in palette]
         [self._total] = self._density.plot([], color=INK, lw=2, marker=marker)
         places = histogram.place(self._values)
@@ -62,6 +64,8 @@ class Panels:
             x, heights = histogram.curves(truth)
             self._density.plot(x, heights.sum(axis=1), "--", color=INK, lw=1.2)
             others.append((Line2D([], [], ls="--", color=INK, lw=1.2), "true"))
+            if _traced_names(truth) != names and any(scales_of(pieces(model)[0])):
+                raise DataError(f"truth must have the same transform as {model.family!r}")
             self._true_lines = [
                 [ax.axhline(value, ls="--", lw=1.2) for value in true]
                 for ax, true in zip(trace_axes, _traced(truth), strict=True)
@@ -99,10 +103,22 @@ class Panels:
                 line.set_color(colours_of(model)[matches[true]] if true in matches else "grey")
 
 
+def _traced_names(model: Mixture) -> list[str]:
+    """A quantity that is on a transformed scale says which."""
+    [scale] = scales_of(piece := pieces(model)[0])
+    plain = (piece.family.role.labels(1)[0], "")
+    return [
+        f"{q.name} of {q.labels[0].partition('(')[0]}"
+        if scale and q.labels[0] not in plain
+        else q.name
+        for q in model.lowered.quantities(model.parameters)
+    ]
+
+
 def _traced(model: Mixture) -> Array:
     """Each quantity in each component. An extra one has only its weight."""
     each = (quantity.values.ravel() for quantity in model.lowered.quantities(model.parameters))
-    return np.array([np.r_[values, np.nan][: len(model.weights)] for values in each])
+    return np.array([np.r_[values, [np.nan] * model.k][: len(model.weights)] for values in each])
 
 
 def _view(shown: bool, model: Mixture, rows: Rows, truth: Mixture | None) -> Panels | Replay:

@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 
 from .._utils import Array
 from ..data import Rows
-from ..data.roles.censoring import Censoring
 from ..data.roles.counts import Successes
 from ..families.marginals import extra_marginal
 from ..families.pieces import Piece
 from ..mixture import Mixture
 from .readings import column_of, distribution, pieces
 from .style import DATA, INK, remark, some_values, tidy
+from .units import cells_of, make_logarithmic, scales_of, suits_logarithms
 
 _MOST_SIZES = 200  # different trials or exposures, over which expected counts are averaged
 
@@ -38,9 +38,7 @@ class Histogram(ABC):
 
     def place(self, values: Array) -> Array:
         """Where rows lie along the axis."""
-        if role := self._first.censoring:
-            return role.stand_ins(self._first.of(values, Censoring))[:, 0]
-        return self._first.family.role.wrapped(self._first.of(values)[:, self._column])
+        return cells_of(self._first, values, self._column)
 
     def _present(self, rows: Rows) -> tuple[Array, Array]:
         """The places of the rows that have one, and their weights."""
@@ -79,9 +77,8 @@ class Histogram(ABC):
 
     def draw(self, ax: Axes) -> None:
         ax.stairs(self.heights, self.edges, fill=True, color=DATA)
-        ax.set_xscale(self.scale)
         if self.scale == "log":
-            ax.xaxis.set_major_formatter("{x:g}")
+            make_logarithmic(ax, "x")
         for limit in self._limits:
             ax.axvline(limit, color=INK, ls=":", lw=1)
             place = ax.get_xaxis_transform()
@@ -103,10 +100,17 @@ class Density(Histogram):
             blanked = piece.zeros(rows.values) & np.isnan(self.place(rows.values))
             total += (zeros := rows.weights_or_ones()[blanked].sum())
         sample = self.place(some_values(rows))
+        transformed = scales_of(piece)[column] is not None
+        if transformed and suits_logarithms(sample):
+            self.scale = "log"
         sample = np.unique(sample[~np.isnan(sample)])
-        skewed = sample[0] > 0 and (
-            sample[-1] > 8 * np.median(sample)
-            or np.ptp(np.log(np.quantile(sample, [0.2, 0.8]))) > 2.5
+        skewed = (
+            not transformed
+            and sample[0] > 0
+            and (
+                sample[-1] > 8 * np.median(sample)
+                or np.ptp(np.log(np.quantile(sample, [0.2, 0.8]))) > 2.5
+            )
         )
         each = distribution(piece, column)
         if skewed and np.min(each.ppf(1e-9)) >= 0 and np.max(each.ppf(1)) > 1e3 * sample[-1]:
@@ -118,8 +122,7 @@ class Density(Histogram):
             counts = self._spread(rows)
         else:
             self._cut(cells, sample, count)
-            span, bins = self._along(self.edges[[0, -1]]), len(self.edges) - 1
-            counts = np.histogram(self._along(cells), bins, tuple(span), weights=weights)[0]
+            counts = np.histogram(cells, self.edges, weights=weights)[0]
         if zeros:
             self._notes.append(f"{zeros / total:.0%} at zero")
         self.heights = counts / np.diff(self._along(self.edges)) / total
@@ -130,8 +133,14 @@ class Density(Histogram):
 
     def _cut(self, cells: Array, sample: Array, count: int) -> None:
         low, high = float(cells.min()), float(cells.max())
+        step = np.diff(sample).min() if len(sample) > 1 else 0
         if self.scale == "log":
             self.edges = np.geomspace(max(low, sample[0] / 100), high, count + 1)
+            multiples = sample / (step or 1)
+            if step < 1.01 * low and np.abs(multiples - multiples.round()).max() < 1e-3:
+                # Rounded values: a bar ends halfway between two of them.
+                ends = np.r_[low / step, self.edges[1:-1] / step, high / step + 1].round()
+                self.edges = step * (np.unique(ends) - 0.5)
             return
         # A heavy tail must not squeeze the bulk into one bar.
         first, last = np.quantile(sample, [0.01, 0.99])
@@ -142,7 +151,6 @@ class Density(Histogram):
         self.edges = (
             np.linspace(low, high, count + 1) if high > low else low + np.array([-0.5, 0.5])
         )
-        step = np.diff(sample).min() if len(sample) > 1 else 0
         if step > (high - low) / 2000:  # rounded values: give each bar equally many of them
             width = step * max(1, round((high - low) / count / step))
             self.edges = low - step / 2 + width * np.arange((high - low + step / 2) // width + 2)
@@ -171,7 +179,9 @@ class Density(Histogram):
         with np.errstate(all="ignore"):
             heights = each.pdf(x[:, None])
         if extra := extra_marginal(piece, column_of(piece, self._column)):
-            heights = np.column_stack([heights, np.full(len(x), extra.pdf(extra.mean()))])
+            # Noise is even on the scale of the model, and so only there is it level.
+            at = x if scales_of(piece)[self._column] else np.full(len(x), extra.mean())
+            heights = np.column_stack([heights, extra.pdf(at)])
         return x, model.weights * heights * (x[:, None] * np.log(10) if self.scale == "log" else 1)
 
 

@@ -26,6 +26,7 @@ from .profiles import draw_profiles
 from .readings import has_ellipses, pieces
 from .scatter import Scatter
 from .style import INK, colours_of, legend, new_figure, on_axes, save, tidy
+from .units import number
 
 _MOST_PAIRED = 6  # more columns than this are projected
 _MOST_PANELS = 12
@@ -168,7 +169,7 @@ def _draw_cutoff(ax: Axes, cutoff: Cutoff) -> None:
     ax.axvline(cutoff.value, color=INK, ls="--", lw=1.2)
     if cutoff.lower < cutoff.upper:
         ax.axvspan(cutoff.lower, cutoff.upper, color=INK, alpha=0.08, lw=0)
-    place, text = ax.get_xaxis_transform(), f" cutoff {cutoff.value:.3g}"
+    place, text = ax.get_xaxis_transform(), f" cutoff {number(cutoff.value)}"
     ax.text(cutoff.value, 0.99, text, transform=place, va="top", size="small")
 
 
