@@ -58,9 +58,10 @@ def fit(
     Args:
         data: A list, a 1-D or 2-D array, a pandas, Polars or Arrow table, a file's path, a
             torch tensor, or a Dask array or DataFrame. Large files and memory maps are streamed.
-        family: By default that of `start`, or else one for each column: numbers share a Gaussian,
-            text and booleans are categorical, and identifiers and dates are left out. A mapping
-            such as `{"visits": Poisson(), "notes": None}` overrules that for some columns.
+        family: By default that of `start`, or else the one that suits each column of a table:
+            measurements share a Gaussian, and answers, counts and amounts with zeros get their
+            own. Identifiers and dates are left out. A mapping such as `{"visits": Poisson(),
+            "income": "log", "notes": None}` overrules that for some columns.
         k: The number of components. `start` or `labels` can supply it.
         columns: The columns to model, by name, position or a pattern such as "q*".
         missing: Codes that stand for a missing cell: `[9999, "refused"]` in all columns, or by

@@ -50,7 +50,7 @@ def select(
 ) -> Selection:
     """Fit each family with each number of components, and choose the best non-degenerate one.
 
-    With one family, every candidate gets the whole search of `fit`. With more, each first gets a
+    Given one family, every candidate gets the whole search of `fit`. Otherwise each first gets a
     short search, and those that are then too far behind to win are marked as screened.
 
     Args:
@@ -107,7 +107,7 @@ def select(
             rows = rivals[0].rows if heldout and summary.sampling else rivals[0].for_passes
             with open_pass(variants[0], rows, n_jobs, device) as passes:
                 ranking = Ranking(screening, options, rivals, passes, name, bar)
-                entries += ranking.entries(everyone=n_rivals == 1)
+                entries += ranking.entries(everyone=n_rivals == 1 and not first.chosen)
     entries.sort(key=lambda entry: entry.rank(name))
     best, advice = entries[0].fit.model, []
     if best.k > 2 and len(groups) == 1:

@@ -8,7 +8,7 @@ from typing import Any
 from .. import families
 from .._utils import DataError, listed
 from ..data import Column, Table
-from ..data.usable import usable_columns
+from ..data.usable import Usable, usable_columns
 from ..families import FAMILIES, NAMES, Family
 from ..families.options import takes, with_options
 from ..inputs.choosing import SCALES, Plain, choose
@@ -73,7 +73,12 @@ class Modelling:
         elif self.equal_variance:
             raise DataError("--equal-variance is for --formula; otherwise use --covariance tied")
         elif len(whole) < len(self.families) or not (whole or implied or limits or self.noise):
-            built = [self._by_column(table, claimed, whole)]
+            words = (
+                options.pop("levels")
+                if str in map(type, levels or ()) and not self.families
+                else None
+            )
+            built = [self._by_column(table, claimed, whole, words)]
         else:
             intervals = all(isinstance(end, str) for end in ends.values())
             if intervals and self.columns:  # naming both ends says that they are the data
@@ -114,7 +119,9 @@ class Modelling:
         response = _ALIASES.get(response.lower(), response)
         return families.Regression(self.formula or "", self.equal_variance, response)
 
-    def _by_column(self, table: Table, claimed: Sequence[object], whole: list[str]) -> Family:
+    def _by_column(
+        self, table: Table, claimed: Sequence[object], whole: list[str], words: Sequence[Any] | None
+    ) -> Family:
         """Each column gets the family given for it, or else the one that suits it."""
         overrides: dict[tuple[Column, ...], Family | str | None] = {}
         for pattern, _, name in (entry.rpartition("=") for entry in self.families if "=" in entry):
@@ -133,6 +140,11 @@ class Modelling:
             taken = [column for key in overrides for column in key]
             others = self._columns_for([rest], table, [*claimed, *taken], told=False)
             overrides[tuple(column for column in others if column not in taken)] = rest
+        if words:  # such levels are not for the items that are coded as numbers
+            named = table.locate(columns) if columns else self._usable(table, claimed).kinds
+            if not (text := [table.key(at) for at in named if table.kind(at) == "levels"]):
+                raise DataError("--levels has words, but no column does")
+            overrides[tuple(text)] = families.Categorical(tuple(words))
         nothing_else = [column for key in overrides for column in key] if whole else None
         offered = columns or nothing_else
         choice = choose(table, claimed, overrides, offered, self.weights)
@@ -147,12 +159,15 @@ class Modelling:
         family = choice.family
         return family if choice.parts else with_options(family, columns=range(table.width))
 
+    def _usable(self, table: Table, claimed: Sequence[object]) -> Usable:
+        return usable_columns(table, table.unclaimed(claimed), False, self.weights)
+
     def _columns_for(
         self, built: list[Family], table: Table, claimed: Sequence[object], told: bool = True
     ) -> list[Column]:
         if self.columns:
             return matching(table, self.columns, claimed)
-        kinds, _, notes = usable_columns(table, table.unclaimed(claimed), False, self.weights)
+        kinds, _, notes = self._usable(table, claimed)
         if not all(family.role.itemised for family in built):
             if text := [at for at, kind in kinds.items() if kind != "numbers"]:
                 notes.append(f"Left out, as not numbers: {listed(map(table.column_name, text))}.")

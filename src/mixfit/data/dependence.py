@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -32,23 +33,23 @@ def dummy_sets(table: Table, positions: Sequence[int]) -> list[tuple[list[int], 
     scan, source = partial(_products, positions), table.chunked_source
     both, present = source.reduce(scan, operator.add) if source else scan(table)
     ones, rows = both.diagonal(), present.diagonal()
-    shares, names = ones / rows, [str(table.key(at)) for at in positions]
-    stems = [re.sub(r"[^_.=:]*$", "", name) for name in names]
+    stems = [re.sub(r"[^_.=:]*$", "", str(table.key(at))) for at in positions]
     found, free = [], np.ones(len(positions), bool)
     for first in range(len(positions)):
-        members = [first]
+        members, complete = [first], False
         for other in np.flatnonzero(free & (both[first] == 0)).tolist() if free[first] else ():
-            if other < first or both[other, members].any() or shares[members].sum() > 1 - 1e-9:
-                continue
-            expected = present[first, other] * shares[members].sum() * shares[other]
-            # Rare items often miss each other by chance. Names such as site_a and site_b tell.
-            named = other == members[-1] + 1 and stems[other] == stems[first] != ""
-            if expected > _UNLIKELY or named:
+            if other > first and not complete and not both[other, members].any():
                 members.append(other)
+                complete = bool((rows[members] == ones[members].sum()).all())
+        if not complete:
+            # Rare items often miss each other by chance. Names such as site_a and site_b tell.
+            shares = ones[members] / rows[members]
+            unlikely = present[first, members] * shares * (shares.sum() - shares) > _UNLIKELY
+            named = [stems[j] == stems[first] != "" for j in members]
+            members = list(compress(members, named if sum(named) > 1 else unlikely))
         if members[1:]:
             free[members] = False
-            complete = ones[members].sum() == rows[members].max() == rows[members].min()
-            found.append(([positions[j] for j in members], bool(complete)))
+            found.append(([positions[j] for j in members], complete))
     return found
 
 

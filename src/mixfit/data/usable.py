@@ -23,10 +23,12 @@ FEW = 12  # different values: so many can be the levels of an item, whatever the
 _KEY = re.compile(r"(.*[ _.])?id|index|row|unnamed: ?0|__index_level_\d+__", re.IGNORECASE)
 _CAMEL_KEY = re.compile(r".*[a-z](Id|ID)")
 _CODE = re.compile(r"(.* )?(zip|plz|fips|isbn|phone|postal|\w*code)")
+_GLUED_KEY = re.compile(r"id ?(no|nr|num|number)|(?!.*([abkmouv]|ac|[ai]p|[aou]l|[bg]r)id$)\w+id")
 _NUMBER = re.compile(r"(.* )?(no|nr|num|number|#)")
 _SUBJECT = re.compile(r"(subj(ect)?|patient|participant|respondent)( (no|nr|num|number|#))?")
 _TIME = re.compile(r"(.* )?(time|year|yr|month|week|day|hour|minute|period|wave)s?")
 _IDENTIFIERS, _ROW_NUMBERS, _CODES = "identifiers", "row numbers", "codes"
+_TIES = 10  # so many would be expected, and a measurement would have none once in 20,000 times
 _FEWEST_ROWS = 20  # for a column to be judged by its look
 
 
@@ -163,7 +165,7 @@ def _by_its_look(name: str, tally: Tally) -> str | None:
         return None
     if span == distinct == n:
         return _ROW_NUMBERS
-    if _NUMBER.fullmatch(name) and distinct > n / 2:
+    if _GLUED_KEY.fullmatch(name) or (_NUMBER.fullmatch(name) and distinct > n / 2):
         return _IDENTIFIERS
     # A measurement thins out towards its ends, where numbers that were handed out do not.
     quintiles = tally.quantiles(np.arange(1, 10, 2) / 10)
@@ -171,10 +173,19 @@ def _by_its_look(name: str, tally: Tally) -> str | None:
     from_one = tally.low == 1 and span == distinct and distinct**2 > n and uneven < 0.06
     if tally.exact and span < 2 * distinct and _are_subjects(name, tally.rows, from_one):
         return "dates" if _TIME.fullmatch(name) else _IDENTIFIERS
+    # Measurements so close together would sometimes be equal.
+    if (
+        distinct == n
+        and n**2 / 8 > _TIES * np.ptp(tally.quantiles([0.25, 0.75])) > 0
+        and tally.exact
+    ):
+        return _IDENTIFIERS
     digits = len(f"{tally.high:.0f}")
     if digits != len(f"{tally.low:.0f}") or (tally.exact and np.mean(tally.values % 5 == 0) > 0.6):
         return None  # amounts differ in length, or are round
-    if distinct == n and (digits >= 9 or (digits >= 5 and n >= 100 and uneven < 1.2 / n**0.5)):
+    at_ends = tally.rows[np.abs((tally.values - tally.low) / span - 0.5) > 0.4].sum() / n
+    flat = n >= 100 and uneven < 1.5 / n**0.5 and at_ends > 0.14
+    if distinct == n and digits >= (5 if flat else 9):
         return _IDENTIFIERS
     # A measurement so fine would seldom repeat.
     return _CODES if digits >= 5 and 2 * distinct < n and 10 * distinct < span else None
@@ -184,7 +195,7 @@ def _repeated(table: Table, identifiers: list[int]) -> list[str]:
     """A note on the first that names subjects with several rows each."""
     for position in identifiers:
         few = table.n_rows <= 100 * MOST_LEVELS and _levels(table, position)
-        if few and 2 < len(few) <= few.total() / 2:
+        if few and float not in map(type, few) and 2 < len(few) <= few.total() / 2:
             return [
                 f"The rows seem to repeat by {table.column_name(position)}, whose "
                 f"{len(few):,} values have about {counted(round(few.total() / len(few)), 'row')} "

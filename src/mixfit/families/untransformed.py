@@ -82,7 +82,7 @@ def in_users_units(piece: Piece, quantities: list[Quantity]) -> list[Quantity]:
         for j, label, scale in each:
             if scale:
                 medians = scale.inverse(quantity.values[..., j])[..., None]
-                found.append(
-                    Quantity("median", [label], medians, Range(0, 1 if scale.logit else np.inf))
-                )
+                shown = [label] if each[1:] else quantity.labels  # a lone one may go unnamed
+                support = Range(0, 1 if scale.logit else np.inf)
+                found.append(Quantity("median", shown, medians, support))
     return found

@@ -129,16 +129,16 @@ def _without_dependent(
         for at in members:
             del found[at]
     constant = [at for at, tally in tallies.items() if tally.n_distinct == 1]
-    varying = [at for at in tallies if at in found and at not in constant]
-    if not any(found[at].family == MEASUREMENT.family for at in varying):
-        found |= dict.fromkeys(constant, ANSWERS._replace(reason="one value"))
     # A total has more values than its items have, so it comes after them.
-    order = sorted(varying, key=lambda at: (found[at] not in (TWO_VALUES, ANSWERS), at))
+    kinds = {at: found.get(at, TWO_VALUES) for at in tallies if at not in constant}
+    order = sorted(kinds, key=lambda at: (kinds[at] != TWO_VALUES, kinds[at] != ANSWERS, at))
     for at, others in derived_columns(table, order).items():
-        if tallies[at].n_distinct > 2 and any(found[j] != MEASUREMENT for j in (at, *others)):
-            del found[at]
+        if kinds[at] != TWO_VALUES and any(kinds[j] != MEASUREMENT for j in (at, *others)):
+            del found[at], kinds[at]
             names = listed(map(table.column_name, others))
             notes.append(f"Left out, as it follows from {names}: {table.column_name(at)}.")
+    if not any(suit.family == MEASUREMENT.family for suit in kinds.values()):
+        found |= dict.fromkeys(constant, ANSWERS._replace(reason="one value"))
     return items
 
 

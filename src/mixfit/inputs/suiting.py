@@ -6,6 +6,7 @@ judged within groups: two normal groups of unequal size look skewed too.
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,9 @@ _LEAK = 0.01  # a Gaussian that puts more of its mass outside a column's range g
 _POINTS, _MOST_ROWS = 300, 3000  # a column is judged by so many quantiles, worth at most such rows
 _MOST_GROUPS, _FEWEST_ROWS = 7, 15
 _MOST_JUDGED = 60  # columns; in a wider table, the rest follow the one that is nearest in skew
-_SMALL = 5  # counts that reach down to this are too coarse for a transform
+_SMALL = 5  # whole numbers that reach down to this are too coarse for a transform
+# Above the first median, counts must win by a margin. Above the second they are measurements.
+_MIDDLING, _LARGE = 30, 100
 _ROUGH = Settings(max_iter=60, tol=0.5, accelerate=True)
 
 
@@ -79,7 +82,8 @@ def suits(tallies: Mapping[int, Tally]) -> dict[int, Suit]:
         elif not _is_doubtful(tally):
             found[at] = MEASUREMENT
         else:  # the columns of one kind allow the same families
-            kind = tally.whole, tally.low > 0, tally.low == 0, tally.high < 1
+            support = tally.whole, tally.low > 0, tally.low == 0, tally.high < 1
+            kind = *support, _is_short_scale(tally), tally.quantiles(0.5) > _LARGE
             doubtful.setdefault(kind, []).append((_skewness(tally), at))
     for columns in map(sorted, doubtful.values()):
         for run in np.array_split(columns, min(len(columns), _MOST_JUDGED)):
@@ -90,12 +94,13 @@ def suits(tallies: Mapping[int, Tally]) -> dict[int, Suit]:
 
 def _is_short_scale(tally: Tally) -> bool:
     """Such as 1 to 5, 0 to 10 or −3 to 3."""
-    return tally.whole and tally.high - tally.low < FEW - 1 and -5 <= tally.low <= 1
+    return tally.whole and tally.high - tally.low < FEW and -5 <= tally.low <= 1
 
 
 def _thins_out(tally: Tally) -> bool:
     """Counts have a tail, where ratings have a top."""
-    return tally.low == 0 and tally.high > 2 and tally.counts[-1] <= max(tally.count / 100, 2)
+    from_zero = (tally.low == 0 and tally.high > 2) or (tally.low == 1 and tally.high > 7)
+    return from_zero and tally.counts[-1] <= max(tally.count / 100, 2)
 
 
 def _has_few_values(tally: Tally, on_a_scale: bool) -> bool:
@@ -149,44 +154,65 @@ def _judged(tally: Tally) -> Suit:
     if tally.low < 0:
         return _ZEROS_AND[None]
     tally = _tamed(tally)
-    count, zeros = min(tally.count, _MOST_ROWS), tally.low == 0
-    coarse = _is_coarse(tally)
-    bics = {} if zeros and not tally.whole else _by_scale(tally, count, not coarse)
+    count = min(tally.count, _MOST_ROWS)
+    if tally.low == 0 and not tally.whole:
+        # A mass and a density cannot be compared, so the amounts above zero decide alone.
+        return _least(_with_zeros(tally, count))
     found = {
-        MEASUREMENT._replace(reason="skewed within groups", transform=one)
-        if one
-        else MEASUREMENT: bic
-        for one, bic in bics.items()
+        Suit(MEASUREMENT.family, "skewed within groups" if scale else "", scale): bic
+        for scale, bic in _by_scale(tally, count).items()
     }
-    if zeros and (not tally.whole or tally.only(tally.values > 0).quantiles(0.25) > 2 * _SMALL):
-        positive, mass = tally.only(tally.values > 0), _has_zero_mass(tally)
-        shares = np.array([positive.count, tally.count - positive.count]) / tally.count
-        amounts = _by_scale(positive, count * shares[0], True)
-        amounts.pop(LOGIT, None)
-        if not tally.whole:  # a mass and a density cannot be compared, so the amounts alone decide
-            best = min(amounts, key=amounts.__getitem__)
-            return _ZEROS_AND[best] if best or mass else MEASUREMENT
-        split = math.log(count) + 2 * count * scipy.special.entr(shares).sum()
-        found |= {_ZEROS_AND[one]: split + bic for one, bic in amounts.items() if one or mass}
-    if tally.whole and tally.high < 2**53 and (coarse or _is_skewed(tally)):
-        # Counts are modelled apart from the other columns, which loses their correlations.
-        lost = 0 if coarse else _SLIGHT
-        found |= {suit: _best(tally, count, suit.family)[0] + lost for suit in _COUNTS}
-        if zeros and tally.counts[0] > max(tally.counts[1], 0.05 * tally.count):
-            found |= {
-                suit: _best(tally, count, suit.family)[0] + _SLIGHT for suit in _ZEROS_AND_COUNTS
-            }
-    return min(found, key=found.__getitem__)
+    if tally.low == 0 and _is_fine(tally.only(tally.values > 0)):
+        found = _with_zeros(tally, count) | found
+    best = _least(found | _as_counts(tally, count) if tally.whole else found)
+    few = _is_short_scale(tally) and tally.n_distinct <= min(7, tally.count / 10)
+    return ANSWERS if few and best == MEASUREMENT else best
+
+
+def _least(bics: Mapping[Suit, float]) -> Suit:
+    return min(bics, key=bics.__getitem__)
+
+
+def _is_fine(tally: Tally) -> bool:
+    """Whether its values are far enough above zero for their rounding not to matter."""
+    return bool(tally.low > 0 and (not tally.whole or tally.quantiles(0.25) > 2 * _SMALL))
+
+
+def _with_zeros(tally: Tally, count: float) -> dict[Suit, float]:
+    positive = tally.only(tally.values > 0)
+    shares = np.array([positive.count, tally.count - positive.count]) / tally.count
+    split = math.log(count) + 2 * count * scipy.special.entr(shares).sum()
+    # A few zeros need no part of their own, unless the rest need a transform.
+    suits = _ZEROS_AND if _has_zero_mass(tally) else _ZEROS_AND | {None: MEASUREMENT}
+    bics = _by_scale(positive, count * shares[0])
+    return {suit: split + bics[scale] for scale, suit in suits.items() if scale in bics}
+
+
+def _as_counts(tally: Tally, count: float) -> dict[Suit, float]:
+    """Counts are modelled apart from the other columns. Large ones do better as measurements."""
+    median = tally.only(tally.values > 0).quantiles(0.5)
+    if median > _LARGE:
+        return {}
+    margin = _CLEAR if median > _MIDDLING else 0
+    margins = dict.fromkeys(_COUNTS, margin)
+    if tally.low == 0 and tally.counts[0] > max(tally.counts[1], 0.05 * tally.count):
+        margins |= dict.fromkeys(_ZEROS_AND_COUNTS, _SLIGHT)
+    # More than three Poissons would only imitate a negative binomial, which includes them.
+    return {suit: _best(tally, count, suit.family, most=3)[0] + m for suit, m in margins.items()}
 
 
 def _tamed(tally: Tally) -> Tally:
     """Without up to three wild values, for which a transform is no remedy."""
     low, high = tally.quantiles([0.02, 0.98])
     tame = tally.values <= high + 5 * (high - low)
-    return tally.only(tame) if 0 < tally.counts[~tame].sum() < 4 < tame.sum() else tally
+    return (
+        replace(tally.only(tame), high=tally.high)
+        if 0 < tally.counts[~tame].sum() < 4 < tame.sum()
+        else tally
+    )
 
 
-def _by_scale(tally: Tally, count: float, transformable: bool) -> dict[Transformation, float]:
+def _by_scale(tally: Tally, count: float) -> dict[Transformation, float]:
     """The BIC of Gaussians on each scale, less any margin by which it must be beaten."""
     bic, state = _best(tally, count, MEASUREMENT.family)
     proportions = 0.5 < tally.high < 1
@@ -195,8 +221,9 @@ def _by_scale(tally: Tally, count: float, transformable: bool) -> dict[Transform
         (ends - state["means"].ravel()) / np.sqrt(state["covariances"].ravel())
     )
     leaks = (below + 1 - within) @ state["weights"][0] > _LEAK
+    leaks |= tally.whole and tally.low <= 1
     found: dict[Transformation, float] = {None: bic - (0 if leaks else _CLEAR)}
-    if transformable and _is_skewed(tally):
+    if _is_skewed(tally) and (_is_fine(tally) or not _is_coarse(tally)):
         for one in (LOG, CUBE_ROOT, LOGIT)[: 3 if proportions else 2]:
             # The logarithm and the logit are easier to read.
             found[one] = _best(tally, count, MEASUREMENT.family, one)[0] + _SLIGHT * (
@@ -206,7 +233,11 @@ def _by_scale(tally: Tally, count: float, transformable: bool) -> dict[Transform
 
 
 def _best(
-    tally: Tally, count: float, family: Family, transform: Transformation = None
+    tally: Tally,
+    count: float,
+    family: Family,
+    transform: Transformation = None,
+    most: int = _MOST_GROUPS,
 ) -> tuple[float, State]:
     """The least BIC for any k, and that mixture, if the column is worth `count` rows."""
     x, weights = tally.values[tally.counts > 0], tally.counts[tally.counts > 0]
@@ -225,7 +256,7 @@ def _best(
     cuts = [ranks, widths, (ranks + widths) / 2, ranks**3]
     with open_pass(family, rows, n_jobs=1) as passes:
         problem = Problem(passes, {})
-        for k in range(1, min(_MOST_GROUPS, len(x) // 2 or 1) + 1):
+        for k in range(1, min(most, len(x) // 2 or 1) + 1):
             extra = (x == 0) & bool(problem.model.extras)
             groups = [
                 np.where(extra, k, k * cut).astype(np.int32)

@@ -254,13 +254,19 @@ class Transformed(Wrapper, Conditionable):
 
     def draw(self, state: State, labels: Array, values: Array, rng: np.random.Generator) -> Array:
         """A power gives only part of the real line, so a draw outside it is made again."""
-        rows, drawn = np.arange(len(labels)), np.empty(values.shape)
+        drawn, rows = (
+            self._unpowered(state, super().draw(state, labels, values, rng)),
+            np.arange(len(labels)),
+        )
         for _ in range(_MOST_REDRAWS):
-            new = super().draw(state, labels[rows], values[rows], rng)
-            drawn[rows] = self._unpowered(state, new)
-            logs = [scale.to_logs(drawn[rows, place]) for place, scale in self.role.stored]
-            if not len(rows := rows[np.isinf(logs).any(axis=0)]):
+            outside = np.zeros(len(rows), bool)
+            for place, scale in self.role.stored:
+                outside |= np.isinf(scale.to_logs(drawn[rows, place]))
+            if not len(rows := rows[outside]):
                 return drawn
+            drawn[rows] = self._unpowered(
+                state, super().draw(state, labels[rows], values[rows], rng)
+            )
         raise DataError("a component lies outside the values that its power can give")
 
     def impute(self, state: State, block: Rows, responsibilities: Array) -> Array:
