@@ -1,6 +1,7 @@
 """With no family, each column of a table gets the one that suits it."""
 
 import json
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,9 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score
 
 import mixfit as mf
+from mixfit.data import ArrayTable
 from mixfit.data.sources import as_source
+from mixfit.data.tally import Tally, joined
 from mixfit.inputs.choosing import choose
 from mixfit.io import contents
 from mixfit.sklearn import GaussianMixture
@@ -204,3 +207,17 @@ def test_levels_in_words_are_for_the_columns_of_words(mixfit):
 def test_a_covariance_structure_asks_for_a_gaussian(mixfit):
     mixed_table(0)[1][["visits", "rating"]].to_csv("t.csv", index=False)
     assert "Gaussian tied" in mixfit("fit", "t.csv", "--covariance", "tied", "-k", 1).out
+
+
+def test_a_long_columns_tally_is_the_sum_of_its_parts():
+    rng = np.random.default_rng(0)
+    x, weights = rng.normal(size=300_000), rng.integers(3, size=300_000) * 1.0
+    x[::7], x[::11] = 0, np.nan
+    whole = Tally.of(ArrayTable(x), 0, weights)
+    parts = (Tally.of(ArrayTable(x[at::3]), 0, weights[at::3]) for at in range(3))
+    summed = reduce(joined, parts)
+    for name in "values", "rows", "weights", "low", "high":
+        assert_allclose(getattr(whole, name), getattr(summed, name))
+    present = ~np.isnan(x)
+    wanted = np.quantile(x[present], [0.1, 0.9], weights=weights[present], method="inverted_cdf")
+    assert_allclose(whole.quantiles([0.1, 0.9]), wanted, rtol=2e-3)

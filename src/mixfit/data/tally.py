@@ -13,6 +13,7 @@ from .._utils import Array
 if TYPE_CHECKING:
     from .table import Table
 
+_LARGEST = 1e150
 _MOST_EXACT = 20_000  # different values
 _DROPPED_BITS = 42  # of the 52 in a fraction, which leaves three decimal digits
 
@@ -34,9 +35,16 @@ class Tally:
     def of(cls, table: "Table", position: int, weights: Array | None = None) -> "Tally | None":
         """Of one chunk, if it has any number. Bad cells are left for the fit to refuse."""
         cells = np.asarray(table.numbers_or_nan(position), float)
+        first = cells[: 2 * _MOST_EXACT]
+        if (
+            len(cells) > 10 * _MOST_EXACT
+            and (first % 1 > 0).any()
+            and len(np.unique(first)) > _MOST_EXACT + 1
+        ):
+            return cls._of_many(cells, weights)
         order = None if weights is None else cells.argsort()
         x = np.sort(cells) if order is None else cells[order]
-        finite = slice(x.searchsorted(-1e150), x.searchsorted(1e150))
+        finite = slice(*x.searchsorted([-_LARGEST, _LARGEST]))
         if not len(x := x[finite]):
             return None
         starts = _starts(x)
@@ -48,6 +56,22 @@ class Tally:
             padded = bool(re.fullmatch(r"\s*0\d{2,}\s*", text.cell(int((cells == x[0]).argmax()))))
         tally = cls(values, rows, mass, x[0], x[-1], len(values), whole, padded)
         return tally._rounded() if len(values) > _MOST_EXACT else tally
+
+    @classmethod
+    def _of_many(cls, cells: Array, weights: Array | None) -> "Tally":
+        """For fractions that would be rounded anyway. Counting them is quicker than sorting."""
+        if not -_LARGEST < cells.min() <= cells.max() < _LARGEST:
+            kept = np.abs(cells) < _LARGEST
+            cells, weights = cells[kept], None if weights is None else weights[kept]
+        keys = cells.view(np.int64) >> _DROPPED_BITS
+        keys -= (least := keys.min())
+        found = (rows := np.bincount(keys)).nonzero()[0]
+        values = (found + least << _DROPPED_BITS).view(float)
+        found, values = found[values.argsort()], np.sort(values)
+        mass = rows if weights is None else np.bincount(keys, weights)
+        return cls(
+            values, rows[found], mass[found], cells.min(), cells.max(), len(cells), False
+        )._merged()
 
     @cached_property
     def n_rows(self) -> int:

@@ -83,7 +83,7 @@ def suits(tallies: Mapping[int, Tally]) -> dict[int, Suit]:
             found[at] = MEASUREMENT
         else:  # the columns of one kind allow the same families
             support = tally.whole, tally.low > 0, tally.low == 0, tally.high < 1
-            kind = *support, _is_short_scale(tally), tally.quantiles(0.5) > _LARGE
+            kind = *support, _is_short_scale(tally), bool(tally.quantiles(0.5) > _LARGE)
             doubtful.setdefault(kind, []).append((_skewness(tally), at))
     for columns in map(sorted, doubtful.values()):
         for run in np.array_split(columns, min(len(columns), _MOST_JUDGED)):

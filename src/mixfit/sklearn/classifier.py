@@ -42,7 +42,8 @@ _Models = tuple[list[Mixture], list[str]]  # one for each class, and the warning
 class MixtureClassifier(ClassifierMixin, Options):
     """Bayes' rule on one mixture for each class. The arguments are `MixtureModel`'s.
 
-    What a covariance structure shares, it shares across the classes too.
+    What a covariance structure shares, it shares across the classes too. With no family, all the
+    columns of numbers are in one Gaussian.
 
     Attributes:
         classes_: In sorted order.
