@@ -37,7 +37,7 @@ class FrameTable(Table):
         return super().find(column)
 
     def cells(self, position: int) -> Array:
-        column = self.frame[:, position]
+        column = self.frame.get_column(self._labels[position])
         if column.dtype.is_nested():
             return np.fromiter(column.to_list(), object)
         if column.dtype.is_decimal():
@@ -49,7 +49,7 @@ class FrameTable(Table):
         return cells
 
     def _load(self, position: int) -> "Array | Text":
-        column = self.frame[:, position]
+        column = self.frame.get_column(self._labels[position])
         if column.dtype in (nw.String, nw.Categorical, nw.Enum):
             from ..io.columns import ArrowException, from_arrow
 
