@@ -56,7 +56,7 @@ def tmp_path(tmp_path_factory):
 @pytest.fixture
 def few_frames(monkeypatch):
     """Replays draw only their first and last steps, for tests that do not look at them."""
-    monkeypatch.setattr("mixfit.report.page._MOST_FRAMES", 2)
+    monkeypatch.setattr("mixfit.report.pictures._MOST_FRAMES", 2)
     monkeypatch.setattr("mixfit.plots.convergence._MOST_FRAMES", 2)
 
 

@@ -12,7 +12,7 @@ from typer.core import TyperCommand
 from .. import __version__
 from .._utils import DataError, FitWarning
 from . import demos, fitting, predicting, presenting
-from .common import clients, tell
+from .common import clients, tell_error
 
 _EXAMPLES = """Examples:
 
@@ -85,5 +85,5 @@ def main() -> None:
         status = 2
     finally:
         clients.close()
-    tell(f"error: {cause}")
+    tell_error(cause)
     sys.exit(status)

@@ -14,6 +14,7 @@ import typer
 from typer.models import OptionInfo
 
 from .._utils import DataError, counted, printable
+from .._utils.spelling import for_command
 from ..data import Table
 from ..data.chunks import ChunkedSource, head_of
 from ..data.missing import checked, declare
@@ -26,6 +27,7 @@ from ..mixture import Mixture
 _READING = "Reading the file (detected unless given)"
 _ROWS = "Columns that describe each row"
 
+_listeners: list[list[str]] = []
 clients = ExitStack()  # of Dask; closed when the command ends
 
 
@@ -83,8 +85,25 @@ Labels = Annotated[str | None, option(_ROWS, "Known groups; blank where unknown.
 
 
 def tell(message: str) -> None:
+    if _listeners:
+        _listeners[-1].append(message)
+        return
     with unless_closed(sys.stderr):
         print(f"mixfit: {printable(message)}", file=sys.stderr)
+
+
+def tell_error(cause: str) -> None:
+    tell(f"error: {for_command(cause)}")
+
+
+@contextmanager
+def held_back() -> Iterator[list[str]]:
+    """Collect what would be told."""
+    _listeners.append([])
+    try:
+        yield _listeners[-1]
+    finally:
+        _listeners.pop()
 
 
 @contextmanager

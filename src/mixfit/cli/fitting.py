@@ -158,7 +158,9 @@ def fit(
         head_of(table).find(compare)  # before the work
     claimed = [weights, labels, compare]
     choosing = isinstance(ks, range)
-    rivals = [begun.family] if begun else modelling.build(head_of(table), claimed, choosing)
+    with common.held_back() as said:
+        rivals = [begun.family] if begun else modelling.build(head_of(table), claimed, choosing)
+    told = presenting.announce(head_of(table), said)
     if isinstance(ks, range) or len(rivals) > 1:
         if labels or start or fixed or checkpoint:
             raise DataError("--labels, --start, --fixed and --checkpoint take one family and one k")
@@ -191,13 +193,13 @@ def fit(
             answers["test"] = result.test_k(199 if replicates is None else replicates, seed=seed)
     finally:
         with common.unless_closed(sys.stdout):
-            presenting.print_fit(result, answers, errors, as_json)
+            presenting.print_fit(result, answers, errors, as_json, told)
     if estimates:
         presenting.save_estimates(answers.get("bootstrap", result), estimates)
     if plot:
         presenting.save_picture(result, answers, plot)
     if report:
-        presenting.save_report(result, answers, report)
+        presenting.save_report(result, answers, report, errors)
 
 
 def _components(text: str) -> int | range | None:

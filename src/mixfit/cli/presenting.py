@@ -12,10 +12,13 @@ from typing import Annotated, Any
 import typer
 
 from .. import api
-from .._utils import counted
+from .._utils import counted, printable
+from .._utils.spelling import for_command
+from ..data import Table
 from ..data.weights import QUESTION, UNCLEAR
 from ..inference.bootstrap import Bootstrap
-from ..inference.summary import Summarized, Summary, estimates_table
+from ..inference.remarks import LEFT_OUT, Remarks, are_telling, is_serious
+from ..inference.summary import WARNING, Summarized, Summary, estimates_table, where_the_rest_is
 from ..mixture import Mixture, load
 from ..model.model_file import describe, plain
 from ..results.fit import Fit
@@ -35,7 +38,9 @@ def show(model: common.ModelFile, as_json: common.AsJson = False) -> None:
     above = [f"{counted(mixture.k, 'component')}, {mixture.family.label()}"]
     if mixture.family.role.inputs:
         above.append(f"Columns: {', '.join(map(str, mixture.family.role.inputs))}")
-    _print(Summary(above, estimates_table(mixture), []))
+    table = estimates_table(mixture)
+    below = ["The table is cut short: --json has every number."] if where_the_rest_is(table) else []
+    _print(Summary(above, table, below))
 
 
 def report(
@@ -67,8 +72,9 @@ def report(
     save_report(result, {}, output)
 
 
-def save_report(result: Fit, answers: dict[str, Any], path: Path) -> None:
-    result.report(path, *answers.values(), command=shlex.join(["mixfit", *sys.argv[1:]]))
+def save_report(result: Fit, answers: dict[str, Any], path: Path, errors: bool = False) -> None:
+    command = shlex.join(["mixfit", *sys.argv[1:]])
+    result.report(path, *answers.values(), command=command, errors=errors or None)
     common.tell(f"saved the report to {path}")
 
 
@@ -91,15 +97,40 @@ def _cell(value: object) -> str:
     return "" if isinstance(value, float) and math.isnan(value) else str(value)
 
 
-def print_fit(result: Fit, answers: dict[str, Any], errors: bool, as_json: bool) -> None:
+def announce(table: Table, said: list[str]) -> list[str]:
+    """Before the fit, tell what was said of the columns, but not what the summary will say better.
+
+    The table keeps the notes for the report. Returns what was told.
+    """
+    notes = (one for one in said if one.startswith(LEFT_OUT) or is_serious(one))
+    table.reasons = tuple(dict.fromkeys([*table.reasons, *notes]))
+    told = [one for one in said if not is_serious(one)]
+    if are_telling(table.reasons):
+        told = [one for one in told if not one.startswith("modelling ")]
+    for message in told:
+        common.tell(message)
+    return told
+
+
+def print_fit(
+    result: Fit, answers: dict[str, Any], errors: bool, as_json: bool, told: list[str]
+) -> None:
+    """Serious warnings come first, and nothing that was `told` comes again."""
+    others = [result.selection, *answers.values()]
+    warnings = [warning for one in others for warning in getattr(one, "warnings", ())]
+    remarks = result._remarks(for_command, warnings)
     if as_json:
-        _print_json(_of_fit(result, answers, errors))
+        _print_json(_of_fit(result, answers, errors, remarks))
         return
-    parts = [result.selection, result.summary(errors=errors or None), *answers.values()]
-    for place, part in enumerate(filter(None, parts)):
+    summary = result._summary(0.95, errors or None, remarks._replace(warnings=[])).without(told)
+    choice, *answered = (
+        one.summary().without(warnings) if isinstance(one, Summarized) else one for one in others
+    )
+    first = "\n".join(printable(WARNING + warning) for warning in remarks.warnings)
+    for place, part in enumerate(filter(None, [first, choice, summary, *answered])):
         if place:
             print()
-        _print(part.summary() if isinstance(part, Summarized) else part)
+        _print(part.spelt(for_command) if isinstance(part, Summary) else part)
 
 
 def _print(part: object) -> None:
@@ -112,7 +143,7 @@ def _print(part: object) -> None:
     text = Text(str(part))  # so that no markup in a name is read
     if isinstance(part, Summary):
         text.highlight_regex(r"\A.*", "bold")
-        text.highlight_regex(r"(?m)^Warning:", "bold yellow")
+    text.highlight_regex(r"(?m)^Warning:", "bold yellow")
     Console(soft_wrap=True).print(text)
 
 
@@ -123,14 +154,20 @@ def _of_model(model: Mixture) -> dict[str, object]:
     return facts | {name: getattr(model, name) for name in model.lowered.attributes}
 
 
-def _of_fit(result: Fit, answers: dict[str, Any], errors: bool) -> dict[str, object]:
+def _of_fit(
+    result: Fit, answers: dict[str, Any], errors: bool, remarks: Remarks
+) -> dict[str, object]:
     choice = result.selection
     facts = {name: getattr(result, name) for name in _OF_DATA + _OF_FIT}
     clear = result.weight_type != UNCLEAR
     facts |= {name: getattr(result, name) if clear else None for name in ("aic", "bic")}
-    facts["warnings"] = result.warnings + (choice.warnings if choice else [])
+    facts["regularized"] = result.regularized and for_command(result.regularized)
+    serious = remarks.warnings
     if not clear:
-        facts["warnings"].append(f"There are no errors or criteria yet: {QUESTION}.")
+        serious = [*serious, for_command(f"There are no errors or criteria yet: {QUESTION}.")]
+    said = map(for_command, result.warnings + (choice.warnings if choice else []))
+    facts["warnings"] = list(dict.fromkeys([*serious, *said]))
+    facts |= {"serious_warnings": serious, "notes": remarks.notes, "reasons": remarks.reasons}
     if clear and result.g_squared is not None:
         facts |= {"g_squared": result.g_squared, "degrees_of_freedom": result.degrees_of_freedom}
     if errors or (clear and result.errors_are_quick):
@@ -144,7 +181,6 @@ def _of_fit(result: Fit, answers: dict[str, Any], errors: bool) -> dict[str, obj
             "n_failed": replicates.n_failed,
             "estimates": replicates.tabulated().records(),
         }
-        facts["warnings"] += replicates.warnings
     if comparison := answers.get("comparison"):
         facts["comparison"] = asdict(comparison) | {"adjusted_rand": comparison.adjusted_rand}
     if test := answers.get("test"):

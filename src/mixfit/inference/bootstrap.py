@@ -22,7 +22,7 @@ from ..mixture import Mixture
 from ..questions.cutoffs import Cutoff
 from . import replicates
 from .estimates import Estimates, Interval, flattened
-from .summary import Summarized, Summary
+from .summary import WARNING, Summarized, Summary, where_the_rest_is
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -109,8 +109,9 @@ class Bootstrap(Summarized):
         """The estimates as a table that prints in a terminal or a notebook."""
         kind = "Parametric" if self._parametric else "Nonparametric"
         above = f"{kind} bootstrap of {counted(self._count, 'replicate')}"
-        notes = [f"Warning: {note}" for note in self.warnings]
-        return Summary([above], self.tabulated(level).table(level), notes)
+        table = self.tabulated(level).table(level)
+        notes = [WARNING + note for note in self.warnings]
+        return Summary([above], table, notes + where_the_rest_is(table))
 
 
 def _percentiles(estimate: Array, values: Array, level: float) -> Interval:

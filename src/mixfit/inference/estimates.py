@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._utils import Array, aligned
+from .._utils import Array, fractions, number
+from .._utils.text import shared_decimals
 from ..families.constraints import Quantity
 from ..mixture import Mixture
 from .information import BOUNDARY
+from .summary import FRACTIONS, MOST, more
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MOST_LINES = 1000  # that are printed whole
 
 
 class Interval(NamedTuple):
@@ -56,8 +60,11 @@ class Estimates(NamedTuple):
         ]
         return cls([row[0] for row in rows], [row[1] for row in rows], numbers, remarks, notes)
 
-    def table(self, level: float) -> list[list[str]]:
-        """For a `Summary`. A number has enough decimals to show two digits of its error."""
+    def table(self, level: float, whole: bool = False) -> list[list[str]]:
+        """For a `Summary`. A number has enough decimals to show two digits of its error.
+
+        Unless it is wanted `whole`, a very long table has only the first estimates of each kind.
+        """
         table = [["", "component", "estimate", "se", f"{100 * level:g}% interval"]]
         numbers = np.transpose(self.numbers)
         every = zip(self.parameters, self.components, numbers, self.remarks, strict=True)
@@ -68,7 +75,7 @@ class Estimates(NamedTuple):
                 rows = [("all", first, remark)]
             for place, (component, values, remark) in enumerate(rows):
                 table.append(["" if place else name, str(component), *_cells(name, values, remark)])
-        return table
+        return table if whole or len(table) <= _MOST_LINES else _shortened(table)
 
     def records(self) -> list[dict[str, object]]:
         numbers = np.transpose(self.numbers).tolist()
@@ -85,10 +92,30 @@ class Estimates(NamedTuple):
         return frame
 
 
+def _shortened(table: list[list[str]]) -> list[list[str]]:
+    kinds: dict[str, list[list[list[str]]]] = {}  # the lines of each estimate of each kind
+    for row in table[1:]:
+        if row[0]:
+            kinds.setdefault(row[0].split()[0], []).append(lines := list[list[str]]())
+        lines.append(row)
+    kept = table[:1]
+    for kind, estimates in kinds.items():
+        shown = max(2 * MOST // len(estimates[0]), 1)
+        kept += [row for lines in estimates[:shown] for row in lines]
+        kept += [[more(len(estimates) - shown, kind), *["..."] * 4]] if estimates[shown:] else []
+    return kept
+
+
 def _cells(name: str, values: Array, remark: str) -> list[str]:
     """An estimate, its error and its interval as text, or why it has none."""
-    if not np.isnan(values[1]):
-        estimate, se, lower, upper = aligned(values, 100 * values[1])
-        return [estimate, se, f"{lower} to {upper}"]
-    at_end = remark == BOUNDARY and name.startswith(("prob", "weight"))
-    return [f"{round(values[0], 4) + 0.0 if at_end else values[0]:.4g}", "-", remark or "-"]
+    fraction = name.split()[0] in FRACTIONS
+    if np.isnan(values[1]):
+        value = round(values[0], 4) + 0.0 if fraction and remark == BOUNDARY else values[0]
+        return [number(value) if abs(value) >= 1e4 else f"{value:.4g}", "-", remark or "-"]
+    if fraction:
+        estimate, se, lower, upper = fractions(values, 100 * values[1])
+    else:
+        decimals = shared_decimals(values[:1] if values[0] else values, 100 * values[1])
+        least = 2 if abs(values[0]) < 1 else 3, 1, 1, 1  # digits, however wide the interval
+        estimate, se, lower, upper = map(number, values, least, [decimals] * 4)
+    return [estimate, se, f"{lower} to {upper}"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils import Array, DataError, aligned, finite_array, listed, probability
+from .._utils import Array, DataError, aligned, finite_array, listed, number, probability
 from .marginals import Marginal
 
 Component = int | str  # its number or its name
@@ -48,8 +48,10 @@ class Cutoff:
     def __repr__(self) -> str:
         if np.isnan(self.value):
             return "No cutoff: the positive group never takes over from the negative one."
-        detail = 100 * self.se if self.se > 0 else None
-        value, lower, upper = aligned(np.nan_to_num([self.value, self.lower, self.upper]), detail)
+        value = lower = upper = _written(self.value)
+        if self.se > 0:
+            ends = np.nan_to_num([self.value, self.lower, self.upper])
+            value, lower, upper = aligned(ends, 100 * self.se)
         kind = "bootstrap interval" if self.sensitivity_interval else "interval"
         interval = f" ({100 * self.level:g}% {kind} {lower} to {upper})" if self.se > 0 else ""
         sensitivity = _percent(self.sensitivity, self.sensitivity_interval)
@@ -60,6 +62,10 @@ class Cutoff:
             f"specificity {specificity}, errors {self.error_rate:.1%}."
         )
         return " ".join([text, *self.remarks])
+
+
+def _written(value: float) -> str:
+    return number(value, 4, 2) if value % 1 else f"{value:.12g}"
 
 
 def _percent(rate: float, ends: tuple[float, float] | None) -> str:
@@ -134,7 +140,7 @@ def cutoff(
     weights = [marginal.weights[0, group].sum() for group in (positive, negative)]
     errors = 1 - float(np.average(rates, weights=weights))
     likely = crossings[np.minimum(*(marginal.mixed(side, crossings) for side in sides)) > 1e-6]
-    remark = f"The groups are equally probable at {listed(map('{:.4g}'.format, likely))}."
+    remark = f"The groups are equally probable at {listed(map(_written, likely))}."
     named, remarks = tuple(names[at] for at in positive), (remark,) if len(likely) > 1 else ()
     return Cutoff(
         float(value), named, bool(above), tuple(crossings.tolist()), *rates, errors, remarks=remarks

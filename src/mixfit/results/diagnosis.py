@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._utils import Array, FitWarning, counted, listed, on_host
+from .._utils.spelling import for_python
 from ..backends import open_pass
 from ..data import Rows
 from ..em.prior import shrinkable
@@ -13,12 +14,12 @@ from ..em.run import Settings
 from ..families.binding import wider_family
 from ..families.pieces import pieces
 from ..families.state import Degeneracy, State
+from ..inference.remarks import FEW_ROWS
 from ..inputs.base import Inputs, lacking
 from ..model import judging
 from ..model.model import model_of
 
 _MOST_EXPLAINED = 3  # components; a fit of many may have many that are degenerate alike
-_FEW_ROWS = 8
 _EMPTY = 0.25  # rows
 _TWINS = 5e-4  # twice the squared Hellinger distance of two Gaussians 0.045 sds apart
 _MOST_COMPARED = 1000  # components, and rows
@@ -38,11 +39,12 @@ def unconverged(settings: Settings, steps: int) -> str:
 
 
 def of_data(inputs: Inputs) -> list[str]:
+    notes = list(map(for_python, inputs.notes))
     if not inputs.n_empty:
-        return list(inputs.notes)
+        return notes
     places = listed(inputs.empty_names(), most=5)
     left_out = f"Left out {counted(inputs.n_empty, 'row')} {lacking(inputs.family)}: {places}."
-    return [left_out, *inputs.notes]
+    return [left_out, *notes]
 
 
 def of_weights(inputs: Inputs) -> list[str]:
@@ -134,12 +136,12 @@ def of_identity(inputs: Inputs, parameters: State, n_parameters: int) -> list[st
 def _members(inputs: Inputs, parameters: State, component: int) -> str:
     """A component's rows: by name if they are few, or else how many."""
     count = parameters["weights"][0, component] * inputs.summary.count
-    if count < _FEW_ROWS:
+    if count < FEW_ROWS:
         with open_pass(inputs.family, inputs.rows) as passes:
             rows = np.flatnonzero(on_host(passes.predict(parameters, "label")[0]) == component)
         if len(rows):
-            return listed(map(inputs.row_name, rows[: _FEW_ROWS + 1].tolist()))
-    return counted(round(count), "row")
+            return listed(map(inputs.row_name, rows[: FEW_ROWS + 1].tolist()))
+    return counted(round(count), "row") if inputs.rows.weights is None else f"weight {count:,.0f}"
 
 
 def wider_families(inputs: Inputs, parameters: State) -> list[str]:

@@ -2,14 +2,15 @@
 
 import math
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._utils import Array, DataError, counted, generator, probability, whole_number
+from .._utils.spelling import Spelling, for_python
 from ..backends import open_pass
 from ..data import Column, Rows
 from ..data.weights import QUESTION, SAMPLING, UNCLEAR
@@ -22,7 +23,15 @@ from ..inference.criteria import Separation, g_squared, posteriors, separation
 from ..inference.estimates import Estimates, Interval
 from ..inference.information import UNDETERMINED
 from ..inference.ratio import RatioTest, ratio_test
-from ..inference.summary import Summary, component_names, estimates_table
+from ..inference.remarks import Remarks, of_sizes
+from ..inference.summary import (
+    NOTE,
+    WARNING,
+    Summary,
+    component_names,
+    estimates_table,
+    where_the_rest_is,
+)
 from ..inference.wald import Wald
 from ..inputs.base import Inputs
 from ..inputs.options import FitOptions, PerRow
@@ -283,6 +292,27 @@ class Fit:
         It has standard errors and intervals unless they would take seconds or fill many screens.
         `errors` overrules that.
         """
+        return self._summary(level, errors, self._remarks(for_python))
+
+    def _doubts(self) -> list[str]:
+        """Its warnings, and what else a reader of its numbers should be warned of."""
+        doubts = list(self.warnings)
+        if not self.degenerate and not self._options.takes_no_step:
+            doubts += of_sizes(self.model, self._inputs)
+        return doubts
+
+    def _remarks(self, spell: Spelling, others: Iterable[str] = ()) -> Remarks:
+        return Remarks.of(self._inputs, [*self._doubts(), *others], spell)
+
+    def _summary(self, level: float, errors: bool | None, remarks: Remarks) -> Summary:
+        plain = self._estimates(level, errors)
+        warnings = [WARNING + warning for warning in remarks.warnings]
+        above = [*warnings, *plain.above, *remarks.telling_reasons, *self._inputs.taken.sentences()]
+        below = [*plain.below, *where_the_rest_is(plain.table)]
+        return replace(plain, above=above, below=below + [NOTE + note for note in remarks.notes])
+
+    def _estimates(self, level: float, errors: bool | None, whole: bool = False) -> Summary:
+        """The summary without its remarks."""
         level, model = probability("level", level), self.model
         rows = counted(self.n_rows, "row")
         clear = self.weight_type != UNCLEAR
@@ -304,17 +334,15 @@ class Fit:
             freedom = self.degrees_of_freedom or 0
             shown = f"{freedom:,}" if freedom < 1e9 else "over a billion"
             above.append(f"G² {self.g_squared:,.3f} on {shown} degrees of freedom")
-        above += self._inputs.chosen if self._inputs.chosen[1:] or self._inputs.notes else ()
-        above += self._inputs.taken.sentences()
-        below = [f"Warning: {warning}" for warning in self.warnings]
+        below = []
         if not clear:
-            below.insert(0, f"There are no errors or criteria yet: {QUESTION}.")
+            below.append(for_python(f"There are no errors or criteria yet: {QUESTION}."))
         elif errors is None and not (errors := self.errors_are_quick):
-            below.insert(0, "For standard errors, ask for summary(errors=True), or give --errors.")
+            below.append("For standard errors, ask for summary(errors=True).")
         if not errors:
             return Summary(above, estimates_table(model), below)
         estimates = self.tabulated(level)
-        table = estimates_table(model) if self._wald.notes else estimates.table(level)
+        table = estimates_table(model) if self._wald.notes else estimates.table(level, whole)
         return Summary(above, table, estimates.notes + below)
 
     @property
@@ -390,17 +418,26 @@ class Fit:
         path: FilePath,
         *answers: Bootstrap | RatioTest | Comparison | Cutoff,
         command: str | None = None,
+        errors: bool | None = None,
     ) -> None:
         """Write one HTML file that explains the fit, and needs no network.
 
         Args:
             *answers: Results of `bootstrap`, `test_k`, `compare` or `cutoff` to include.
-            command: What reproduces it; by default, the call that made it.
+            command: What reproduces it; by default, the call that made it. If it is a `mixfit`
+                command, the page's remedies are flags.
+            errors: As for `summary`.
         """
         from ..report import Subject, write_report
 
-        fitted = self._unchanged(), self._options, self.history, self.summary(), self.entropy
-        write_report(Subject(*fitted, self.warnings, self.selection, answers, command), path)
+        doubts = self._doubts()
+        if not (self.converged or self.degenerate or self._options.takes_no_step):
+            doubts.append(diagnosis.unconverged(self._options.settings, self.n_iter))
+        if self.selection:
+            doubts += [*self.selection.warnings, *self.selection.advice]
+        fitted = self._unchanged(), self._options, self.history, self._estimates(0.95, errors, True)
+        judged = self.entropy, doubts, bool(self.regularized), self.selection
+        write_report(Subject(*fitted, *judged, answers, command), path)
 
 
 def _checksum(rows: Rows) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .._utils import counted, listed
 from ..families.options import variant
 from ..families.pieces import leaves
-from ..inference.summary import Summarized, Summary
+from ..inference.summary import WARNING, Summarized, Summary
 from ..io.writing import FilePath
 from .fit import Fit
 
@@ -67,12 +67,13 @@ class Selection(Summarized):
         fits: Every candidate's `Fit`, in the order of `table`.
         criterion: What they are ranked by.
         warnings: What is doubtful about the choice. The best fit has its own.
+        advice: Other models or criteria that are worth comparing.
     """
 
     def __init__(
         self, entries: Sequence[Entry], criterion: str, skipped: Sequence[int], advice: list[str]
     ) -> None:
-        self._entries, self.criterion, self._advice = entries, criterion, advice
+        self._entries, self.criterion, self.advice = entries, criterion, advice
         self.fits = [entry.fit for entry in entries]
         self.best = self.fits[0]
         self.best.selection = self
@@ -131,13 +132,13 @@ class Selection(Summarized):
             above += f" ({degenerate} degenerate)"
         if len(shown) < len(self.fits):
             above += f"; {len(shown)} are shown"
-        below = [*self._advice, *(f"Warning: {note}" for note in self.warnings)]
+        below = [*(WARNING + note for note in self.warnings), *self.advice]
         if any(self._entries[place].screened for place in shown):
             below.insert(0, "A screened model had a short search, and may be below its maximum.")
         return Summary([above], table, below)
 
-    def reason(self) -> str:
-        """Why the best has its number of components, in a few sentences."""
+    def reason(self, doubted: bool = False) -> str:
+        """Why the best has its number of components. If it is `doubted`, no lead is praised."""
         best, k, ks = self._entries[0], self.best.model.k, self._ks
         name = CRITERIA[self.criterion]
         tried = f"{ks[0]} to {ks[-1]} groups" if ks[1:] else counted(k, "group")
@@ -155,6 +156,10 @@ class Selection(Summarized):
         strength = next((words for most, words in _LEADS.items() if lead < most), "a decisive lead")
         other = f"It leads the best with {counted(rival.fit.model.k, 'group')} by {lead:,.1f}"
         won = f"The winner has {counted(k, 'group')} ({self.best.model.family.label()})."
+        if self.best.degenerate:
+            return f"{text} {won} It is degenerate, so its lead means nothing."
+        if (doubted or not self.best.converged) and lead >= min(_LEADS):
+            return f"{text} {won} {other}, which the warnings put in doubt."
         return f"{text} {won} {other}: {strength}."
 
     def report(self, path: FilePath) -> None:

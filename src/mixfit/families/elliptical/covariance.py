@@ -78,7 +78,9 @@ class Covariance(Constraint):
         shown = [Quantity(singular(self.names[0]), labels, sds, Range(0))]
         if x.shape[3] > 1:
             i, j = np.triu_indices(len(labels), 1)
-            pairs = list(map(", ".join, combinations(labels, 2)))
+            pairs = [
+                (" and " if "," in a + b else ", ").join([a, b]) for a, b in combinations(labels, 2)
+            ]
             correlations = x[..., i, j] / (sds[..., i] * sds[..., j])
             shown.append(Quantity("correlation", pairs, correlations, Range(-1, 1)))
         return shown
