@@ -53,7 +53,7 @@ def test_binomial_with_labels(mixfit):
 def test_default_columns_are_said(mixfit, penguins):
     Path("some.csv").write_text(pd.read_csv(penguins).iloc[:, :4].to_csv())
     printed = mixfit("fit", "some.csv", "-k", 2)
-    assert "Categorical: species, island" in printed.err and "19 parameters" in printed.out
+    assert "Categorical: species, island" in printed.out and "19 parameters" in printed.out
     printed = mixfit("fit", "some.csv", "-k", 2, "--family", "gaussian")
     assert "Left out, as not numbers: column 'species', column 'island'" in printed.err
     assert "mean bill_depth_mm" in printed.out and "11 parameters" in printed.out

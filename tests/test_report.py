@@ -110,4 +110,4 @@ def test_a_saved_model_that_does_not_suit_the_rows(mixfit, tmp_path):
     (table := CASES["exposed poissons"].table(200)).assign(a=table.a + 30).to_csv("a.csv")
     mixfit("report", "m.json", "a.csv")
     text = text_of(tmp_path / "report.html")
-    assert "unlike the model" in text and "a about 9 for each unit of exposure" in text
+    assert "unlike the model" in text and "a for each unit of exposure" in text

@@ -46,7 +46,7 @@ class Members(NamedTuple):
 
 def traits(piece: Piece, members: Members) -> Iterator[Trait]:
     kind = next(kind for kind in _TRAITS if isinstance(piece.family, kind))
-    censored = piece.censoring and kind is not Regression
+    censored = piece.censoring and not piece.family.role.designs
     return (_censored if censored else _TRAITS[kind])(piece, members)
 
 

@@ -67,17 +67,8 @@ def of_components(
     """`pseudo_rows` is the weight that a prior gives each component."""
     model, weights = model_of(inputs.family), parameters["weights"][0]
     holding = weights * (inputs.summary.count + pseudo_rows * len(weights)) - pseudo_rows > _EMPTY
-    notes, degenerate = [], (degeneracy * holding).nonzero()[0].tolist()
-    for component in degenerate[:_MOST_EXPLAINED]:
-        cause, remedy = judging.explain(
-            model, Degeneracy(degeneracy[component]), component, parameters, inputs.summary
-        )
-        notes.append(
-            f"Component {component} ({_members(inputs, parameters, component)}) {cause}. The fit "
-            f"is degenerate: its likelihood and BIC cannot be compared with others. {remedy}."
-        )
-    if rest := degenerate[_MOST_EXPLAINED:]:
-        notes.append(f"Also degenerate: {counted(len(rest), 'more component')} ({listed(rest)}).")
+    degenerate = (degeneracy * holding).nonzero()[0].tolist()
+    notes = [_degenerate(inputs, parameters, degeneracy, degenerate)] if degenerate else []
     k = len(weights) - len(model.extras)
     if empty := (~holding[:k]).nonzero()[0].tolist():
         who = f"Components {listed(empty)} hold" if empty[1:] else f"Component {empty[0]} holds"
@@ -86,6 +77,27 @@ def of_components(
     if len({b"".join(part.tobytes() for part in parts) for parts in components}) < k:
         notes.append("Some components are identical and cannot part: start them apart, or lower k.")
     return notes
+
+
+def _degenerate(inputs: Inputs, parameters: State, degeneracy: Array, components: list[int]) -> str:
+    """One warning for them all, which gives each cause and each remedy once."""
+    model, causes, remedies = model_of(inputs.family), dict[str, list[str]](), []
+    for component in components[:_MOST_EXPLAINED]:
+        cause, remedy = judging.explain(
+            model, Degeneracy(degeneracy[component]), component, parameters, inputs.summary
+        )
+        who = f"{component} ({_members(inputs, parameters, component)})"
+        causes.setdefault(cause, []).append(who)
+        remedies.append(remedy)
+    said = []
+    for cause, (first, *others) in causes.items():
+        said.append(f"Component {first} {cause}")
+        if others:
+            said.append(f"The same holds for component {' and component '.join(others)}")
+    if rest := components[_MOST_EXPLAINED:]:
+        said.append(f"Also degenerate: {counted(len(rest), 'more component')} ({listed(rest)})")
+    said.append("The fit is degenerate: its likelihood and BIC cannot be compared with others")
+    return ". ".join([*said, *dict.fromkeys(remedies)]) + "."
 
 
 @np.errstate(all="ignore")

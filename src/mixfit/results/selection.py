@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 CRITERIA = {"bic": "BIC", "icl": "ICL", "aic": "AIC", "heldout": "held-out log-likelihood"}
 
 _SHOWN = 8
-_LEADS = {2: "a near tie", 6: "a modest lead", 10: "a clear lead"}  # for a lead below so much
+_CLEAR = 6
+_LEADS = {2: "a near tie", _CLEAR: "a modest lead", 10: "a clear lead"}  # for a lead below so much
 
 
 class Entry(NamedTuple):
@@ -158,7 +159,7 @@ class Selection(Summarized):
         won = f"The winner has {counted(k, 'group')} ({self.best.model.family.label()})."
         if self.best.degenerate:
             return f"{text} {won} It is degenerate, so its lead means nothing."
-        if (doubted or not self.best.converged) and lead >= min(_LEADS):
+        if (doubted or not self.best.converged) and lead >= _CLEAR:
             return f"{text} {won} {other}, which the warnings put in doubt."
         return f"{text} {won} {other}: {strength}."
 
