@@ -109,7 +109,7 @@ def test_the_choice_is_told_and_can_be_overruled(mixfit):
     table.to_csv("t.csv", index=False)
     for told in str(mf.fit(table, k=1).summary()), mixfit("fit", "t.csv", "-k", 1).out:
         assert "income (log scale" in told and "Poisson: visits (counts)" in told
-        assert "{'income': 'identity'}" in told
+        assert ("--family income=identity" in told) != ("{'income': 'identity'}" in told)
     both = table[["income", "score"]]
     plain = mf.fit(both, mf.Gaussian(), k=1).loglik
     assert mf.fit(both, {"income": "identity"}, k=1).loglik == pytest.approx(plain)

@@ -49,7 +49,8 @@ def test_every_flag_that_is_named_exists():
 
 def test_no_warning_keeps_its_python():
     python = re.compile(r"(?<![\w-])[a-z_]+=|\b[A-Z]\w+\(|\(\)|max_iter|use select")
-    sentences = [m for m in messages(False) if m.count(" ") > 3 and not m.startswith("Codes for")]
+    others = "Codes for", "; write"  # a flag's help, and errors that only Python can make
+    sentences = [m for m in messages(False) if m.count(" ") > 3 and not m.startswith(others)]
     left = [m for m in map(for_command, sentences) if python.search(re.sub(r"--\S+ \S+|^X: .*", "", m))]
     assert not left, "\n".join(left)
 

@@ -28,6 +28,7 @@ PHRASES = {
     "give it the Bernoulli family": "give --family COLUMN=bernoulli",
     "counts with Multinomial": "counts with --family multinomial",
     "Censored(Lognormal())": "--family lognormal",
+    "Censored(Beta(), step=0.01) (--step)": "--step 0.01",
     "Censored(Beta(), lower=0.001, upper=0.999) (--lower, --upper)": "--lower 0.001 --upper 0.999",
     "intervals=True (or -c for each of the two)": "-c for each of the two",
     "a number with model.using": "a number with",

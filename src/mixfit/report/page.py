@@ -95,7 +95,7 @@ def _contents(subject: Subject) -> dict[str, object]:
         "title": f"{counted(model.k, 'group')} in {Path(inputs.table.source or 'the data').name}",
         "warnings": remarks.warnings,
         "notes": [note for note in remarks.notes if note not in in_table],
-        "reasons": remarks.reasons,
+        "reasons": remarks.telling_reasons,
         "verdict": findings.verdict(model, inputs.n_rows, subject.entropy, groups.recall, doubted),
         "groups": groups,
         "headings": list(zip(component_names(model), map(to_hex, colours_of(model)), strict=False)),
