@@ -51,7 +51,9 @@ def test_no_warning_keeps_its_python():
     python = re.compile(r"(?<![\w-])[a-z_]+=|\b[A-Z]\w+\(|\(\)|max_iter|use select")
     others = "Codes for", "; write"  # a flag's help, and errors that only Python can make
     sentences = [m for m in messages(False) if m.count(" ") > 3 and not m.startswith(others)]
-    left = [m for m in map(for_command, sentences) if python.search(re.sub(r"--\S+ \S+|^X: .*", "", m))]
+    left = [
+        m for m in map(for_command, sentences) if python.search(re.sub(r"--\S+ \S+|^X: .*", "", m))
+    ]
     assert not left, "\n".join(left)
 
 
@@ -61,6 +63,7 @@ def test_no_warning_keeps_its_python():
         ("a prior (such as prior=1).", "a prior (such as --prior 1).", None),
         ("because prior=0.5 was given:", "because --prior 0.5 was given:", None),
         ('covariance="diag" or "tied", or', "--covariance diag or tied, or", None),
+        ("the family for flower kind", "the family for flower kind", None),
         ("equal_variance=True, or", "--equal-variance, or", None),
         ("use ZeroInflated(Beta())", "use --family zero-inflated-beta", None),
         ("keep missing=[] (--missing=).", "keep --missing=.", "keep missing=[]."),

@@ -38,7 +38,7 @@ _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _VALUE = rf"{_QUOTED}|\{{(?:{_QUOTED}|[^}}])*\}}|\[[^]]*\]|True|Mixture\(\.\.\.\)|-?\d[\d.e+-]*\b"
 _ASIDE = rf" \((?P<flags>-[-c](?:{_QUOTED}|[^()]|\([^()]*\))*)\)"
 _PARTS = re.compile(
-    rf"(?P<phrase>{'|'.join(map(re.escape, PHRASES))})"
+    rf"(?<!\w)(?P<phrase>{'|'.join(map(re.escape, PHRASES))})(?!\w)"
     r"|(?P<inflated>ZeroInflated\((?P<family>\w+)\(\)\))"
     r"|(?P<hint> \(in Python, [^)]*\))"
     rf"|(?P<python>(?<![\w-])(?P<name>{'|'.join(FLAGS)})=(?P<value>{_VALUE})?"
