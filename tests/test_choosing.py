@@ -44,6 +44,7 @@ COLUMNS = {
     "incomes": ("log scale", lambda r: r.lognormal(10, 0.7, N).round()),
     "waits": ("cube-root scale", lambda r: r.gamma(2, 3, N)),
     "proportions": ("logit scale", lambda r: r.beta(5, 1.5, N)),
+    "both ends": ("logit scale", lambda r: either(r, 0.5, r.beta(1, 8, N), r.beta(8, 1, N))),
     "yes or no": ("Bernoulli", lambda r: r.integers(1, 3, N)),
     "a rating": ("Categorical", lambda r: r.normal(6, 2, N).round().clip(0, 10)),
     "doses": ("Categorical", lambda r: r.choice([0, 0.5, 1, 2, 5, 10], N)),
@@ -159,7 +160,7 @@ def test_a_total_is_left_out_beside_its_items():
         ("x", lambda r: [f"{code:05d}" for code in r.integers(500, 3000, N)]),
         ("x", lambda r: r.choice(r.integers(10_000, 99_999, 30), N)),
         ("x", lambda r: r.choice(900_000, N, replace=False) + 100_000),
-        ("x", lambda r: r.normal(5e9, 1e8, N).round()),
+        ("x", lambda r: r.normal(5e10, 1e9, N).round()),
         ("x", lambda r: r.choice(2000, N, replace=False)),
         ("Zip code", lambda r: r.integers(1000, 1100, N)),
         ("custid", lambda r: r.integers(1000, 9000, N)),
@@ -221,3 +222,57 @@ def test_a_long_columns_tally_is_the_sum_of_its_parts():
     present = ~np.isnan(x)
     wanted = np.quantile(x[present], [0.1, 0.9], weights=weights[present], method="inverted_cdf")
     assert_allclose(whole.quantiles([0.1, 0.9]), wanted, rtol=2e-3)
+
+
+def agreement(z, table):
+    return adjusted_rand_score(z, mf.fit(table, k=2).model.predict(table))
+
+
+def test_one_zero_does_not_cost_a_column_its_correlations():
+    rng = np.random.default_rng(0)
+    z, a = rng.random(N) < 0.5, rng.lognormal(3, 0.5, N)
+    table = pd.DataFrame({"a": np.r_[0, a[1:]], "b": a * rng.lognormal(0.5 * z, 0.08)})
+    assert agreement(z, table) > 0.9
+    assert mf.fit(table, k=2).model.sample(5000, seed=0).min() >= 0
+
+
+def test_counts_join_the_gaussian_only_if_they_are_correlated_within_groups():
+    rng = np.random.default_rng(0)
+    z, size = rng.random(N) < 0.5, rng.gamma(4, 4, N)
+    related = pd.DataFrame({"a": rng.poisson(1.2 * size), "b": rng.poisson(size * (0.5 + 1.5 * z))})
+    assert agreement(z, related) > 0.8
+    apart = {"a": rng.poisson(6 + 14 * z), "b": rng.poisson(8 + 20 * z)}
+    assert chosen(apart).parts == ["Poisson: a, b"]
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_a_recoded_flag_or_boolean_dummies_make_no_false_groups(tmp_path):
+    rng = np.random.default_rng(0)
+    z, male, site = rng.random(N) < 0.5, rng.integers(2, size=N), rng.choice(list("abc"), N)
+    x = rng.normal(3 * z)
+    assert agreement(z, pd.DataFrame({"male": male, "sex": male + 1, "x": x})) > 0.65
+    (dummies := pd.get_dummies(pd.DataFrame({"x": x, "site": site}))).to_csv(
+        tmp_path / "d.csv", index=False
+    )
+    assert agreement(z, dummies) == agreement(z, tmp_path / "d.csv") > 0.65
+
+
+def test_measurements_that_resemble_codes_are_kept():
+    rng = np.random.default_rng(0)
+    table = {
+        "platelet_num": rng.normal(250, 90, N).round(),
+        "lines_of_code": rng.normal(900, 90, N).round(),
+        "years": np.arange(N) // 10 + 20,
+        "bytes": either(rng, 0.5, rng.normal(3e8, 4e7, N), rng.normal(5e8, 4e7, N)).round(),
+        "salary": rng.choice(rng.integers(30_000, 90_000, 40), N),
+    }
+    assert not chosen(table).left_out
+
+
+def test_options_that_need_numbers_get_them(mixfit):
+    _, table = mixed_table(0)
+    table.assign(mood=["never", "some", "often"] * (N // 3)).to_csv("t.csv", index=False)
+    assert "zero-inflated" in mixfit("fit", "t.csv", "-c", "spent", "--zero-inflated", "-k", 1).out
+    assert "Gaussian" in mixfit("fit", "t.csv", "-c", "rating", "-k", 2, "--cutoff").out
+    worded = "--family", "mood=ordinal", "--levels", "never,some,often"
+    assert "never|some" in mixfit("fit", "t.csv", *worded, "-k", 1).out

@@ -176,3 +176,19 @@ def test_a_level_that_nobody_chose_gets_no_probability():
 def test_real_ratings():
     fit = mf.fit(RATINGS, mf.Ordinal(), k=3)
     assert fit.n_parameters == 37 and fit.loglik > -21345.447
+
+
+def test_a_power_that_loses_much_of_its_mass_says_so_and_agrees_with_its_samples():
+    x = np.random.default_rng(0).lognormal(size=300)
+    with pytest.warns(mf.FitWarning, match="The power -1 cannot give"):
+        model = mf.fit(x, mf.Transformed(mf.Gaussian(), -1), k=1).model
+    assert model.cdf(np.inf) == pytest.approx(1) and model.cdf(model.ppf(0.9)) == pytest.approx(0.9)
+    assert stats.kstest(model.sample(3000, seed=0), model.cdf).pvalue > 0.01
+
+
+def test_a_shift_lets_a_logged_column_have_zeros(tmp_path):
+    x = np.r_[0, TABLE.income[1:]]
+    fit, y = mf.fit({"x": x}, mf.Transformed(mf.Gaussian(), {"x": (0, 50)}), k=1), np.log(x + 50)
+    assert fit.loglik == pytest.approx((stats.norm(y.mean(), y.std()).logpdf(y) - y).sum())
+    fit.model.save(tmp_path / "m.json")
+    assert mf.load(tmp_path / "m.json") == fit.model

@@ -1,6 +1,5 @@
 """Stepwise EM, for rows that keep coming (Cappé and Moulines, 2009)."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from .families import Family
 from .families.state import Statistics
 from .fitting.finishing import refuse_start
 from .inference.replicates import simulated
-from .inputs.choosing import Plain
+from .inputs.choosing import plain
 from .inputs.options import DataOptions, PerRow
 from .inputs.reading import read_inputs
 from .mixture import Mixture
@@ -67,7 +66,7 @@ class Online:
                 f"{lasting.pop()} does not apply to Online; give weights and labels to update"
             )
         # A family that suits the first batch's values might refuse those of the next.
-        self._first = Plain(family or {}) if isinstance(family, Mapping | None) else family, k
+        self._first = plain(family), k
         self._decay = decay
         self._options = options
         self.model = start

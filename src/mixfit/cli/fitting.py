@@ -62,7 +62,7 @@ def fit(
     ),
     families: list[str] | None = _model(
         f"{', '.join(NAMES)} or scipy:NAME. Repeat it to compare families, or write "
-        "COLUMN=FAMILY for one column. Default: gaussian for numbers, categorical for text.",
+        "COLUMN=FAMILY for one column. Default: the one that suits each column.",
         "--family",
     ),
     covariance: str | None = _model(
@@ -150,6 +150,7 @@ def fit(
         raise DataError("--parametric goes with --bootstrap N, and --replicates with --test")
     ks = _components(k or ("" if labels or start else "1:9"))
     table = common.read(file, flags)
+    flags["of_a_number"] = cutoff or (specificity, sensitivity, cutoff_at) != (None,) * 3
     modelling = Modelling(**{flag.name: flags[flag.name] for flag in fields(Modelling)})
     shared = FitOptions.among(flags)
     shared.update(sample_weight=weights, weight_type=weight_type)

@@ -10,10 +10,13 @@ from .._utils import DataError, listed
 from ..data import Column, Table
 from ..data.usable import Usable, usable_columns
 from ..families import FAMILIES, NAMES, Family
+from ..families.composite.base import extras_of
 from ..families.options import takes, with_options
 from ..inputs.choosing import SCALES, Plain, choose
 from ..mixture import Mixture
 from .common import number_or_name, tell, with_sizes
+
+_Overrides = dict[tuple[Column, ...], Family | str | None]
 
 _ALIASES = {
     "normal": "gaussian",
@@ -47,6 +50,7 @@ class Modelling:
     zero_inflated: bool
     levels: str | None
     weights: str | None
+    of_a_number: bool = False  # whether a question, such as a cutoff, needs one
 
     def __post_init__(self) -> None:
         vars(self).update(columns=self.columns or [], families=self.families or [])
@@ -73,11 +77,7 @@ class Modelling:
         elif self.equal_variance:
             raise DataError("--equal-variance is for --formula; otherwise use --covariance tied")
         elif len(whole) < len(self.families) or not (whole or implied or limits or self.noise):
-            words = (
-                options.pop("levels")
-                if str in map(type, levels or ()) and not self.families
-                else None
-            )
+            words = options.pop("levels") if str in map(type, levels or ()) else None
             built = [self._by_column(table, claimed, whole, words)]
         else:
             intervals = all(isinstance(end, str) for end in ends.values())
@@ -99,7 +99,7 @@ class Modelling:
 
     def adjusted(self, start: Mixture, table: Table) -> Mixture:
         """A saved model has its family, but its columns, structure and sizes may change."""
-        allowed = "columns", "covariance", "trials", "exposure", "weights"
+        allowed = "columns", "covariance", "trials", "exposure", "weights", "of_a_number"
         if given := [name for name, value in vars(self).items() if value and name not in allowed]:
             name = given[0].replace("families", "family").replace("_", "-")
             raise DataError(f"--{name} cannot change the family of --start")
@@ -109,8 +109,9 @@ class Modelling:
 
     def _wrapped(self, family: Family, limits: dict[str, Any]) -> Family:
         family = families.Censored(family, **limits) if limits else family
+        inflated = "zero" in extras_of(family)  # as the default may be already
         family = families.Noise(family) if self.noise else family
-        family = families.ZeroInflated(family) if self.zero_inflated else family
+        family = families.ZeroInflated(family) if self.zero_inflated and not inflated else family
         return families.Covariates(family, self.covariates) if self.covariates else family
 
     def _regression(self, response: str) -> Family:
@@ -123,7 +124,7 @@ class Modelling:
         self, table: Table, claimed: Sequence[object], whole: list[str], words: Sequence[Any] | None
     ) -> Family:
         """Each column gets the family given for it, or else the one that suits it."""
-        overrides: dict[tuple[Column, ...], Family | str | None] = {}
+        overrides: _Overrides = {}
         for pattern, _, name in (entry.rpartition("=") for entry in self.families if "=" in entry):
             columns = tuple(matching(table, [pattern], claimed))
             if any(set(columns) & set(earlier) for earlier in overrides):
@@ -140,15 +141,16 @@ class Modelling:
             taken = [column for key in overrides for column in key]
             others = self._columns_for([rest], table, [*claimed, *taken], told=False)
             overrides[tuple(column for column in others if column not in taken)] = rest
-        if words:  # such levels are not for the items that are coded as numbers
-            named = table.locate(columns) if columns else self._usable(table, claimed).kinds
-            if not (text := [table.key(at) for at in named if table.kind(at) == "levels"]):
-                raise DataError("--levels has words, but no column does")
-            overrides[tuple(text)] = families.Categorical(tuple(words))
+        if words:
+            overrides = self._with_words(table, claimed, overrides, columns, tuple(words))
         nothing_else = [column for key in overrides for column in key] if whole else None
         offered = columns or nothing_else
         choice = choose(table, claimed, overrides, offered, self.weights)
-        if self.covariance and not takes(choice.family, "covariance"):  # which asks for a Gaussian
+        # Some options ask for a Gaussian, or at least for numbers rather than answers.
+        of_numbers = self.zero_inflated or self.of_a_number
+        if (self.covariance and not takes(choice.family, "covariance")) or (
+            of_numbers and choice.family.role.itemised
+        ):
             choice = choose(table, claimed, Plain(overrides), offered)
         table.reasons = (*choice.reasons, *choice.left_out)
         for note in choice.left_out:
@@ -158,6 +160,29 @@ class Modelling:
             tell(f"modelling {'; '.join(choice.parts)}{hint}")
         family = choice.family
         return family if choice.parts else with_options(family, columns=range(table.width))
+
+    def _with_words(
+        self,
+        table: Table,
+        claimed: Sequence[object],
+        given: _Overrides,
+        columns: Sequence[Column],
+        words: tuple[object, ...],
+    ) -> _Overrides:
+        """Levels in words are for the columns of words, and not for items coded as numbers."""
+        named = table.locate(columns) if columns else self._usable(table, claimed).kinds
+        text = [table.key(at) for at in named if table.kind(at) == "levels"]
+        taken = [column for key in given for column in key]
+        if rest := tuple(column for column in text if column not in taken):
+            given = given | {rest: families.Categorical()}
+        worded = {
+            key: with_options(family, levels=words)
+            for key, family in given.items()
+            if isinstance(family, Family) and takes(family, "levels") and set(key) & set(text)
+        }
+        if not worded:
+            raise DataError("--levels has words, but no column of answers does")
+        return given | worded
 
     def _usable(self, table: Table, claimed: Sequence[object]) -> Usable:
         return usable_columns(table, table.unclaimed(claimed), False, self.weights)

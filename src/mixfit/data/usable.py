@@ -22,9 +22,13 @@ FEW = 12  # different values: so many can be the levels of an item, whatever the
 
 _KEY = re.compile(r"(.*[ _.])?id|index|row|unnamed: ?0|__index_level_\d+__", re.IGNORECASE)
 _CAMEL_KEY = re.compile(r".*[a-z](Id|ID)")
-_CODE = re.compile(r"(.* )?(zip|plz|fips|isbn|phone|postal|\w*code)")
+_CODE = re.compile(r"(.* )?(zip|plz|fips|isbn|phone|postal|(?<!of )\w*code)")
 _GLUED_KEY = re.compile(r"id ?(no|nr|num|number)|(?!.*([abkmouv]|ac|[ai]p|[aou]l|[bg]r)id$)\w+id")
-_NUMBER = re.compile(r"(.* )?(no|nr|num|number|#)")
+_NUMBERED = "street|house|room|account|order|invoice|serial|ticket|case|record|customer|phone|card"
+_NUMBER = re.compile(rf"(.* )?({_NUMBERED}) ?(no|nr|num|number|#)")
+_AMOUNT = re.compile(
+    r"\b(income|salary|wage|pay|price|cost|amount|revenue|sales|value|total|population|size|age)s?\b"
+)
 _SUBJECT = re.compile(r"(subj(ect)?|patient|participant|respondent)( (no|nr|num|number|#))?")
 _TIME = re.compile(r"(.* )?(time|year|yr|month|week|day|hour|minute|period|wave)s?")
 _IDENTIFIERS, _ROW_NUMBERS, _CODES = "identifiers", "row numbers", "codes"
@@ -146,7 +150,7 @@ def _are_subjects(name: str, sizes: Array, numbered: bool) -> bool:
     if len(sizes) <= FEW:
         return bool(_SUBJECT.fullmatch(name)) and len(sizes) > 2
     usual = np.bincount(sizes.clip(max=10**6)).argmax()
-    balanced = usual > 1 and np.mean(sizes == usual) > 0.7
+    balanced = 1 < usual < 2 * len(sizes) and np.mean(sizes == usual) > 0.7
     return bool(_SUBJECT.fullmatch(name) or balanced or (numbered and len(sizes) >= 30))
 
 
@@ -165,13 +169,17 @@ def _by_its_look(name: str, tally: Tally) -> str | None:
         return None
     if span == distinct == n:
         return _ROW_NUMBERS
-    if _GLUED_KEY.fullmatch(name) or (_NUMBER.fullmatch(name) and distinct > n / 2):
+    if _GLUED_KEY.fullmatch(name) or _NUMBER.fullmatch(name):
         return _IDENTIFIERS
+    if _AMOUNT.search(name):
+        return None
     # A measurement thins out towards its ends, where numbers that were handed out do not.
     quintiles = tally.quantiles(np.arange(1, 10, 2) / 10)
     uneven = np.abs((quintiles - tally.low) / span - np.arange(1, 10, 2) / 10).max()
     from_one = tally.low == 1 and span == distinct and distinct**2 > n and uneven < 0.06
-    if tally.exact and span < 2 * distinct and _are_subjects(name, tally.rows, from_one):
+    usual_start = tally.low == 1 or tally.low > 99 or (tally.low == 0 and distinct > 2 * FEW)
+    in_series = tally.exact and span < 2 * distinct and usual_start
+    if in_series and _are_subjects(name, tally.rows, from_one):
         return "dates" if _TIME.fullmatch(name) else _IDENTIFIERS
     # Measurements so close together would sometimes be equal.
     if (
@@ -185,7 +193,7 @@ def _by_its_look(name: str, tally: Tally) -> str | None:
         return None  # amounts differ in length, or are round
     at_ends = tally.rows[np.abs((tally.values - tally.low) / span - 0.5) > 0.4].sum() / n
     flat = n >= 100 and uneven < 1.5 / n**0.5 and at_ends > 0.14
-    if distinct == n and digits >= (5 if flat else 9):
+    if distinct == n and digits >= (5 if flat else 10):
         return _IDENTIFIERS
     # A measurement so fine would seldom repeat.
     return _CODES if digits >= 5 and 2 * distinct < n and 10 * distinct < span else None

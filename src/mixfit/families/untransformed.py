@@ -1,7 +1,7 @@
 """What a family says of a transformed column, put back in the data's own units."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -27,31 +27,52 @@ class Untransformed:
     of_y: Distribution
     scale: Scale
 
-    def __getattr__(self, method: str) -> Distribution:
-        if method in ("cdf", "sf", "logcdf", "logsf"):
-            return lambda x: getattr(self.of_y, method)(self._forward(x))
-        if method in ("ppf", "isf", "median"):
-            return lambda *q: self.scale.inverse(getattr(self.of_y, method)(*q))
-        raise AttributeError(method)
+    @cached_property
+    def _outside(self) -> tuple[Array, Array, Array]:
+        """The mass below and above what the scale can give, and the mass inside it."""
+        low, high = self.scale.ends
+        below, above = self.of_y.cdf(low), self.of_y.sf(high)
+        return below, above, 1 - below - above
+
+    def cdf(self, x: Array) -> Array:
+        below, _, inside = self._outside
+        return ((self.of_y.cdf(self._forward(x)) - below) / inside).clip(0, 1)
+
+    def sf(self, x: Array) -> Array:
+        _, above, inside = self._outside
+        return ((self.of_y.sf(self._forward(x)) - above) / inside).clip(0, 1)
+
+    def ppf(self, q: Array | float) -> Array:
+        below, _, inside = self._outside
+        return self.scale.inverse(self.of_y.ppf(below + q * inside))
+
+    def isf(self, q: Array | float) -> Array:
+        _, above, inside = self._outside
+        return self.scale.inverse(self.of_y.isf(above + q * inside))
+
+    def median(self) -> Array:
+        return self.ppf(0.5)
 
     def _forward(self, x: Array) -> Array:
         return np.where(x < 0, -np.inf, self.scale.forward(x))
 
     @np.errstate(all="ignore")
     def logpdf(self, x: Array) -> Array:
-        y, outside = self.scale.forward(x), (x <= 0) | (x >= (1 if self.scale.logit else np.inf))
-        return np.where(outside, -np.inf, self.of_y.logpdf(y) + self.scale.log_slope(y))
+        y = self._forward(x)
+        outside = (x < 0) | (x + self.scale.shift == 0) | (x >= (1 if self.scale.logit else np.inf))
+        logs = self.of_y.logpdf(y) + self.scale.log_slope(y) - np.log(self._outside[2])
+        return np.where(outside, -np.inf, logs)
 
     def pdf(self, x: Array) -> Array:
         return np.exp(self.logpdf(x))
 
     @np.errstate(all="ignore")
     def _moment(self, order: int, about: Array | float) -> Array:
-        """By quadrature over the quantiles, without any that the scale cannot give."""
+        """By quadrature over the quantiles."""
         z, weights = (a.reshape(-1, *[1] * np.ndim(self.of_y.ppf(0.5))) for a in _hermite())
         tails = scipy.special.ndtr(-np.abs(z))
         x = np.where(z < 0, self.ppf(tails), self.isf(tails))
-        weights = weights * ((x > 0) & (x < np.inf))
+        weights = weights * (x < np.inf)
         moment = np.nansum(weights * (x - about) ** order, axis=0) / weights.sum(axis=0)
         # The exponential of a tail as heavy as a t's has no mean.
         heavy = self.of_y.logpdf(1e4 * self.of_y.isf(0.1) - 9999 * self.of_y.ppf(0.5)) > -1e3

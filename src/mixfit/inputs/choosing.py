@@ -24,17 +24,30 @@ from ..families import (
     Transformed,
 )
 from ..families.binding import with_censoring
+from ..families.composite.base import parts_of
 from ..families.options import with_options
+from .correlated import kept_together
 from .suiting import ANSWERS, CUBE_ROOT, MEASUREMENT, TWO_VALUES, Suit, suits
 
 Overrides = Mapping[Any, Family | str | None]  # by a column, or a tuple of them
 
-SCALES: dict[str, Transformation] = {"identity": None, LOG: LOG, LOGIT: LOGIT, BOX_COX: BOX_COX}
+SCALES: dict[str, Transformation] = {
+    "identity": None,
+    LOG: LOG,
+    LOGIT: LOGIT,
+    BOX_COX: BOX_COX,
+    "cube-root": CUBE_ROOT,
+}
 _TEXT = Suit(Categorical(), "")
 
 
 class Plain(dict[Any, Any]):
     """Overrides that also ask for a Gaussian in every other column of numbers."""
+
+
+def plain(family: Any) -> Any:
+    """The argument `family`, for callers whose later rows may have any values."""
+    return Plain(family or {}) if isinstance(family, Mapping | None) else family
 
 
 class Choice(NamedTuple):
@@ -56,8 +69,8 @@ def choose(
     `overrides` has a family, a scale within the Gaussian, or None to leave it out, for any column
     or tuple of columns. Given `columns`, all of those and no others are modelled.
     """
-    plain = isinstance(overrides, Plain) or table.names is None
-    if table.chunked_source and not plain:
+    one_gaussian = isinstance(overrides, Plain) or table.names is None
+    if table.chunked_source and not one_gaussian:
         table.chunked_source.tallied = True
     given, scales, taken = _overridden(table, overrides, claimed)
     claimed = [*claimed, *(name for part in given for name in part.role.conditions)]
@@ -67,7 +80,7 @@ def choose(
     else:
         offered = table.locate(Gaussian(columns=columns).role.outcomes or (), claimed)
         kinds, notes = {at: table.kind(at) for at in offered if at not in taken}, []
-        tallies = {} if plain else numbers_of(table, kinds, sample_weight)
+        tallies = {} if one_gaussian else numbers_of(table, kinds, sample_weight)
     censored = [at for at in kinds if table.is_censored(at)]
     found = {
         at: _TEXT if kinds[at] == "levels" else MEASUREMENT for at in kinds if at not in censored
@@ -77,9 +90,13 @@ def choose(
         binary = not isinstance(overrides, Plain) and _all_two_valued(table)
         return Choice(Bernoulli() if binary else Gaussian(), [], [], [])
     items: list[Family] = []
-    if not plain:
+    if not one_gaussian:
         found |= suits(tallies)
-        items = _without_dependent(table, found, tallies, notes)
+        truths = [at for at in kinds if kinds[at] == "levels" and not table.is_text(at)]
+        if truths[1:] or any(found[at] != MEASUREMENT for at in tallies):
+            coded = with_plain_codes(table, list(tallies))
+            items = _without_dependent(coded, found, tallies, truths, notes)
+            found |= kept_together(coded, {at: found[at] for at in tallies if at in found}, tallies)
     found |= {at: MEASUREMENT._replace(transform=scale) for at, scale in scales.items()}
     order = sorted(found) if columns is None else dict.fromkeys([*offered, *scales])
     parts, reasons = _assembled(table, {at: found[at] for at in order if at in found})
@@ -111,20 +128,21 @@ def _all_two_valued(table: Table) -> bool:
 
 
 def _without_dependent(
-    table: Table, found: dict[int, Suit], tallies: dict[int, Tally], notes: list[str]
+    table: Table,
+    found: dict[int, Suit],
+    tallies: dict[int, Tally],
+    truths: list[int],
+    notes: list[str],
 ) -> list[Family]:
     """Take dummy columns out of `found`, and give their items. Take out totals and constants too.
 
     A Gaussian allows for such columns among its own. Across families they would make false groups.
     """
-    if all(suit == MEASUREMENT for at, suit in found.items() if at in tallies):
-        return []
-    table = with_plain_codes(table, list(tallies))
     flags = [
         at for at, t in tallies.items() if found[at] == TWO_VALUES and (t.low, t.high) == (0, 1)
     ]
     items: list[Family] = []
-    for members, complete in dummy_sets(table, flags):
+    for members, complete in dummy_sets(table, sorted([*flags, *truths])):
         items.append(Multinomial(1, rest=not complete, columns=list(map(table.key, members))))
         for at in members:
             del found[at]
@@ -133,11 +151,14 @@ def _without_dependent(
     kinds = {at: found.get(at, TWO_VALUES) for at in tallies if at not in constant}
     order = sorted(kinds, key=lambda at: (kinds[at] != TWO_VALUES, kinds[at] != ANSWERS, at))
     for at, others in derived_columns(table, order).items():
-        if kinds[at] != TWO_VALUES and any(kinds[j] != MEASUREMENT for j in (at, *others)):
-            del found[at], kinds[at]
+        # Yes-or-no items may agree by chance, unless one is a copy of another on many rows.
+        copy = len(others) == 1 and tallies[at].rows.min() >= 10 and at in found
+        apart = any(kinds[j] != MEASUREMENT for j in (at, *others))
+        if apart and (kinds[at] != TWO_VALUES or copy):
+            del found[at]
             names = listed(map(table.column_name, others))
             notes.append(f"Left out, as it follows from {names}: {table.column_name(at)}.")
-    if not any(suit.family == MEASUREMENT.family for suit in kinds.values()):
+    if not any(suit.family == MEASUREMENT.family for at, suit in found.items() if at in kinds):
         found |= dict.fromkeys(constant, ANSWERS._replace(reason="one value"))
     return items
 
@@ -149,7 +170,7 @@ def _assembled(table: Table, found: dict[int, Suit]) -> tuple[list[Family], list
         members.setdefault(suit.family, []).append(at)
     parts, reasons = [], []
     for family, positions in members.items():
-        groups = [[at] for at in positions] if hasattr(family, "family") else [positions]
+        groups = [[at] for at in positions] if parts_of(family) else [positions]
         for group in filter(None, groups):
             part = with_options(family, columns=list(map(table.key, group)))
             if any(transforms := [found[at].transform for at in group]):
@@ -157,18 +178,18 @@ def _assembled(table: Table, found: dict[int, Suit]) -> tuple[list[Family], list
             parts.append(part)
         by_reason: dict[str, list[str]] = {}
         for at in positions:
-            _, reason, transform = found[at]
-            scale = (
-                f"{'cube-root' if transform == CUBE_ROOT else transform} scale" if transform else ""
-            )
-            by_reason.setdefault(", as ".join(filter(None, [scale, reason])), []).append(
-                _label(table, at)
-            )
-        if clauses := [
-            listed(names, 20) + (f" ({why})" if why else "") for why, names in by_reason.items()
-        ]:
+            by_reason.setdefault(_why(found[at]), []).append(_label(table, at))
+        if clauses := [listed(names, 20) + why for why, names in by_reason.items()]:
             reasons.append(f"{_title(family)}: {'; '.join(clauses)}")
     return parts, reasons
+
+
+def _why(suit: Suit) -> str:
+    scale, shift = suit.transform if isinstance(suit.transform, tuple) else (suit.transform, 0)
+    name = LOG if scale == 0 else "cube-root" if scale == CUBE_ROOT else scale
+    clauses = [f"{name} scale" if name else "", f"after adding {shift:g}" if shift else ""]
+    text = ", as ".join(filter(None, [" ".join(clauses).strip(), suit.reason]))
+    return f" ({text})" if text else ""
 
 
 def _label(table: Table, position: int) -> str:
@@ -176,8 +197,7 @@ def _label(table: Table, position: int) -> str:
 
 
 def _title(family: Family) -> str:
-    inner = getattr(family, "family", None)
-    return type(family).__name__ + (f" {_title(inner)}" if inner else "")
+    return " ".join([type(family).__name__, *map(_title, parts_of(family))])
 
 
 def _brief(family: Family) -> str:

@@ -130,10 +130,10 @@ def _skewness(tally: Tally) -> float:
 
 
 def _is_skewed(tally: Tally) -> bool:
-    """Enough for a transform to matter. Proportions can lean either way."""
+    """Enough for a transform to matter. Proportions may be so at both ends, which cancel."""
     if tally.low <= 0 or tally.high < 1.5 * tally.low:
         return False
-    return (abs(_skewness(tally)) if tally.high < 1 else _skewness(tally)) > _LEAST_SKEW
+    return 0.9 < tally.high < 1 or _skewness(tally) > _LEAST_SKEW
 
 
 def _is_coarse(tally: Tally) -> bool:
@@ -167,6 +167,23 @@ def _judged(tally: Tally) -> Suit:
     best = _least(found | _as_counts(tally, count) if tally.whole else found)
     few = _is_short_scale(tally) and tally.n_distinct <= min(7, tally.count / 10)
     return ANSWERS if few and best == MEASUREMENT else best
+
+
+def could_be_measurement(tally: Tally, suit: Suit) -> bool:
+    """Counts and amounts can, if they have few zeros and many values."""
+    own_family = suit in _COUNTS or suit in _ZEROS_AND.values()
+    coarse = tally.whole and (tally.quantiles(0.5) < _SMALL or tally.quantiles(0.1) == 0)
+    return own_family and tally.low >= 0 and not coarse and not _has_zero_mass(tally)
+
+
+def as_measurement(tally: Tally) -> Suit:
+    """On its best scale. If it has zeros, its smallest other value is added first."""
+    shift = float(f"{tally.values[tally.values > 0][0]:.2g}") if tally.low == 0 else 0.0
+    moved = replace(tally, values=tally.values + shift, low=tally.low + shift, whole=False)
+    bics = _by_scale(_tamed(moved), min(tally.count, _MOST_ROWS))
+    if (scale := min(bics, key=bics.__getitem__)) and shift:
+        scale = CUBE_ROOT if scale == CUBE_ROOT else 0.0, shift
+    return Suit(MEASUREMENT.family, "correlated with other columns", scale)
 
 
 def _least(bics: Mapping[Suit, float]) -> Suit:
@@ -226,9 +243,8 @@ def _by_scale(tally: Tally, count: float) -> dict[Transformation, float]:
     if _is_skewed(tally) and (_is_fine(tally) or not _is_coarse(tally)):
         for one in (LOG, CUBE_ROOT, LOGIT)[: 3 if proportions else 2]:
             # The logarithm and the logit are easier to read.
-            found[one] = _best(tally, count, MEASUREMENT.family, one)[0] + _SLIGHT * (
-                one == CUBE_ROOT
-            )
+            margin = _SLIGHT if one == CUBE_ROOT else 0
+            found[one] = _best(tally, count, MEASUREMENT.family, one)[0] + margin
     return found
 
 

@@ -1,7 +1,7 @@
 """Bayes' rule on one mixture for each class."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import narwhals as nw
@@ -25,7 +25,7 @@ from ..families.elliptical.shrinkage import Shrinkable
 from ..families.options import with_options
 from ..families.pieces import leaves
 from ..inputs.base import Inputs
-from ..inputs.choosing import Plain
+from ..inputs.choosing import plain
 from ..inputs.options import DataOptions, PerRow
 from ..inputs.reading import read_inputs
 from ..mixture import Mixture
@@ -42,8 +42,7 @@ _Models = tuple[list[Mixture], list[str]]  # one for each class, and the warning
 class MixtureClassifier(ClassifierMixin, Options):
     """Bayes' rule on one mixture for each class. The arguments are `MixtureModel`'s.
 
-    What a covariance structure shares, it shares across the classes too. With no family, all the
-    columns of numbers are in one Gaussian.
+    What a covariance structure shares, it shares across the classes too.
 
     Attributes:
         classes_: In sorted order.
@@ -63,7 +62,7 @@ class MixtureClassifier(ClassifierMixin, Options):
         # One reading of the columns serves every class, or their densities could not be compared.
         listing: list[Any] = self.family if isinstance(self.family, list) else [self.family]
         rivals = [Gaussian(one) if isinstance(one, str) else one for one in listing]
-        rivals = [Plain(one or {}) if isinstance(one, Mapping | None) else one for one in rivals]
+        rivals = list(map(plain, rivals))
         given = DataOptions(sample_weight=weights, missing=[])
         read = [read_inputs(X, given, family).without_redundant() for family in rivals]
         families = list(map(_named, read))

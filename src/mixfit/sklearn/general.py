@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import api
+from ..inputs.choosing import plain
 from ..inputs.options import FitOptions, PerRow
 from ..results.fit import Fit
 from ..selecting import Rivals, select
@@ -41,6 +42,7 @@ class Options(Estimator):
         options = self._options()
         if sample_weight is not None:
             options |= {"sample_weight": by_position(sample_weight), "weight_type": weight_type}
+        family = list(map(plain, family)) if isinstance(family, list) else plain(family)
         if np.ndim(self.n_components) or isinstance(family, list):
             return select(X, family, self.n_components, criterion=self.criterion, **options).best
         return api.fit(X, family, self.n_components, **options)
@@ -50,7 +52,8 @@ class MixtureModel(Density, Options):
     """A mixture of any family. A data frame may have text and missing values, as for `mixfit.fit`.
 
     Args:
-        family: As for `fit`, or a list of rivals as for `select`.
+        family: As for `fit`, or a list of rivals as for `select`. By default all the columns of
+            numbers are in one Gaussian, so that no fold has a value that the model refuses.
         n_components: A number, or several to choose from, such as `range(1, 10)`.
         criterion: What chooses.
 

@@ -14,7 +14,8 @@ from .base import Encoded
 from .joined import Wrapped
 
 LOG, LOGIT, BOX_COX = "log", "logit", "box-cox"
-Transformation = str | float | None  # one of those, a given power, or none
+# One of those, a given power, a power and what to add to x first, or none.
+Transformation = str | float | tuple[float, float] | None
 
 
 class Scale(NamedTuple):
@@ -26,12 +27,15 @@ class Scale(NamedTuple):
     power: float | Array = 0.0
     centre: float = 0.0
     logit: bool = False
+    shift: float = 0.0  # added to x first, so that it can be zero
 
     @classmethod
     def stored(cls, transformation: Transformation) -> "Scale | None":
         """The scale of a column's values. One whose power is estimated is kept as ln x."""
         if isinstance(transformation, str):
             return cls(logit=transformation == LOGIT)
+        if isinstance(transformation, tuple):
+            return cls(transformation[0], shift=transformation[1])
         return None if transformation is None else cls(transformation)
 
     def of_logs(self, logs: Array) -> Array:
@@ -49,11 +53,19 @@ class Scale(NamedTuple):
     def forward(self, x: Array) -> Array:
         if self.logit:
             return np.log(np.clip(x, 0, 1)) - np.log1p(-np.clip(x, 0, 1))
-        return self.of_logs(np.log(np.maximum(x, 0)))
+        return self.of_logs(np.log(np.maximum(x + self.shift, 0)))
 
     @np.errstate(all="ignore")
     def inverse(self, y: Array) -> Array:
-        return 1 / (1 + np.exp(-y)) if self.logit else np.exp(self.to_logs(y))
+        if self.logit:
+            return 1 / (1 + np.exp(-y))
+        return np.maximum(np.exp(self.to_logs(y)) - self.shift, 0)
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """Of the y that it can give: a power covers only part of the real line."""
+        pole = self.centre - 1 / power if (power := float(self.power)) else np.nan
+        return pole if power > 0 else -np.inf, pole if power < 0 else np.inf
 
     def log_slope(self, y: Array) -> Array:
         """ln dy/dx, at the x that gives y."""
@@ -62,6 +74,7 @@ class Scale(NamedTuple):
         return (self.power - 1) * self.to_logs(y) - self.power * self.centre
 
     def name(self, column: str) -> str:
+        column += f" + {self.shift:g}" if self.shift else ""
         return f"{LOGIT if self.logit else BOX_COX if np.any(self.power) else LOG}({column})"
 
 
@@ -80,9 +93,13 @@ class OnScales(Overlay):
             cause = "{} is not above zero, so the column cannot be on a log or power scale"
             if scale.logit:
                 cause = "{} is not between 0 and 1, so the column cannot be on a logit scale"
-            if (x == 0).any():
+            if scale.shift:
+                cause = "{} is negative, so the column cannot be on a log or power scale"
+            elif (x == 0).any():
                 cause += "; a column with zeros needs a family such as ZeroInflated(Lognormal())"
-            self.require(~((x <= 0) | (scale.logit & (x >= 1))), x, [at], cause)
+            self.require(
+                ~((x < 0 if scale.shift else x <= 0) | (scale.logit & (x >= 1))), x, [at], cause
+            )
             x[:] = scale.forward(x)
         return values
 

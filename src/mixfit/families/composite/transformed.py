@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._utils import Array, DataError, finite_array, listed
+from ..._utils import Array, DataError, finite_array, listed, real_number
 from ...data import Column, DataSummary, Rows, Table
 from ...data.roles.base import Claimed
 from ...data.roles.censoring import Censoring
@@ -18,7 +18,7 @@ from .. import newton
 from ..base import LEARNT
 from ..conditioning import conditional
 from ..constraints import Constraint, Quantity, Shared
-from ..pieces import POWERS, Piece
+from ..pieces import POWERS, Piece, pieces
 from ..protocols import Conditionable, Distributed, Known, Part
 from ..state import Parameters, Q, State, Statistics, Summarise, Sums, Update
 from .base import Composite, Wrapper, prefixed
@@ -26,6 +26,7 @@ from .base import Composite, Wrapper, prefixed
 Given = Mapping[Any, Transformation] | Sequence[Transformation] | str | float
 
 _MOST_REDRAWS = 200
+_MOST_OUTSIDE = 0.05  # of a column's mass, beyond which a power is a poor description
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Transformed(Wrapper, Conditionable):
         family: One for real numbers, such as `Gaussian()`.
         transforms: By column, "log", "logit", "box-cox" (whose power is estimated) or a number p
             for (x^p − 1) / p, as in `{"income": "log"}`. Other columns stay as they are. One
-            transform alone serves every column.
+            transform alone serves every column. A pair (p, s) is the power p of x + s.
         centres: Set by `fit`: the mean of ln x in each "box-cox" column. Its scale is then
             c + ((x / e^c)^p − 1) / p, which keeps its digits whatever the unit of x.
 
@@ -245,6 +246,23 @@ class Transformed(Wrapper, Conditionable):
         logarithms = {name: np.zeros(shape) for name in self._powers}
         return super().initialize(columns, responsibilities) | logarithms
 
+    def concerns(self, state: State, summary: DataSummary) -> list[str]:
+        notes, [piece] = super().concerns(state, summary), pieces(self, state)
+        assert isinstance(self.family, Distributed)
+        for j, (name, scale) in enumerate(
+            zip(self.role.labels(len(piece.scales)), piece.scales, strict=True)
+        ):
+            if scale and scale.power:
+                inside = np.diff(
+                    self.family.marginal(piece.state, j).cdf(np.c_[list(scale.ends)]), axis=0
+                )
+                if (lost := (1 - inside[0]) @ state["weights"][0]) > _MOST_OUTSIDE:
+                    notes.append(
+                        f"The power {scale.power:.2g} cannot give {lost:.0%} of what the model has "
+                        f"for {name}, so its density adds to less than 1. Use the logarithm."
+                    )
+        return notes
+
     # Making rows.
 
     def _unpowered(self, state: State, values: Array) -> Array:
@@ -298,6 +316,10 @@ class Transformed(Wrapper, Conditionable):
 
 
 def _checked(given: object) -> Transformation:
+    if isinstance(given, list | tuple) and len(given) == 2:
+        return finite_array("a power", given[0]).item(), real_number(
+            "a shift", given[1], positive=True
+        )
     if isinstance(given, numbers.Real) and not isinstance(given, bool):
         return finite_array("a power", given).item() or LOG
     name = str(given).lower().replace("boxcox", BOX_COX).replace("_", "-")
