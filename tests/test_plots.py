@@ -53,7 +53,7 @@ def test_expected_counts():
     assert "probability" in panels(fit.plot_history())
 
 
-@pytest.mark.parametrize(("d", "count"), [(2, 1), (3, 6), (9, 1)])
+@pytest.mark.parametrize(("d", "count"), [(2, 1), (3, 6), (9, 2)])
 def test_more_columns(d, count):
     model = random_gaussians(d, 2, spread=6)
     fit = mf.fit(model.sample(300, seed=0), start=model)

@@ -2,7 +2,9 @@
 
 from . import checks
 from .convergence import Live, has_screen, plot_history, save_animation
+from .fitted import rows_of
 from .model import plot_model
+from .profiles import plot_profile
 from .selection import plot_selection
 from .style import on_axes
 
@@ -13,6 +15,8 @@ __all__ = [
     "on_axes",
     "plot_history",
     "plot_model",
+    "plot_profile",
     "plot_selection",
+    "rows_of",
     "save_animation",
 ]

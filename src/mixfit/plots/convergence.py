@@ -20,6 +20,7 @@ from ..inputs.options import DataOptions
 from ..inputs.reading import read_inputs
 from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
+from .fitted import rows_of
 from .frames import frames
 from .histograms import histogram_of
 from .readings import pieces, predicted
@@ -181,7 +182,7 @@ class Live:
     def __call__(self, step: Step) -> None:
         if step.iteration == 0:
             given = DataOptions(sample_weight=self._weights, start=step.model)
-            rows = read_inputs(self._data, given).rows.on_host()
+            rows = rows_of(read_inputs(self._data, given))
             self._panels = _view(not in_notebook(), step.model, rows, self._truth)
             self._steps = []
             self.figure = self._panels.figure

@@ -1,6 +1,5 @@
 """The candidates of a selection."""
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -10,7 +9,9 @@ from matplotlib.ticker import MaxNLocator
 
 from ..io.writing import FilePath
 from ..mixture import Mixture
-from .style import INK, colours, figure_of, literal, new_figure, save, tidy
+from .fonts import add_fallbacks
+from .names import wrapped
+from .style import INK, colours, figure_of, new_figure, save, tidy
 
 _NAMED = 6  # families; the rest are grey
 
@@ -30,8 +31,8 @@ def plot_selection(
     # Words that every label has tell nothing.
     common = set.intersection(*(set(label.split()) for label in lines)) if len(lines) > 1 else set()
     for place, (whole, points) in enumerate(lines.items()):
-        label = literal(" ".join(word for word in whole.split() if word not in common) or whole)
-        label = textwrap.fill(label, 22)
+        label = " ".join(word for word in whole.split() if word not in common) or whole
+        label = wrapped(label, 22, 3)
         named, label = place < _NAMED, label if len(lines) > 1 else ""
         ax.plot(
             *zip(*sorted(points.items()), strict=True),
@@ -51,5 +52,5 @@ def plot_selection(
     )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     tidy(ax, "components (k)", f"{criterion} above the best")
-    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    add_fallbacks(ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1)).get_texts())
     return save(figure_of(ax), path)

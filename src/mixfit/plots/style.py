@@ -1,6 +1,7 @@
 """What all the pictures share."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +11,31 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator
 
-from .._utils import Array, DataError, printable
+from .._utils import Array, DataError
 from ..data import Rows, sampling
 from ..inference.summary import component_names
 from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
+from .fitted import MOST_POINTS, FittedRows
+from .fonts import add_fallbacks
+from .names import fitted, width, wrapped
 
 INK, DATA = "#222222", "#d0d0d0"
+AROUND = 1.7  # inches above and below a panel, for its remarks, its scale and a short legend
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, then three of Paul Tol's.
 _PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"]
 _PALETTE += ["#332288", "#999933", "#882255"]
-_LONGEST_LABEL = 64
+_MARKERS = "osD^vPX<>"
+_LETTER, _SMALL_LETTER = 0.088, 0.072  # inches, on the wide side of average
 _EXTRA = "#777777"
-_MOST_POINTS, _MOST_IN_LEGEND = 4000, 12
+_MOST_IN_LEGEND = 12
+
+
+class _Own(Figure):
+    """A figure that mixfit made, and so may enlarge."""
 
 
 def colours(k: int) -> Array:
@@ -38,19 +49,17 @@ def colours_of(model: Mixture) -> Array:
     return to_rgba_array([*colours(model.k), *[_EXTRA] * len(model.lowered.extras)])
 
 
-def literal(text: str) -> str:
-    """Text that matplotlib will not read as mathematics."""
-    text = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 16]}…{text[-15:]}"
-    return printable(text).replace("$", r"\$")
+def marker_of(component: int) -> str:
+    return _MARKERS[component % len(_MARKERS)]
 
 
 def new_figure(size: tuple[float, float], shown: bool) -> Figure:
     """A figure that pyplot can show, or one that is only for saving."""
     if not shown:
-        return Figure(size, layout="constrained")
+        return _Own(size, layout="constrained")
     import matplotlib.pyplot as plt
 
-    return plt.figure(figsize=size, layout="constrained")
+    return plt.figure(figsize=size, layout="constrained", FigureClass=_Own)
 
 
 def figure_of(ax: Any) -> Figure:
@@ -64,24 +73,89 @@ def on_axes(draw: Callable[[Axes], object], path: FilePath | None, ax: Axes | No
     return save(figure_of(ax), path)
 
 
+def inches_of(ax: Axes) -> tuple[float, float]:
+    """The width and height of its cell in the figure, labels included, whatever the layout does."""
+    figure, spec = figure_of(ax), ax.get_subplotspec()
+    if spec is None or not isinstance(figure, _Own):
+        return ax.bbox.width / figure.dpi, ax.bbox.height / figure.dpi
+    down, across = spec.get_gridspec().get_geometry()
+    whole = ax.figure.bbox
+    return (
+        whole.width / figure.dpi * len(spec.colspan) / across,
+        whole.height / figure.dpi * len(spec.rowspan) / down,
+    )
+
+
+def make_room(ax: Axes, inches: float, k: int) -> float:
+    """Enlarge a figure of ours for axes of this height. Returns the height that may be used."""
+    if not isinstance(figure := figure_of(ax), _Own):
+        return inches_of(ax)[1]
+    figure.set_figheight(max(figure.get_figheight(), inches + AROUND + 0.25 * (k // 3)))
+    return np.inf
+
+
 def tidy(ax: Axes, x: str = "", y: str = "") -> None:
     ax.spines[["top", "right"]].set_visible(False)
-    ax.set(xlabel=literal(x), ylabel=literal(y))
+    across, down = inches_of(ax)
+    room = _usable(ax, across) / _LETTER, 0.75 * down / _LETTER
+    ax.set(xlabel=wrapped(x, int(room[0]), 3), ylabel=wrapped(y, int(room[1]), 3))
+    add_fallbacks([ax.xaxis.label, ax.yaxis.label])
+
+
+def _usable(ax: Axes, across: float) -> float:
+    """The width that is left beside any names down the side."""
+    if not isinstance(figure_of(ax), _Own):
+        return across
+    named = isinstance(ax.yaxis.get_major_locator(), FixedLocator)
+    longest = max((width(t.get_text()) for t in ax.get_yticklabels()), default=0) if named else 0
+    return max(across - max(0.17 * across, 0.2 + _SMALL_LETTER * longest), 1)
 
 
 def remark(ax: Axes, text: str) -> None:
-    ax.set_title(literal(text), fontsize="small", loc="left")
+    """Add a note above the axes, unless it is there."""
+    note = wrapped(text, int(_usable(ax, inches_of(ax)[0]) / _SMALL_LETTER), 3)
+    if "".join(note.split()) not in "".join((before := ax.get_title("left")).split()):
+        add_fallbacks([ax.set_title(f"{before}\n{note}".strip(), fontsize="small", loc="left")])
 
 
 def legend(
-    place: Any, model: Mixture, others: Sequence[tuple[Any, str]] = (), **options: Any
+    place: Any,
+    model: Mixture,
+    others: Sequence[tuple[Any, str]] = (),
+    profile: bool = False,
+    **options: Any,
 ) -> None:
-    entries = list(others)
-    if model.k <= _MOST_IN_LEGEND:
-        pairs = zip(colours_of(model), component_names(model), strict=True)
-        entries = [(Line2D([], [], color=c, lw=3), literal(name)) for c, name in pairs] + entries
-    if entries:
-        place.legend(*zip(*entries, strict=True), frameon=False, **options)
+    """That of a `profile` has each component's marker and weight."""
+    entries = []
+    if model.k <= _MOST_IN_LEGEND or profile:
+        names, palette = fitted(component_names(model), 24), colours_of(model)
+        for at, name in enumerate(names[: model.k] if profile else names):
+            look: dict[str, Any] = {"marker": marker_of(at), "lw": 1.4} if profile else {"lw": 3}
+            weight = f" ({model.weights[at]:.{0 if model.weights[at] > 0.01 else 2}%})"
+            entries.append(
+                (Line2D([], [], color=palette[at], **look), name + weight if profile else name)
+            )
+    if not (entries := [*entries, *others]):
+        return
+    if "ncols" in options:
+        letter = _SMALL_LETTER if options.get("fontsize") == "small" else _LETTER
+        key = 6 if "columnspacing" in options else 9  # letters, for the line and the gaps
+        each = letter * (max(width(name) for _, name in entries) + key)
+        options["ncols"] = int(
+            np.clip(figure_of(place).get_figwidth() // each, 1, options["ncols"])
+        )
+    add_fallbacks(place.legend(*zip(*entries, strict=True), frameon=False, **options).get_texts())
+
+
+def legend_outside(
+    ax: Axes, model: Mixture, others: Sequence[tuple[Any, str]] = (), profile: bool = False
+) -> None:
+    """Below a figure of ours, or else beside the user's axes."""
+    look: dict[str, Any] = {"fontsize": "small", "columnspacing": 1, "handlelength": 1.5}
+    if isinstance(figure := figure_of(ax), _Own):
+        legend(figure, model, others, profile, loc="outside lower center", ncols=6, **look)
+    else:
+        legend(ax, model, others, profile, loc="upper left", bbox_to_anchor=(1, 1), **look)
 
 
 def draw_points(ax: Axes, x: Array, y: Array, palette: Array) -> Any:
@@ -97,12 +171,19 @@ def some_rows(rows: Rows, unweighted: bool = False) -> Rows:
 
     `unweighted` ones are chosen so in any case, and are as many as the weights count.
     """
+    some = _chosen(rows, unweighted)
+    if isinstance(rows, FittedRows):
+        return replace(rows, values=some.values, weights=some.weights, labels=some.labels)
+    return some
+
+
+def _chosen(rows: Rows, unweighted: bool) -> Rows:
     rows, rng = rows.weighty(), np.random.default_rng(0)
-    if len(rows) <= _MOST_POINTS and (rows.weights is None or not unweighted):
+    if len(rows) <= MOST_POINTS and (rows.weights is None or not unweighted):
         return rows
     if rows.weights is None:
-        return rows[np.sort(sampling.uniform(rows, _MOST_POINTS, rng))]
-    count = int(min(max(rows.total_weight, len(rows)), _MOST_POINTS))
+        return rows[np.sort(sampling.uniform(rows, MOST_POINTS, rng))]
+    count = int(min(max(rows.total_weight, len(rows)), MOST_POINTS))
     counts = len(rows) <= count < rows.total_weight  # of repeated rows, so take a random sample
     quantiles = np.sort(rng.random(count)) if counts else (np.arange(count) + 0.5) / count
     chosen = rows[sampling.at_quantiles(rows, quantiles)]

@@ -40,9 +40,9 @@ def cells_of(piece: Piece, values: Array, value: int) -> Array:
 
 
 def suits_logarithms(cells: Array) -> bool:
-    """Whether they are positive, span a factor of ten, and are less skewed as logarithms."""
+    """Whether they are positive, span a factor of five, and are less skewed as logarithms."""
     x = cells[np.isfinite(cells)]
-    if not len(x) or not 0 < 10 * x.min() < x.max():
+    if not len(x) or not 0 < 5 * x.min() < x.max():
         return False
     plain, logs = (np.mean(((y - y.mean()) / y.std()) ** 3) for y in (x / x.max(), np.log(x)))
     return bool(plain > abs(logs))
@@ -56,13 +56,13 @@ def number(x: float, digits: int = 4) -> str:
 
 
 class _RoundNumbers(LogLocator):
-    """1, 2 and 5 in each decade if there is room for them, or else only powers of ten."""
+    """As many round numbers in each decade as there is room for."""
 
     def tick_values(self, vmin: float, vmax: float) -> Array:  # type: ignore[override]
         room = max(self.axis.get_tick_space() * 2 // 3, 3)  # type: ignore[union-attr]
         low, high = np.log10(np.clip(sorted([vmin, vmax]), 1e-300, 1e300))
         decades = 10 ** np.arange(np.floor(low), np.ceil(high) + 1)
-        for steps in [1, 2, 5], [1, 3], [1]:
+        for steps in [1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3], [1]:
             ticks = np.outer(decades, steps).ravel()
             if len(ticks := ticks[(ticks >= 10**low) & (ticks <= 10**high)]) <= room:
                 return ticks
