@@ -92,7 +92,8 @@ def test_one_class_has_the_datas_own_profile_and_intervals(rng):
     ).join(pd.get_dummies(rng.choice([*"abc"], N), drop_first=True, dtype=int))
     family = mf.Product(
         mf.Transformed(mf.Gaussian(columns=["height", "income"]), {"income": "log"}),
-        mf.Categorical(columns=["rating", "smokes", "colour"]),
+        mf.Ordinal(columns=["rating"]),
+        mf.Categorical(columns=["smokes", "colour"]),
         mf.ZeroInflatedEach(mf.Gamma(columns=["spent"])),
         mf.Multinomial(1, rest=True, columns=["b", "c"]),
     )
@@ -102,7 +103,7 @@ def test_one_class_has_the_datas_own_profile_and_intervals(rng):
     assert "standardised" in measured.get_xlabel()
     ends = np.array(measured.collections[0].get_segments())[..., 0]
     assert_allclose(ends[:2], [[-1.96 / N**0.5, 1.96 / N**0.5]] * 2, rtol=0.01)
-    assert_allclose(rated.lines[0].get_xdata(), data.rating.mean())
+    assert_allclose(rated.lines[0].get_xdata(), data.rating.mean(), 1e-4)
     drawn = dict(zip(ticks(chances), chances.lines[0].get_xdata(), strict=True))
     shares = {"smokes = yes": data.smokes == "yes", "spent = 0": data.spent == 0, "b": data.b}
     shares |= {"red": data.colour == "red", "none of b, c": data.b + data.c == 0}
@@ -136,6 +137,12 @@ def test_every_answer_is_drawn(k, rng):
     drawn = np.array([line.get_xdata() for line in ax.lines]).reshape(k, 12, 5)[..., 1:]
     assert_allclose(drawn, p if k == 2 else np.arange(k)[:, None, None] + 0.8 * (p - 0.5))
     assert_legible(figure)
+
+
+@pytest.mark.parametrize(("items", "quantity"), [(2, "probability"), (3, "mean answer")])
+def test_numbered_answers_are_a_scale_only_if_there_are_several(items, quantity, rng):
+    fit = mf.fit(rng.integers(1, 5, (N, items)), mf.Categorical(), k=1)
+    assert fit.plot().axes[0].get_xlabel() == quantity
 
 
 def test_measurements_in_like_units_keep_them(rng):

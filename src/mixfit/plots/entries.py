@@ -21,6 +21,7 @@ from .units import cells_of, scales_of
 
 PROBABILITY, ANSWER, MEASUREMENT = "probability", "mean answer", "measurement"
 _MOST_GRADES = 30  # numbers that are further apart than this are codes, not a scale
+_FEWEST_GRADED = 3  # items; one or two may be codes, and there is room for each of their levels
 
 
 class Entry(NamedTuple):
@@ -62,12 +63,14 @@ def _grades(levels: tuple[Level, ...], ordered: bool) -> Array | None:
 
 
 def _answers(piece: Piece, role: Answers) -> Iterator[Entry]:
-    names = role.labels(piece.dimension)
+    names, ordered = role.labels(piece.dimension), isinstance(role, OrderedAnswers)
+    graded = [_grades(levels, ordered) if levels[2:] else None for levels in role.levels]
+    scale = ordered or sum(grades is not None for grades in graded) >= _FEWEST_GRADED
     for item, (name, levels) in enumerate(zip(names, role.levels, strict=True)):
         each = [partial(_chances, item, one) for one in np.eye(len(levels))]
         if len(levels) <= 2:
             yield Entry(PROBABILITY, name, each[-1], str(levels[-1]))
-        elif (grades := _grades(levels, isinstance(role, OrderedAnswers))) is not None:
+        elif scale and (grades := graded[item]) is not None:
             words = tuple(map(str, levels)) if str in map(type, levels) else ()
             read, ends = partial(_chances, item, grades), (grades.min(), grades.max())
             yield Entry(ANSWER, name, read, ends=ends, words=words)

@@ -30,7 +30,18 @@ from .profiles import draw_section, layout_of
 from .readings import has_ellipses, pieces
 from .scatter import Scatter
 from .sections import Intervals, Profile
-from .style import INK, colours_of, legend, legend_outside, new_figure, on_axes, remark, save, tidy
+from .style import (
+    INK,
+    colours_of,
+    legend,
+    legend_outside,
+    make_room,
+    new_figure,
+    on_axes,
+    remark,
+    save,
+    tidy,
+)
 from .units import number
 
 _MOST_PAIRED = 6  # more columns than this are projected
@@ -57,6 +68,8 @@ def is_paired(model: Mixture) -> bool:
 
 
 def draw_panel(model: Mixture, panel: Panel, ax: Axes) -> None:
+    if panel.height:
+        make_room(ax, max(panel.height, 0.6), model.k, shrink=True)
     panel.draw(ax)
     keys = [panel.key] if panel.key else []
     if panel.crowded or model.k > 4:

@@ -1,7 +1,5 @@
 """What a picture needs to know of a model at its rows."""
 
-from collections.abc import Sequence
-
 from .._utils import Array
 from ..backends import open_pass
 from ..backends.base import Output
@@ -25,14 +23,6 @@ def column_of(piece: Piece, value: int) -> int:
 
 def distribution(piece: Piece, value: int, sizes: Array | float = 1) -> Distribution:
     return marginal(piece, column_of(piece, value), sizes)
-
-
-def probabilities(piece: Piece) -> tuple[Sequence[str], Array]:
-    """The outcomes that a table lists, and each component's probability of them: (k, m)."""
-    labels = piece.family.role.value_labels(piece.dimension)
-    constraint = piece.family.constraints["probabilities"]
-    [shown] = constraint.quantities("probabilities", labels, piece.state["probabilities"])
-    return shown.labels, shown.values[0]
 
 
 def has_ellipses(piece: Piece) -> bool:

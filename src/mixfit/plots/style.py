@@ -86,11 +86,12 @@ def inches_of(ax: Axes) -> tuple[float, float]:
     )
 
 
-def make_room(ax: Axes, inches: float, k: int) -> float:
-    """Enlarge a figure of ours for axes of this height. Returns the height that may be used."""
+def make_room(ax: Axes, inches: float, k: int, shrink: bool = False) -> float:
+    """Resize a figure of ours for axes of this height. Returns the height that may be used."""
     if not isinstance(figure := figure_of(ax), _Own):
         return inches_of(ax)[1]
-    figure.set_figheight(max(figure.get_figheight(), inches + AROUND + 0.25 * (k // 3)))
+    least = 0 if shrink and len(figure.axes) == 1 else figure.get_figheight()
+    figure.set_figheight(max(least, inches + AROUND + 0.25 * (k // 3)))
     return np.inf
 
 
@@ -113,7 +114,7 @@ def _usable(ax: Axes, across: float) -> float:
 
 def remark(ax: Axes, text: str) -> None:
     """Add a note above the axes, unless it is there."""
-    note = wrapped(text, int(_usable(ax, inches_of(ax)[0]) / _SMALL_LETTER), 3)
+    note = wrapped(text, int(_usable(ax, inches_of(ax)[0]) / _SMALL_LETTER), 5)
     if "".join(note.split()) not in "".join((before := ax.get_title("left")).split()):
         add_fallbacks([ax.set_title(f"{before}\n{note}".strip(), fontsize="small", loc="left")])
 

@@ -23,6 +23,8 @@ from ..inputs.base import Inputs
 from ..inputs.options import FitOptions
 from ..io.writing import FilePath, replacing
 from ..mixture import Mixture
+from ..plots import rows_of
+from ..plots.sections import Intervals
 from ..plots.style import colours_of
 from ..questions.cutoffs import Cutoff
 from . import findings, pictures
@@ -49,6 +51,7 @@ class Subject(NamedTuple):
     selection: Any  # the `Selection` that chose it, if any did
     answers: Sequence[Any]  # a bootstrap, a test of k, a comparison, a cutoff
     command: str | None
+    intervals: Intervals | None  # for the profile
 
 
 def write_report(subject: Subject, path: FilePath) -> None:
@@ -72,7 +75,7 @@ def write_report(subject: Subject, path: FilePath) -> None:
 
 def _contents(subject: Subject) -> dict[str, object]:
     inputs, options, selection = subject.inputs, subject.options, subject.selection
-    model, rows = subject.history[-1].model, inputs.rows.on_host()
+    model, rows = subject.history[-1].model, rows_of(inputs)
     spell = for_command if (subject.command or "").startswith("mixfit ") else for_python
     said = list(subject.warnings)
     said += [note for one in subject.answers for note in getattr(one, "warnings", ())]
@@ -109,7 +112,7 @@ def _contents(subject: Subject) -> dict[str, object]:
         "estimates": estimates,
         "overview": overview if has_errors and len(estimates.table) > _MOST_LISTED else None,
         "glossary": findings.glossary(model, whole(inputs)),
-        "pictures": list(pictures.of_model(model, rows, cutoff)),
+        "pictures": list(pictures.of_model(model, rows, cutoff, subject.intervals)),
         "checks": pictures.of_checks(model, rows),
         "frames": pictures.of_steps(subject.history, rows, subject.penalised),
         "penalised": subject.penalised,

@@ -16,8 +16,9 @@ from ..em.history import Step
 from ..mixture import Mixture
 from ..plots import checks
 from ..plots.frames import frames
-from ..plots.model import draw_panel, is_paired, panels, plot_model
+from ..plots.model import draw_panel, is_paired, not_shown, panels, plot_model
 from ..plots.replay import Redrawn
+from ..plots.sections import Intervals
 from ..plots.style import new_figure
 from ..questions.cutoffs import Cutoff
 
@@ -47,14 +48,17 @@ def drawn(draw: Callable[[Axes], object], caption: str) -> Picture:
     return _picture(figure, caption)
 
 
-def of_model(model: Mixture, rows: Rows, cutoff: Cutoff | None) -> Iterator[Picture]:
+def of_model(
+    model: Mixture, rows: Rows, cutoff: Cutoff | None, intervals: Intervals | None
+) -> Iterator[Picture]:
     if is_paired(model):
         yield _picture(plot_model(model, rows, None, None, shown=False), "Each pair of columns.")
         return
-    every = list(panels(model, rows, cutoff))
-    for place, panel in enumerate(every[:_MOST_PANELS], 1):
-        last = place == _MOST_PANELS < len(every)
-        more = f" {len(every) - place} more are not shown." if last else ""
+    every = list(panels(model, rows, cutoff, intervals))
+    some = [panel for place, panel in enumerate(every) if panel.height or place < _MOST_PANELS]
+    for panel in some:
+        note = not_shown(some, every) if panel is some[-1] else ""
+        more = f" These are {note}." if note else ""
         yield drawn(partial(draw_panel, model, panel), panel.caption + more)
 
 

@@ -361,7 +361,12 @@ class Fit:
 
     @property
     def _rows(self) -> Rows:
-        return self._unchanged().rows.on_host()
+        from ..plots import rows_of
+
+        return rows_of(self._unchanged())
+
+    def _intervals(self, wanted: bool) -> Callable[..., Interval] | None:
+        return self.interval if wanted and self.weight_type != UNCLEAR else None
 
     def plot(
         self,
@@ -375,7 +380,15 @@ class Fit:
 
         if not isinstance(cutoff, Cutoff | None):
             cutoff = self.model.cutoff(value=cutoff)
-        return plot_model(self.model, self._rows, path, ax, cutoff=cutoff)
+        intervals = self._intervals(self.errors_are_quick)
+        return plot_model(self.model, self._rows, path, ax, cutoff=cutoff, intervals=intervals)
+
+    def plot_profile(self, path: FilePath | None = None, *, ax: "Axes | None" = None) -> "Figure":
+        """Each component as a line through the items and measurements, with 95% intervals."""
+        from ..plots import plot_profile
+
+        intervals = self._intervals(self.n_parameters <= _MOST_INFORMED)
+        return plot_profile(self.model, self._rows, path, ax, intervals)
 
     def plot_qq(self, path: FilePath | None = None, *, ax: "Axes | None" = None) -> "Figure":
         """The data's quantiles against the model's, with the band in which they should lie."""
@@ -437,7 +450,8 @@ class Fit:
             doubts += [*self.selection.warnings, *self.selection.advice]
         fitted = self._unchanged(), self._options, self.history, self._estimates(0.95, errors, True)
         judged = self.entropy, doubts, bool(self.regularized), self.selection
-        write_report(Subject(*fitted, *judged, answers, command), path)
+        intervals = self._intervals(self.errors_are_quick if errors is None else errors)
+        write_report(Subject(*fitted, *judged, answers, command, intervals), path)
 
 
 def _checksum(rows: Rows) -> int:
