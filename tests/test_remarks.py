@@ -66,7 +66,7 @@ def test_no_warning_keeps_its_python():
         ("the family for flower kind", "the family for flower kind", None),
         ("equal_variance=True, or", "--equal-variance, or", None),
         ("use ZeroInflated(Beta())", "use --family zero-inflated-beta", None),
-        ("keep missing=[] (--missing=).", "keep --missing=.", "keep missing=[]."),
+        ("keep missing=[] (--missing=).", "keep --missing= (empty).", "keep missing=[]."),
         (
             'weight_type="sampling" (--weight-type)',
             "--weight-type sampling",

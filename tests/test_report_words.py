@@ -24,7 +24,7 @@ PROBE = """<iframe src="report.html" style="width: 360px; height: 700px"></ifram
   const page = frames[0].document, slider = page.getElementById("step");
   const box = query => page.querySelector(query).getBoundingClientRect();
   const firsts = [...page.querySelectorAll("tbody tr:first-child td:first-of-type")];
-  const numbers = [...firsts, ...page.querySelectorAll(".groups td")];
+  const numbers = [...firsts, ...page.querySelectorAll(".groups td, td.long")];
   slider.value = slider.max;  // as a browser restores it, with no input event
   frames[0].dispatchEvent(new Event("pageshow"));
   document.querySelector("pre").textContent = JSON.stringify({

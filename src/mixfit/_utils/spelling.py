@@ -60,7 +60,7 @@ def _flagged(match: re.Match[str]) -> str:
     if not name:
         return match[0]
     if value == "[]":
-        return f"{FLAGS[name]}="
+        return f"{FLAGS[name]}= (empty)"
     shown = "" if value == "True" or value.startswith(("{", "[", "Mixture")) else value.strip("'\"")
     return f"{FLAGS[name]} {shown}".strip() + match["others"].replace('"', "")
 
