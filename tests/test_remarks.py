@@ -141,3 +141,10 @@ def test_python_is_given_python(visits):
     assert text.startswith("Warning: The rows seem") and text.count("seem to repeat") == 1
     assert "{'ill': 'identity'} makes" in text and "--" not in text and "Note: Left out" in text
     assert "Gaussian: x" not in str(mf.fit(pd.read_csv(visits)[["x"]], k=2).summary())
+
+
+def test_a_note_with_a_remedy_stays_one_note(mixfit):
+    x = np.r_[np.random.default_rng(0).normal(20, size=100), [-99] * 5]
+    pd.DataFrame({"x": x}).to_csv("a.csv", index=False)
+    out = mixfit("fit", "a.csv", "-k", "1").out
+    assert out.count("Took as a code") == out.count("Note: Took") == 1 and "Warning" not in out

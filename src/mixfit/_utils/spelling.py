@@ -55,12 +55,12 @@ def _flagged(match: re.Match[str]) -> str:
     if match["hint"]:
         return ""
     name, value, flags = match["name"], match["value"] or "", match["flags"]
+    if value == "[]":
+        return f"{FLAGS[name]}= (empty)"
     if flags and (not name or flags != FLAGS[name]):
         return (" " if match["python"].startswith("(") else "") + flags
     if not name:
         return match[0]
-    if value == "[]":
-        return f"{FLAGS[name]}= (empty)"
     shown = "" if value == "True" or value.startswith(("{", "[", "Mixture")) else value.strip("'\"")
     return f"{FLAGS[name]} {shown}".strip() + match["others"].replace('"', "")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils import counted, listed
-from .._utils.spelling import Spelling
+from .._utils.spelling import Spelling, for_python
 from ..inputs.base import Inputs
 from ..mixture import Mixture
 
@@ -31,8 +31,9 @@ class Remarks(NamedTuple):
         of_data = [one for one in inputs.chosen if one.startswith(LEFT_OUT) or is_serious(one)]
         reasons = [one for one in inputs.chosen if one not in of_data]
         reasons = [spell(one) if one.startswith(_OVERRULE) else one for one in reasons]
-        harmless = {spell(one) for one in (*of_data, *inputs.notes) if not is_serious(one)}
-        every = dict.fromkeys(map(spell, [*of_data, *inputs.notes, *said]))
+        of_data += map(for_python, inputs.notes)  # as the fit's warnings have them
+        harmless = {spell(one) for one in of_data if not is_serious(one)}
+        every = dict.fromkeys(map(spell, [*of_data, *said]))
         notes = [one for one in every if one in harmless or one.startswith(_HARMLESS_OF_FIT)]
         return cls([one for one in every if one not in notes], notes, reasons)
 
