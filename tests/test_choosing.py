@@ -276,3 +276,14 @@ def test_options_that_need_numbers_get_them(mixfit):
     assert "Gaussian" in mixfit("fit", "t.csv", "-c", "rating", "-k", 2, "--cutoff").out
     worded = "--family", "mood=ordinal", "--levels", "never,some,often"
     assert "never|some" in mixfit("fit", "t.csv", *worded, "-k", 1).out
+
+
+def test_pixels_are_measurements():
+    pixels = np.random.default_rng(0).normal(np.arange(12), 8, (N, 12)).round().clip(0, 16)
+    table = pd.DataFrame(pixels).add_prefix("p")
+    assert chosen(table).family == mf.Gaussian(columns=list(table))
+
+
+def test_the_table_of_candidates_names_only_the_parts_that_differ():
+    table = mf.select(mixed_table(0)[1][["score", "visits", "smokes"]], k=2).summary().table
+    assert sorted(row[0] for row in table[1:]) == ["Gaussian E × ...", "Gaussian V × ..."]

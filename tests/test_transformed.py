@@ -132,6 +132,7 @@ def test_a_logged_t_has_no_mean():
             "no column 'wage'",
         ),
         (lambda: mf.fit(TABLE, LOGGED, k=1, columns="score"), "'income' is not among the modelled"),
+        (lambda: mf.fit([1e9, 2e9], mf.Transformed(mf.Gaussian(), -2), k=1), "loses its digits"),
         (lambda: mf.Transformed(mf.Gaussian(), "square"), "a transform is"),
         (lambda: mf.Transformed(mf.Poisson(), "log"), "for measurements"),
         (lambda: mf.Transformed(mf.Censored(mf.Gaussian(), 1), "log"), "Censored"),

@@ -5,6 +5,7 @@ judged within groups: two normal groups of unequal size look skewed too.
 """
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -46,6 +47,7 @@ _MOST_JUDGED = 60  # columns; in a wider table, the rest follow the one that is 
 _SMALL = 5  # whole numbers that reach down to this are too coarse for a transform
 # Above the first median, counts must win by a margin. Above the second they are measurements.
 _MIDDLING, _LARGE = 30, 100
+_TINY = 1e-20  # the cube root of less, minus one, has too few digits left
 _ROUGH = Settings(max_iter=60, tol=0.5, accelerate=True)
 
 
@@ -72,10 +74,12 @@ _ZEROS_AND = {
 def suits(tallies: Mapping[int, Tally]) -> dict[int, Suit]:
     """For each column. Ratings on one scale are judged together."""
     tops = [t.high for t in tallies.values() if _is_short_scale(t) and not _thins_out(t)]
-    found: dict[int, Suit] = {}
+    ceiling, found = _shared_ceiling(tallies), dict[int, Suit]()
     doubtful: dict[tuple[bool, ...], list[tuple[float, int]]] = {}
     for at, tally in tallies.items():
-        if tally.n_distinct == 2 and tally.count > 5:
+        if tally.whole and 0 <= tally.low <= tally.high <= ceiling:
+            found[at] = MEASUREMENT
+        elif tally.n_distinct == 2 and tally.count > 5:
             found[at] = TWO_VALUES
         elif _has_few_values(tally, on_a_scale=tops.count(tally.high) > 1):
             found[at] = ANSWERS
@@ -90,6 +94,13 @@ def suits(tallies: Mapping[int, Tally]) -> dict[int, Suit]:
             positions = run[:, 1].astype(int).tolist()
             found |= dict.fromkeys(positions, _judged(tallies[positions[len(run) // 2]]))
     return {at: found[at] for at in tallies}
+
+
+def _shared_ceiling(tallies: Mapping[int, Tally]) -> float:
+    """The top of a long scale that many columns pile up against, as pixels do. Counts have none."""
+    long = (t for t in tallies.values() if t.whole and t.n_distinct > FEW)
+    tops = Counter(t.high for t in long if t.counts[-1] > max(t.counts[-2], t.count / 50))
+    return next((top for top, n in tops.items() if n >= max(8, len(tallies) / 4)), -math.inf)
 
 
 def _is_short_scale(tally: Tally) -> bool:
@@ -243,6 +254,8 @@ def _by_scale(tally: Tally, count: float) -> dict[Transformation, float]:
     if _is_skewed(tally) and (_is_fine(tally) or not _is_coarse(tally)):
         for one in (LOG, CUBE_ROOT, LOGIT)[: 3 if proportions else 2]:
             # The logarithm and the logit are easier to read.
+            if one == CUBE_ROOT and tally.low < _TINY:
+                continue
             margin = _SLIGHT if one == CUBE_ROOT else 0
             found[one] = _best(tally, count, MEASUREMENT.family, one)[0] + margin
     return found

@@ -71,8 +71,9 @@ def draw_uncertainty(model: Mixture, rows: Rows, ax: Axes) -> None:
             ax.stairs(ordered, edges, fill=True, color=colour)
             ax.plot(edges[[0, -1]], [-0.012] * 2, color=colour, lw=4, solid_capstyle="butt")
     ax.set(xlim=(0, 100), ylim=(-0.025, max(0.5, 1.05 * doubts.max())))
-    remark(ax, f"{(doubts < 0.05).mean():.0%} of rows are at least 95% certain")
-    tidy(ax, "% of rows, by assigned component", "chance of belonging to another")
+    unit = "rows" if rows.weights is None else "weighted rows"
+    remark(ax, f"{(doubts < 0.05).mean():.0%} of {unit} are at least 95% certain")
+    tidy(ax, f"% of {unit}, by assigned component", "chance of belonging to another")
     legend(ax, model, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", handlelength=1)
 
 

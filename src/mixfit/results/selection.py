@@ -1,6 +1,6 @@
 """The result of `select`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -40,8 +40,8 @@ class Entry(NamedTuple):
     def rank(self, criterion: str) -> tuple[bool, float]:
         return self.fit.degenerate, round(self.loss(criterion), 6)  # of equals, the first wins
 
-    def cells(self, criterion: str) -> list[str]:
-        """Its line in the summary."""
+    def cells(self, criterion: str, shared: Collection[str]) -> list[str]:
+        """Its line in the summary, without the parts that are `shared` by all the candidates."""
         fit, model = self.fit, self.fit.model
         marks = {
             "degenerate": fit.degenerate,
@@ -49,8 +49,11 @@ class Entry(NamedTuple):
             "screened": self.screened,
         }
         remarks = ", ".join(mark for mark, holds in marks.items() if holds)
+        parts = model.family.label().split(" × ")
+        named = [part for part in parts if part not in shared] or parts[:1]
         return [
-            model.family.label() + (f" ({remarks})" if remarks else ""),
+            " × ".join([*named, "..."] if named != parts else parts)
+            + (f" ({remarks})" if remarks else ""),
             str(model.k),
             f"{fit.loglik:,.2f}",
             f"{fit.n_parameters:,}",
@@ -127,7 +130,8 @@ class Selection(Summarized):
         table = [["model", *headings]]
         kinds = [_kind(fit) for fit in self.fits]
         shown = sorted({*range(min(_SHOWN, len(kinds))), *map(kinds.index, kinds)})
-        table += (self._entries[place].cells(self.criterion) for place in shown)
+        shared = set.intersection(*({*fit.model.family.label().split(" × ")} for fit in self.fits))
+        table += (self._entries[place].cells(self.criterion, shared) for place in shown)
         above = f"The best of {counted(len(self.fits), 'candidate')}, by {criterion}"
         if degenerate := sum(fit.degenerate for fit in self.fits):
             above += f" ({degenerate} degenerate)"

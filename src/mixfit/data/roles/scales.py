@@ -100,7 +100,9 @@ class OnScales(Overlay):
             self.require(
                 ~((x < 0 if scale.shift else x <= 0) | (scale.logit & (x >= 1))), x, [at], cause
             )
-            x[:] = scale.forward(x)
+            y, cause = scale.forward(x), "{} loses its digits under this power; rescale the column"
+            self.require(~np.isinf(scale.to_logs(y)), x, [at], cause)
+            x[:] = y
         return values
 
 
