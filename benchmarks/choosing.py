@@ -45,7 +45,7 @@ def main():
     for n in 1000, 10_000:
         for name, table, groups in tables(n, np.random.default_rng(0)):
             # A bare array is Gaussian unless it has two values, so one cell is moved off them.
-            array = table.to_numpy(float)
+            array = table.to_numpy(float, copy=True)
             array[0, 0] += 0.5
             plain = judged(array, groups) if n == 1000 else "---"
             row(name, f"{n:,}", *judged(table, groups), *plain)

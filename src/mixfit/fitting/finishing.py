@@ -51,7 +51,10 @@ class Finisher:
             current = search
             if prior:
                 current = search.with_prior(prior)
-                current.explore()
+                if thorough:
+                    current.explore()
+                else:  # a candidate that then seems able to win gets the whole search later
+                    current.attempt([search.assignment().labels], tuning.SCREENING_REVIEWS)
             return _Attempt(current.problem, current.winner(thorough), current.maxima())
 
         return self._retried(attempt)

@@ -43,7 +43,8 @@ class Histogram(ABC):
     def _present(self, rows: Rows) -> tuple[Array, Array]:
         """The places of the rows that have one, and their weights."""
         places = self.place(rows.values)
-        return places[~np.isnan(places)], rows.weights_or_ones()[~np.isnan(places)]
+        present = ~missing if (missing := np.isnan(places)).any() else slice(None)
+        return places[present], rows.weights_or_ones()[present]
 
     def _note_open(self, rows: Rows, total: float) -> None:
         """An interval that is open at one end has no place among the bars."""

@@ -13,6 +13,7 @@ from ..._utils import Array, DataError, finite_array, side_by_side
 from ...data import ArrayTable, DataSummary, Rows
 from ...data.roles.censoring import Censoring
 from ...data.roles.zeros import WithZeros, WithZerosInEach
+from .. import terms
 from ..base import one_each
 from ..constraints import PROBABILITY, Constraint
 from ..masses import Point
@@ -112,10 +113,17 @@ class ZeroInflatedEach(_Inflated):
     def add_log_densities(self, state: State, columns: Array, joint: Array) -> Summarise:
         """Its sums are the family's, the rows behind those, and the extra and other cells."""
         zero, other, p = columns[-1] == 1, columns[-1] == 0, state[ZEROS]
+        if not self.role.shared:  # every zero is an extra one, and is a missing cell to the family
+            of_family, kinds = (
+                super().add_log_densities(state, columns, joint),
+                np.array([other, zero], float),
+            )
+            terms.add_linear(kinds, np.concatenate([np.log1p(-p), np.log(p)], axis=2), None, joint)
+            return lambda r: (*of_family(r * other), *np.moveaxis(terms.sums(kinds, r)[0], 2, 0))
         logs = np.zeros(joint.shape)
         summarise = super().add_log_densities(state, columns, logs)
         logs += np.where(zero | other, np.log1p(-p), 0)
-        usual = logs[..., zero] if self.role.shared else np.full((1, 1, zero.sum()), -np.inf)
+        usual = logs[..., zero]
         logs[..., zero] = either = np.logaddexp(usual, np.log(p))
         joint += logs
 
