@@ -138,6 +138,8 @@ class Selection(Summarized):
         if len(shown) < len(self.fits):
             above += f"; {len(shown)} are shown"
         below = [*(WARNING + note for note in self.warnings), *self.advice]
+        if any(" × ..." in row[0] for row in table):
+            below.insert(0, f"The best in full: {self.best.model.family.label()}.")
         if any(self._entries[place].screened for place in shown):
             below.insert(0, "A screened model had a short search, and may be below its maximum.")
         return Summary([above], table, below)
