@@ -163,3 +163,12 @@ def test_select_with_a_prior_and_a_constant_column(device):
         ours, wanted = mf.select(torch.tensor(x, device=device), **options), mf.select(x, **options)
     assert (ours.best.model.k, ours.best.bic) == (3, pytest.approx(wanted.best.bic, abs=0.1))
     assert ours.table.entropy[0] == pytest.approx(wanted.table.entropy[0], abs=1e-3)
+
+
+def test_a_device_keeps_skewed_columns_gaussian(device, mixfit, tmp_path):
+    x = np.random.default_rng(0).lognormal(size=300)
+    np.savetxt(tmp_path / "t.csv", x, header="income", comments="")
+    table = {"income": x}
+    for fit in mf.fit(table, k=1, device=device), mf.select(table, k=1, device=device).best:
+        assert_allclose(fit.model.means, x.mean(), rtol=1e-4)
+    assert "1 component, Gaussian" in mixfit("fit", "t.csv", "-k", 1, "--device", device).out

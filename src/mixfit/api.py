@@ -13,6 +13,7 @@ from .families import Family
 from .families.state import Degeneracy
 from .fitting.checkpoints import Checkpoint
 from .fitting.finishing import Finisher, refuse_start
+from .inputs.choosing import plain
 from .inputs.options import (
     ByColumn,
     Columns,
@@ -101,6 +102,8 @@ def fit(
         start = start.using(family)
         family = start.family
     arguments["start"] = start
+    if device is not None and start is None:  # a GPU takes only Gaussians
+        family = plain(family)
     inputs = read_inputs(data, DataOptions.of(arguments), family, k)
     inputs = inputs.without_redundant().weighted(weight_type)
     options = FitOptions.of(fit, arguments)

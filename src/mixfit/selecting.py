@@ -17,6 +17,7 @@ from .families.options import takes, variant, with_options
 from .families.pieces import leaves
 from .fitting.ranking import Ranking
 from .inputs.base import Inputs, count_components
+from .inputs.choosing import plain
 from .inputs.options import ByColumn, Columns, DataOptions, FitOptions, PerRow
 from .inputs.reading import read_inputs, with_columns
 from .mixture import Seed
@@ -74,6 +75,8 @@ def select(
         options.call.arguments["k"] = asked
     if not asked:
         raise DataError("the range of k is empty")
+    if device is not None:  # a GPU takes only Gaussians
+        families = list(map(plain, families)) if isinstance(families, list) else plain(families)
     groups = _read_rivals(data, DataOptions.of(arguments), families)
     first, n_rivals = groups[0][0], sum(map(len, groups))
     if first.weight_type == UNCLEAR:

@@ -50,6 +50,7 @@ class Modelling:
     zero_inflated: bool
     levels: str | None
     weights: str | None
+    device: str | None
     of_a_number: bool = False  # whether a question, such as a cutoff, needs one
 
     def __post_init__(self) -> None:
@@ -99,7 +100,7 @@ class Modelling:
 
     def adjusted(self, start: Mixture, table: Table) -> Mixture:
         """A saved model has its family, but its columns, structure and sizes may change."""
-        allowed = "columns", "covariance", "trials", "exposure", "weights", "of_a_number"
+        allowed = "columns", "covariance", "trials", "exposure", "weights", "device", "of_a_number"
         if given := [name for name, value in vars(self).items() if value and name not in allowed]:
             name = given[0].replace("families", "family").replace("_", "-")
             raise DataError(f"--{name} cannot change the family of --start")
@@ -145,7 +146,8 @@ class Modelling:
             overrides = self._with_words(table, claimed, overrides, columns, tuple(words))
         nothing_else = [column for key in overrides for column in key] if whole else None
         offered = columns or nothing_else
-        choice = choose(table, claimed, overrides, offered, self.weights)
+        asked = Plain(overrides) if self.device else overrides  # a GPU takes only Gaussians
+        choice = choose(table, claimed, asked, offered, self.weights)
         # Some options ask for a Gaussian, or at least for numbers rather than answers.
         of_numbers = self.zero_inflated or self.of_a_number
         if (self.covariance and not takes(choice.family, "covariance")) or (
