@@ -3,6 +3,7 @@
 from .errors import DataError
 
 MOST_COLUMNS = 20_000
+LARGEST = 1e150  # of a value: squares, and sums of squares, must not overflow
 MOST_COMPONENTS = 20_000
 MOST_CANDIDATES = 5_000
 MOST_LEVELS = 2_000

@@ -7,9 +7,10 @@ import numpy as np
 
 from .. import kernels
 from .._utils import Array, DataError
+from .._utils.limits import LARGEST
 from ..io.contents import Cell
 from .header import Column
-from .table import LARGEST, Table
+from .table import Table
 
 if TYPE_CHECKING:
     from ..io.columns import Text

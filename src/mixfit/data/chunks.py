@@ -176,6 +176,14 @@ def head_of(source: Table | ChunkedSource) -> Table:
     return source.head if isinstance(source, ChunkedSource) else source
 
 
+def over_chunks(
+    table: Table, function: Callable[[Table], Result], add: Callable[[Result, Result], Result]
+) -> Result:
+    """A function of a table or, if that is the head of chunks, its sum over them all."""
+    source = table.chunked_source
+    return source.reduce(function, add) if source else function(table)
+
+
 def release(array: object) -> None:
     """Let a mapped file's pages go, or each one read would count against this process."""
     while array is not None and getattr(array, "mode", "r") != "c":  # "c" may hold unsaved edits

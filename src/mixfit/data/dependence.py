@@ -10,6 +10,7 @@ import numpy as np
 
 from .._utils import Array, DataError
 from . import collinearity
+from .chunks import over_chunks
 from .rows import Rows
 from .summary import DataSummary
 from .table import Table
@@ -30,8 +31,7 @@ def dummy_sets(table: Table, positions: Sequence[int]) -> list[tuple[list[int], 
     """Among columns of 0 and 1, sets that exclude each other, and whether every row has a 1."""
     if not 1 < len(positions) <= _MOST_COLUMNS:
         return []
-    scan, source = partial(_products, positions), table.chunked_source
-    both, present = source.reduce(scan, operator.add) if source else scan(table)
+    both, present = over_chunks(table, partial(_products, positions), operator.add)
     ones, rows = both.diagonal(), present.diagonal()
     stems = [re.sub(r"[^_.=:]*$", "", str(table.key(at))) for at in positions]
     found, free = [], (ones > 0) & (ones < rows)
@@ -79,26 +79,3 @@ def derived_columns(table: Table, positions: Sequence[int]) -> dict[int, list[in
         for column, _, slopes in relations
         if slopes
     }
-
-
-def _first_of_chunk(positions: Sequence[int], size: int, table: Table) -> Rows:
-    cells = np.column_stack([table.numbers_or_nan(at) * 1.0 for at in positions])
-    return _first(size, Rows(cells))
-
-
-def _first(size: int, *parts: Rows) -> Rows:
-    """The different rows that come first in an order which follows from their values alone."""
-    cells = np.concatenate([part.values for part in parts], dtype=float)
-    keys = np.zeros(len(cells), np.uint64)
-    for bits in np.ascontiguousarray(np.nan_to_num(cells.T, nan=np.pi) + 0.0).view(np.uint64):
-        keys = (keys ^ bits ^ bits >> 32) * np.uint64(0x9E3779B97F4A7C15)  # Knuth's hash
-        keys ^= keys >> 29
-    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-    counts = np.bincount(places, np.concatenate([part.weights_or_ones() for part in parts]))
-    return Rows(cells[firsts[:size]], counts[:size])
-
-
-def sample_rows(table: Table, positions: Sequence[int], size: int) -> Rows:
-    """Some rows of these columns, with their counts: the same in any order, and in any chunks."""
-    scan, source = partial(_first_of_chunk, positions, size), table.chunked_source
-    return source.reduce(scan, partial(_first, size)) if source else scan(table)

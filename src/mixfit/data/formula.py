@@ -16,9 +16,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .._utils import Array, DataError, limits, listed
+from .._utils.limits import LARGEST
 from .array_table import ArrayTable
 from .levels import Level, as_levels, encode, observed_levels
-from .table import LARGEST, Table
+from .table import Table
 
 if TYPE_CHECKING:
     from formulaic.parser import types

@@ -1,9 +1,14 @@
 """Drawing rows. Each function gives their indices; only weights or labels cost a pass over all."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 
 from .._utils import Array
+from .chunks import over_chunks
 from .rows import UNKNOWN, Rows
+from .table import Table
 
 
 def uniform(rows: Rows, size: int, rng: np.random.Generator) -> Array:
@@ -44,3 +49,25 @@ def representing(rows: Rows, certain: Array, drawn: Array) -> tuple[Array, Array
     scale = (rows.total_weight - kept.sum()) / max(repeats.sum(), 1)
     indices, weights = np.r_[certain, drawn], np.r_[kept, repeats * scale]
     return indices[weights > 0], weights[weights > 0]
+
+
+def _first_of_chunk(positions: Sequence[int], size: int, table: Table) -> Rows:
+    cells = np.column_stack([table.numbers_or_nan(at) * 1.0 for at in positions])
+    return _first(size, Rows(cells))
+
+
+def _first(size: int, *parts: Rows) -> Rows:
+    """The different rows that come first in an order which follows from their values alone."""
+    cells = np.concatenate([part.values for part in parts], dtype=float)
+    keys = np.zeros(len(cells), np.uint64)
+    for bits in np.ascontiguousarray(np.nan_to_num(cells.T, nan=np.pi) + 0.0).view(np.uint64):
+        keys = (keys ^ bits ^ bits >> 32) * np.uint64(0x9E3779B97F4A7C15)  # Knuth's hash
+        keys ^= keys >> 29
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    counts = np.bincount(places, np.concatenate([part.weights_or_ones() for part in parts]))
+    return Rows(cells[firsts[:size]], counts[:size])
+
+
+def sample_rows(table: Table, positions: Sequence[int], size: int) -> Rows:
+    """Some rows of these columns, with their counts: the same in any order, and in any chunks."""
+    return over_chunks(table, partial(_first_of_chunk, positions, size), partial(_first, size))

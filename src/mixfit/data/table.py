@@ -10,6 +10,7 @@ import numpy as np
 
 from .._utils import Array, DataError, counted, is_tensor, listed, on_host
 from .._utils.lazy import lazy
+from .._utils.limits import LARGEST
 from ..io import numerals
 from ..io.contents import Cell, Code
 from ..io.numerals import Forms, Numerals
@@ -27,7 +28,6 @@ Result = TypeVar("Result")
 Kind = Literal["numbers", "levels", "dates"]
 TakeCensus = Callable[[], Sequence["Census"]]
 
-LARGEST = 1e150  # squares, and sums of squares, must not overflow
 _NONE = Counter[str]()
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._utils import Array
+from .._utils.limits import LARGEST
 
 if TYPE_CHECKING:
     from .table import Table
 
-_LARGEST = 1e150
 _MOST_EXACT = 20_000  # different values
 _DROPPED_BITS = 42  # of the 52 in a fraction, which leaves three decimal digits
 
@@ -44,7 +44,7 @@ class Tally:
             return cls._of_many(cells, weights)
         order = None if weights is None else cells.argsort()
         x = np.sort(cells) if order is None else cells[order]
-        finite = slice(*x.searchsorted([-_LARGEST, _LARGEST]))
+        finite = slice(*x.searchsorted([-LARGEST, LARGEST]))
         if not len(x := x[finite]):
             return None
         starts = _starts(x)
@@ -60,8 +60,8 @@ class Tally:
     @classmethod
     def _of_many(cls, cells: Array, weights: Array | None) -> "Tally":
         """For fractions that would be rounded anyway. Counting them is quicker than sorting."""
-        if not -_LARGEST < cells.min() <= cells.max() < _LARGEST:
-            kept = np.abs(cells) < _LARGEST
+        if not -LARGEST < cells.min() <= cells.max() < LARGEST:
+            kept = np.abs(cells) < LARGEST
             cells, weights = cells[kept], None if weights is None else weights[kept]
         keys = cells.view(np.int64) >> _DROPPED_BITS
         keys -= (least := keys.min())

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._utils import Array, DataError, on_host
+from .._utils.limits import LARGEST
 from .array_table import ArrayTable
-from .table import LARGEST, Column, Kind, Table
+from .table import Column, Kind, Table
 
 
 class TensorTable(ArrayTable):

@@ -12,7 +12,7 @@ from .._utils import Array, DataError, counted, listed, on_host
 from .._utils.limits import MOST_LEVELS
 from ..io.numerals import count
 from .arguments import per_row
-from .chunks import head_of
+from .chunks import head_of, over_chunks
 from .levels import count_levels, is_missing
 from .missing import guess
 from .table import Kind, NestedError, Table
@@ -61,8 +61,8 @@ def numbers_of(table: Table, kinds: dict[int, Kind], sample_weight: object) -> d
         if table.census()[at].marks == {table.mark(at)} and not table.codes.numbers(at):
             found[at] = table.census()[at].tally
     if rest := [at for at in numeric if at not in found]:
-        scan, source = partial(_tallied, rest, sample_weight), table.chunked_source
-        each = source.reduce(scan, lambda a, b: list(map(joined, a, b))) if source else scan(table)
+        scan = partial(_tallied, rest, sample_weight)
+        each = over_chunks(table, scan, lambda a, b: list(map(joined, a, b)))
         found |= zip(rest, each, strict=True)
     return {at: tally for at in numeric if (tally := found[at])}
 
@@ -75,6 +75,8 @@ def usable_columns(
     table: Table, offered: Sequence[int], others: bool = False, sample_weight: object = None
 ) -> Usable:
     """Numbers are kept whatever they seem, if there are no `others` and nothing else to model."""
+    if table.chunked_source and table.names:
+        table.chunked_source.tallied = True
     kinds, useless = dict[int, Kind](), {}
     for at in offered:
         try:

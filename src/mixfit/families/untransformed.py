@@ -50,9 +50,6 @@ class Untransformed:
         _, above, inside = self._outside
         return self.scale.inverse(self.of_y.isf(above + q * inside))
 
-    def median(self) -> Array:
-        return self.ppf(0.5)
-
     def _forward(self, x: Array) -> Array:
         return np.where(x < 0, -np.inf, self.scale.forward(x))
 

@@ -13,21 +13,12 @@ from ..data.roles.base import Claimed
 from ..data.roles.scales import BOX_COX, LOG, LOGIT, Transformation
 from ..data.tally import Tally
 from ..data.usable import numbers_of, usable_columns, with_plain_codes
-from ..families import (
-    Bernoulli,
-    Categorical,
-    Censored,
-    Family,
-    Gaussian,
-    Multinomial,
-    Product,
-    Transformed,
-)
+from ..families import Bernoulli, Categorical, Censored, Family, Gaussian, Multinomial, Product
 from ..families.binding import with_censoring
 from ..families.composite.base import parts_of
 from ..families.options import with_options
 from .correlated import kept_together
-from .suiting import ANSWERS, CUBE_ROOT, MEASUREMENT, TWO_VALUES, Suit, suits
+from .suiting import ANSWERS, CUBE_ROOT, MEASUREMENT, TWO_VALUES, Suit, parts_for, suits
 
 Overrides = Mapping[Any, Family | str | None]  # by a column, or a tuple of them
 
@@ -168,14 +159,9 @@ def _assembled(table: Table, found: dict[int, Suit]) -> tuple[list[Family], list
     members: dict[Family, list[int]] = {MEASUREMENT.family: [], _TEXT.family: []}
     for at, suit in found.items():
         members.setdefault(suit.family, []).append(at)
-    parts, reasons = [], []
+    parts = parts_for({table.key(at): found[at] for group in members.values() for at in group})
+    reasons = []
     for family, positions in members.items():
-        groups = [[at] for at in positions] if parts_of(family) else [positions]
-        for group in filter(None, groups):
-            part = with_options(family, columns=list(map(table.key, group)))
-            if any(transforms := [found[at].transform for at in group]):
-                part = Transformed(part, transforms)
-            parts.append(part)
         by_reason: dict[str, list[str]] = {}
         for at in positions:
             by_reason.setdefault(_why(found[at]), []).append(_label(table, at))

@@ -11,14 +11,13 @@ import numpy as np
 from .._utils import Array
 from ..backends import open_pass
 from ..data import ArrayTable, DataSummary, Rows, Table
-from ..data.dependence import sample_rows
+from ..data.sampling import sample_rows
 from ..data.tally import Tally
 from ..em.problem import Problem
 from ..em.run import Settings
 from ..em.search import Search
-from ..families import Family, Gaussian, Product, Transformed
-from ..families.options import with_options
-from .suiting import MEASUREMENT, Suit, as_measurement, could_be_measurement
+from ..families import Product
+from .suiting import CLEAR, MEASUREMENT, Suit, as_measurement, could_be_measurement, parts_for
 
 _SAMPLE = 1000  # rows
 _LEAST_CORRELATION = 0.3  # a weaker one, even if it is all within groups, makes no false group
@@ -52,7 +51,7 @@ def kept_together(
         _bic(cells, weights, [changed.get(at, suits[at]) for at in compared])
         for changed in (certain, moved)
     )
-    return moved if together < apart - 10 else certain
+    return moved if together < apart - CLEAR else certain
 
 
 def _correlations(cells: Array, weights: Array) -> Array:
@@ -68,19 +67,8 @@ def _correlations(cells: Array, weights: Array) -> Array:
 
 def _bic(cells: Array, weights: Array, suits: list[Suit]) -> float:
     """The least for any k, with a family for each column."""
-    members: dict[Family, list[int]] = {}
-    parts: list[Family] = []
-    for at, suit in enumerate(suits):
-        members.setdefault(suit.family, []).append(at)
-    for family, columns in members.items():
-        if family == MEASUREMENT.family:
-            parts.append(
-                Transformed(Gaussian(columns=columns), [suits[at].transform for at in columns])
-            )
-        else:
-            parts += [with_options(family, columns=at) for at in columns]
     table = ArrayTable(cells)
-    family = Product(*parts).bind(table, ())
+    family = Product(*parts_for(dict(enumerate(suits)))).bind(table, ())
     rows, best = Rows(family.role.encode(table)[0], weights), math.inf
     summary, rng = DataSummary(rows, family.role.value_names(table), str), np.random.default_rng(0)
     with open_pass(family, rows, n_jobs=1) as passes:

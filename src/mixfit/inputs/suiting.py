@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backends import open_pass
-from ..data import ArrayTable, DataSummary, Rows
+from ..data import ArrayTable, Column, DataSummary, Rows
 from ..data.roles.scales import LOG, LOGIT, Scale, Transformation
 from ..data.tally import Tally
 from ..data.usable import FEW
@@ -30,15 +30,18 @@ from ..families import (
     Lognormal,
     NegativeBinomial,
     Poisson,
+    Transformed,
     ZeroInflated,
     scipy,
 )
+from ..families.composite.base import parts_of
+from ..families.options import with_options
 from ..families.state import State
 
 CUBE_ROOT = 1 / 3  # it makes a gamma nearly normal (Wilson and Hilferty 1931)
 
 # Margins in BIC. Ten is very strong evidence (Kass and Raftery 1995).
-_CLEAR, _SLIGHT = 10, 4
+CLEAR, _SLIGHT = 10, 4
 _LEAST_SKEW = 0.2  # with less, no other candidate could win
 _LEAK = 0.01  # a Gaussian that puts more of its mass outside a column's range gets no margin
 _POINTS, _MOST_ROWS = 300, 3000  # a column is judged by so many quantiles, worth at most such rows
@@ -94,6 +97,22 @@ def suits(tallies: Mapping[int, Tally]) -> dict[int, Suit]:
             positions = run[:, 1].astype(int).tolist()
             found |= dict.fromkeys(positions, _judged(tallies[positions[len(run) // 2]]))
     return {at: found[at] for at in tallies}
+
+
+def parts_for(suits: Mapping[Column, Suit]) -> list[Family]:
+    """One part for each family, in order of first use. A wrapper takes one column."""
+    members: dict[Family, list[Column]] = {}
+    for column, suit in suits.items():
+        members.setdefault(suit.family, []).append(column)
+    parts = []
+    for family, columns in members.items():
+        for group in [[column] for column in columns] if parts_of(family) else [columns]:
+            part, transforms = (
+                with_options(family, columns=group),
+                [suits[c].transform for c in group],
+            )
+            parts.append(Transformed(part, transforms) if any(transforms) else part)
+    return parts
 
 
 def _shared_ceiling(tallies: Mapping[int, Tally]) -> float:
@@ -221,7 +240,7 @@ def _as_counts(tally: Tally, count: float) -> dict[Suit, float]:
     median = tally.only(tally.values > 0).quantiles(0.5)
     if median > _LARGE:
         return {}
-    margin = _CLEAR if median > _MIDDLING else 0
+    margin = CLEAR if median > _MIDDLING else 0
     margins = dict.fromkeys(_COUNTS, margin)
     if tally.low == 0 and tally.counts[0] > max(tally.counts[1], 0.05 * tally.count):
         margins |= dict.fromkeys(_ZEROS_AND_COUNTS, _SLIGHT)
@@ -250,7 +269,7 @@ def _by_scale(tally: Tally, count: float) -> dict[Transformation, float]:
     )
     leaks = (below + 1 - within) @ state["weights"][0] > _LEAK
     leaks |= tally.whole and tally.low <= 1
-    found: dict[Transformation, float] = {None: bic - (0 if leaks else _CLEAR)}
+    found: dict[Transformation, float] = {None: bic - (0 if leaks else CLEAR)}
     if _is_skewed(tally) and (_is_fine(tally) or not _is_coarse(tally)):
         for one in (LOG, CUBE_ROOT, LOGIT)[: 3 if proportions else 2]:
             # The logarithm and the logit are easier to read.

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..._utils import Array, DataError, listed, side_by_side
+from ..._utils.limits import LARGEST
 from ..arguments import per_row
 from ..array_table import Overlay
-from ..table import LARGEST, Table
+from ..table import Table
 from . import schemes
 from .base import Claimed, Encoded
 from .counts import PerRow, named

@@ -111,6 +111,8 @@ class Rescaled(Wrapped):
     transformations: tuple[Transformation, ...]  # for each modelled column
     centres: tuple[float, ...]  # for each whose power is estimated
 
+    rectangular = True
+
     def scales(self, powers: Array | None = None) -> list[Scale | None]:
         """For each column, that of its values or, given the powers (..., m), of its parameters."""
         estimated = {} if powers is None else self.estimated(powers)
@@ -119,8 +121,6 @@ class Rescaled(Wrapped):
     def estimated(self, powers: Array) -> dict[int, Scale]:
         columns = (j for j, given in enumerate(self.transformations) if given == BOX_COX)
         return {j: Scale(powers[..., i], self.centres[i]) for i, j in enumerate(columns)}
-
-    rectangular = True
 
     def used(self, columns: list[int]) -> list[int]:
         return self.inner.used(columns)
